@@ -1,0 +1,1 @@
+"""Layers, optimizers, the trainer, and whatever two or more chapters need."""

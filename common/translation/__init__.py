@@ -1,0 +1,1 @@
+"""The one translation pipeline, shared by the seq2seq, attention and Transformer chapters."""
