@@ -1,0 +1,82 @@
+"""Small array helpers that the layers share.
+
+One shape legend serves the whole library:
+
+    N  batch        T  steps (target)   S  steps (source)
+    V  vocabulary   D  input width      H  hidden width     M  output width
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Rng: TypeAlias = "np.random.Generator | int | None"
+
+CACHE_BLOCK = 1 << 16  # numbers in a block that stays in the CPU's cache over several passes
+
+
+def as_rng(rng: Rng = None) -> "np.random.Generator":
+    """Turn a generator, a seed or None into a generator. None follows `np.random.seed`."""
+    return np.random.default_rng(np.random.randint(2**31 - 1) if rng is None else rng)
+
+
+def init_weight(
+    rng: Rng, *shape: int, scale: float | None = None, dtype: DTypeLike = np.float32
+) -> Array:
+    """Draw normal weights. The default scale, 1 / sqrt(shape[0]), keeps a signal's variance."""
+    if min(shape) < 1:
+        raise ValueError(f"every size of a weight must be at least 1, got {shape}")
+    scale = 1 / math.sqrt(shape[0]) if scale is None else scale
+    return (scale * as_rng(rng).standard_normal(shape)).astype(dtype)
+
+
+def as_rows(x: Array) -> Array:
+    """(..., D) -> (rows, D), so that one large matrix product replaces many small ones."""
+    return x.reshape(-1, x.shape[-1])
+
+
+def sum_rows(x: Array, out: Array | None = None) -> Array:
+    """(..., D) -> (D,). A product with ones is several times faster than `sum`."""
+    rows = as_rows(x)
+    return np.matmul(np.ones(len(rows), x.dtype), rows, out=out)
+
+
+def row_blocks(x: Array) -> Iterator[slice]:
+    """Slices of the first axis of x, each small enough to stay in the cache."""
+    rows = max(1, CACHE_BLOCK * len(x) // max(1, x.size))
+    return (slice(start, start + rows) for start in range(0, len(x), rows))
+
+
+def length_mask(lengths: Array | Sequence[int], T: int) -> Array:
+    """(N,) lengths -> (N, T) booleans: True at real tokens, False at padding."""
+    return np.arange(T) < np.asarray(lengths)[:, None]
+
+
+def pad(sequences: Sequence[Array | Sequence[int]], fill: int = 0) -> tuple[Array, Array]:
+    """Stack id sequences, filled on the right. Returns ids (N, T) and lengths (N,)."""
+    lengths = np.array([len(sequence) for sequence in sequences])
+    ids = np.full((len(sequences), lengths.max()), fill, dtype=np.intp)
+    ids[length_mask(lengths, ids.shape[1])] = np.concatenate(sequences)
+    return ids, lengths
+
+
+def scatter_add(table: Array, ids: Array, rows: Array) -> None:
+    """table[ids[i]] += rows[i] for every i, with repeated ids summed.
+
+    table: (V, D), ids: (K,), rows: (K, D)
+    """
+    if not table.flags.c_contiguous:
+        np.add.at(table, ids, rows)
+        return
+    # np.add.at is fast only on flat arrays, and its cost is per index. Read as complex
+    # numbers, two neighbouring floats travel under one index.
+    rows = np.ascontiguousarray(rows, dtype=table.dtype)
+    if table.dtype == np.float32 and table.shape[1] % 2 == 0:
+        table, rows = table.view(np.complex64), rows.view(np.complex64)
+    width = table.shape[1]
+    positions = ids.astype(np.intp, copy=False)[:, None] * width + np.arange(width)
+    np.add.at(table.reshape(-1), positions.reshape(-1), rows.reshape(-1))

@@ -1,0 +1,111 @@
+"""Sources of batches for the `Trainer`.
+
+A source is a function from a random generator to one epoch of batches. A batch is the tuple
+of arguments for `model.forward`.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from common.arrays import Array
+from common.checks import check_positive
+
+Batch: TypeAlias = tuple[Any, ...]
+
+
+class Epoch(Protocol):
+    """Batches that can be counted and iterated. A list will do."""
+
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[Batch]: ...
+
+
+BatchSource: TypeAlias = "Callable[[np.random.Generator], Epoch]"
+
+
+class LazyEpoch:
+    """An epoch that builds each batch only when its turn comes: `make(plan)` for each plan."""
+
+    def __init__(self, plans: Sequence[Any], make: Callable[[Any], Batch]) -> None:
+        self.plans, self.make = plans, make
+
+    def __len__(self) -> int:
+        return len(self.plans)
+
+    def __iter__(self) -> Iterator[Batch]:
+        return map(self.make, self.plans)
+
+
+def shuffled_batches(x: Array, t: Array, batch_size: int) -> BatchSource:
+    """Batches (x, t) in a new order each epoch. The last, short batch is kept."""
+    x, t = _paired(x, t)
+    check_positive("batches", batch_size=batch_size)
+
+    def epoch(rng: np.random.Generator) -> Epoch:
+        return LazyEpoch(_cut(rng.permutation(len(x)), batch_size), lambda i: (x[i], t[i]))
+
+    return epoch
+
+
+def length_buckets(
+    lengths: Array | Sequence[int], batch_size: int, make: Callable[[Array], Batch]
+) -> BatchSource:
+    """Batches of examples of similar length, so that little of each is padding.
+
+    `make(indices)` builds the batch for those examples.
+    """
+    sizes = np.asarray(lengths)
+    check_positive("batches", batch_size=batch_size, examples=len(sizes))
+
+    def epoch(rng: np.random.Generator) -> Epoch:
+        # The jitter mixes neighbouring lengths, so the batches differ from epoch to epoch.
+        groups = by_length(sizes + rng.uniform(-1, 1, len(sizes)), batch_size)
+        return LazyEpoch([groups[i] for i in rng.permutation(len(groups))], make)
+
+    return epoch
+
+
+def by_length(lengths: Array | Sequence[int], batch_size: int) -> list[Array]:
+    """The indices of the examples, shortest first, in groups of `batch_size`."""
+    return _cut(np.argsort(lengths, kind="stable"), batch_size)
+
+
+def stream_window(
+    xs: Array, ts: Array, batch_size: int, time_size: int, start: int
+) -> tuple[Array, Array]:
+    """Steps `start` onward of `batch_size` evenly spaced, wrapping streams. Both are (N, T)."""
+    offsets = np.arange(batch_size) * (len(xs) // batch_size)
+    positions = (offsets[:, None] + np.arange(start, start + time_size)) % len(xs)
+    return xs[positions], ts[positions]
+
+
+def stream_batches(xs: Array, ts: Array, batch_size: int, time_size: int) -> BatchSource:
+    """Batches for a language model: each row goes on where it stopped in the batch before.
+
+    A stateful layer can then carry its state along. An epoch ends when the last stream reaches
+    the end of the text, so every token is read and the last window may be short.
+    """
+    xs, ts = _paired(xs, ts)
+    check_positive("batches", batch_size=batch_size, time_size=time_size)
+    if len(xs) < batch_size:
+        raise ValueError(f"{len(xs)} tokens cannot fill {batch_size} streams; lower batch_size")
+    steps = len(xs) // batch_size + len(xs) % batch_size  # the last stream reaches the end
+
+    def window(start: int) -> Batch:
+        return stream_window(xs, ts, batch_size, min(time_size, steps - start), start)
+
+    return lambda rng: LazyEpoch(range(0, steps, time_size), window)
+
+
+def _paired(x: Array, t: Array) -> tuple[Array, Array]:
+    if len(x) != len(t):
+        raise ValueError(f"there are {len(x)} inputs but {len(t)} targets")
+    if len(x) == 0:
+        raise ValueError("there are 0 inputs to train on")
+    return np.asarray(x), np.asarray(t)
+
+
+def _cut(indices: Array, size: int) -> list[Array]:
+    return [indices[start : start + size] for start in range(0, len(indices), size)]

@@ -1,0 +1,73 @@
+"""Functions without state. The layers add the backward passes."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from common.arrays import Array
+from common.checks import check_ids, check_shape
+
+
+def as_floats(x: ArrayLike) -> Array:
+    """Floats keep their precision; integers become float32."""
+    x = np.asarray(x)
+    return x if x.dtype.kind == "f" else x.astype(np.float32)
+
+
+def sigmoid(x: ArrayLike) -> Array:
+    """y = 1 / (1 + exp(-x)), computed as (1 + tanh(x / 2)) / 2, which cannot overflow."""
+    y = np.tanh(0.5 * as_floats(x))
+    y *= 0.5
+    y += 0.5
+    return y
+
+
+def relu(x: ArrayLike) -> Array:
+    """y = max(x, 0)"""
+    return np.maximum(x, 0)
+
+
+def softmax(x: ArrayLike, axis: int = -1) -> Array:
+    """y_i = exp(x_i) / sum_j exp(x_j), along one axis. A row of nothing but -inf gives zeros."""
+    y = _shifted(as_floats(x), axis)
+    np.exp(y, out=y)
+    # The largest term is exp(0) = 1, so only a wholly masked row sums to less than 1.
+    y /= np.maximum(y.sum(axis=axis, keepdims=True), 1)
+    return y
+
+
+def softmax_backward(y: Array, dy: Array, axis: int = -1) -> Array:
+    """dx_i = y_i (dy_i - sum_j y_j dy_j), where y = softmax(x).
+
+    dy_i/dx_j = y_i (delta_ij - y_j), so the V x V Jacobian is never built.
+    """
+    expected = (dy * y).sum(axis=axis, keepdims=True)
+    return y * (dy - expected)
+
+
+def log_softmax(x: ArrayLike) -> Array:
+    """y_i = x_i - log sum_j exp(x_j), along the last axis."""
+    y = _shifted(as_floats(x), -1)
+    y -= np.log(np.exp(y).sum(axis=-1, keepdims=True))
+    return y
+
+
+def cross_entropy_error(y: ArrayLike, t: ArrayLike) -> float:
+    """The mean of -sum_i t_i log(y_i + 1e-7) over the rows.
+
+    y: (..., V) probabilities, t: (...) ids or (..., V) distributions
+
+    The 1e-7 caps the loss near 16. `SoftmaxWithLoss` starts from scores and has no such cap.
+    """
+    log_y, t = np.log(as_floats(y) + 1e-7), np.asarray(t)
+    if t.shape == log_y.shape:
+        return -float((t * log_y).sum(axis=-1).mean())
+    if log_y.ndim == 1 and t.size == 1:
+        t = t.reshape(())
+    check_shape("cross_entropy_error", "t", t, log_y.shape[:-1])
+    ids = check_ids("cross_entropy_error", t, log_y.shape[-1])
+    return -float(np.take_along_axis(log_y, ids[..., None], axis=-1).mean())
+
+
+def _shifted(x: Array, axis: int) -> Array:
+    """x - max(x): softmax is unchanged by it, and exp can no longer overflow."""
+    return x - x.max(axis=axis, keepdims=True, initial=np.finfo(x.dtype).min)

@@ -1,0 +1,158 @@
+"""Stopping a training run and going on with it, to the same result as an unbroken one."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from common.arrays import Array
+from common.checkpoint import ModelCard, read_model, write_archive
+from common.gradients import distinct
+from common.optimizer import Optimizer
+from common.tree import named_params, walk
+
+SAVE_SECONDS = 30.0  # the most work that a crash can cost
+CARRIED = ("h", "c")  # what a stateful layer takes from one batch to the next
+
+
+@dataclass
+class History:
+    """What a trainer has measured so far, over all its calls."""
+
+    epochs: int = 0
+    steps: int = 0
+    losses: list[float] = field(default_factory=list)
+    loss_steps: list[int] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)  # validation, one for each epoch
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+
+
+@dataclass
+class Position:
+    """Where one call of `Trainer.train` stands."""
+
+    seed: int  # with the epoch's number, it fixes that epoch's batches
+    epoch: int = 0
+    batch: int = 0
+    step: int = 0
+    loss_sum: float = 0.0  # since the last entry in the history
+    loss_count: int = 0
+    best_score: float | None = None
+    best_weights: dict[str, Array] = field(default_factory=dict)
+
+
+class Checkpoints:
+    """The two files of a run in `folder`.
+
+    `<name>.npz` is the model to use: the best so far, or else the latest. `<name>.resume.npz`
+    adds all that training needs to go on: the optimizer's memory, the position in the data,
+    the random generators, the carried states, and the `settings` of the command.
+    """
+
+    def __init__(
+        self,
+        folder: str | Path,
+        card: ModelCard,
+        resume: bool = False,
+        name: str = "model",
+        settings: dict[str, Any] | None = None,
+    ) -> None:
+        self.model_path = Path(folder) / f"{name}.npz"
+        self.resume_path = Path(folder) / f"{name}.resume.npz"
+        self.card, self.resume, self.settings = card, resume, settings or {}
+        self.saved_at = time.monotonic()
+        Path(folder).mkdir(parents=True, exist_ok=True)
+
+    def due(self) -> bool:
+        """Whether the last save is old enough for another."""
+        return time.monotonic() - self.saved_at >= SAVE_SECONDS
+
+    def save(self, model: Any, optimizer: Any, history: History, position: Position) -> None:
+        """Write both files."""
+        weights = named_params(model)
+        groups = {
+            "weights": weights,
+            "best": position.best_weights,
+            "optimizer": _optimizer_memory(optimizer),
+            "carried": {
+                f"{path}:{name}": getattr(layer, name)
+                for path, layer in walk(model)
+                for name in CARRIED
+                if getattr(layer, "stateful", False) and getattr(layer, name, None) is not None
+            },
+        }
+        notes = {
+            "settings": self.settings,
+            "history": vars(history),
+            "position": {**vars(position), "best_weights": {}},
+            "optimizer_steps": getattr(optimizer, "steps", 0),
+            "generators": {path: rng.bit_generator.state for path, rng in _generators(model)},
+        }
+        write_archive(self.resume_path, self.card, groups, notes)
+        write_archive(self.model_path, self.card, {"weights": position.best_weights or weights})
+        self.saved_at = time.monotonic()
+
+    def restore(self, model: Any, optimizer: Any) -> tuple[History, Position] | None:
+        """When resuming, put the model and the optimizer back as they were saved."""
+        if not (self.resume and self.resume_path.exists()):
+            return None
+        saved = read_model(self.resume_path, self.card.kind)
+        if saved.card.vocabularies != self.card.vocabularies:
+            raise ValueError(f"{self.resume_path} was trained on other data: its words differ")
+        saved.load_into(model)
+        if isinstance(optimizer, Optimizer):
+            optimizer.prepare(distinct(model.params))
+            optimizer.steps = saved.notes["optimizer_steps"]
+            for name, array in _optimizer_memory(optimizer).items():
+                array[...] = saved.arrays[f"optimizer/{name}"]
+        for path, rng in _generators(model):
+            rng.bit_generator.state = saved.notes["generators"][path]
+        layers = dict(walk(model))
+        for key, state in saved.group("carried").items():
+            path, name = key.split(":")
+            setattr(layers[path], name, state)
+        position = Position(**{**saved.notes["position"], "best_weights": saved.group("best")})
+        return History(**saved.notes["history"]), position
+
+
+@contextmanager
+def deferred_interrupt(enabled: bool) -> Iterator[threading.Event]:
+    """Turn the first Ctrl-C into a flag, so that a step is never left half applied.
+
+    A second Ctrl-C interrupts at once.
+    """
+    pressed = threading.Event()
+    if not enabled or threading.current_thread() is not threading.main_thread():
+        yield pressed
+        return
+
+    def on_interrupt(number: int, frame: object) -> None:
+        if pressed.is_set():
+            raise KeyboardInterrupt
+        pressed.set()
+
+    previous = signal.signal(signal.SIGINT, on_interrupt)
+    try:
+        yield pressed
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def _optimizer_memory(optimizer: Any) -> dict[str, Array]:
+    memory = optimizer.memory if isinstance(optimizer, Optimizer) else []
+    return {f"{i}.{j}": array for i, slots in enumerate(memory) for j, array in enumerate(slots)}
+
+
+def _generators(model: Any) -> list[tuple[str, "np.random.Generator"]]:
+    return [
+        (path, layer.rng)
+        for path, layer in walk(model)
+        if isinstance(getattr(layer, "rng", None), np.random.Generator)
+    ]

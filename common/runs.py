@@ -1,0 +1,116 @@
+"""The folder in which one run of a script leaves its figures, model and metrics."""
+
+import argparse
+import json
+import tempfile
+import time
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from common import plotting
+from common.checkpoint import ModelCard, read_model, to_json
+from common.resume import Checkpoints, History
+from common.storage import atomic_write
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+RUNS = Path("runs")
+NOT_SETTINGS = ("out", "overwrite", "resume", "show")  # flags that leave the result as it is
+
+
+class Run:
+    """Make the folder, or find it again for --resume, and prove that it can be written.
+
+    Create it after the settings in `args` are final and before training starts.
+    """
+
+    def __init__(self, args: argparse.Namespace, name: str) -> None:
+        settings = {key: value for key, value in vars(args).items() if key not in NOT_SETTINGS}
+        self.settings = json.loads(to_json({"script": name, **settings}))
+        self.resume = getattr(args, "resume", False)
+        self.show = getattr(args, "show", False)
+        self.paths: list[Path] = []
+        out = Path(args.out) if args.out else None
+        if self.resume:
+            self.folder = self._stopped_run(out, name)
+        elif out:
+            self.folder = _chosen_folder(out, getattr(args, "overwrite", False))
+        else:
+            self.folder = _new_folder(name)
+        try:
+            tempfile.TemporaryFile(dir=self.folder).close()
+        except OSError as error:
+            raise ValueError(
+                f"cannot write to {self.folder} ({error.strerror}); choose another --out"
+            ) from None
+
+    def path(self, name: str) -> Path:
+        """The path for a file of this run. `finish` will list it."""
+        if self.folder / name not in self.paths:
+            self.paths.append(self.folder / name)
+        return self.folder / name
+
+    def checkpoints(self, card: ModelCard, name: str = "model") -> Checkpoints:
+        """What `Trainer.train` needs to keep `<name>.npz` here and to resume."""
+        self.path(f"{name}.npz")
+        return Checkpoints(self.folder, card, self.resume, name, self.settings)
+
+    def save_figure(self, figure: "Figure", name: str) -> None:
+        """Write `<name>.png`."""
+        plotting.save_figure(figure, self.path(f"{name}.png"))
+
+    def finish(self, history: History | None = None, **metrics: Any) -> None:
+        """Write `metrics.json`, with the times in a trainer's `history`, and print the paths."""
+        if history:
+            times = {"train_seconds": history.seconds, "cpu_seconds": history.cpu_seconds}
+            metrics = {**times, **metrics}
+        with atomic_write(self.path("metrics.json")) as file:
+            file.write(to_json({"settings": self.settings, **metrics}, indent=2).encode() + b"\n")
+        print("\nSaved:", *self.paths, sep="\n  ")
+        if self.show:
+            plotting.show_figures()
+
+    def _stopped_run(self, out: Path | None, name: str) -> Path:
+        """The newest run with these settings. Only the number of epochs may differ."""
+        files = list(out.glob("*.resume.npz") if out else RUNS.glob(f"{name}-*/*.resume.npz"))
+        problem = f"there is no stopped run in {out or RUNS}"
+        for file in sorted(files, key=lambda file: file.stat().st_mtime, reverse=True):
+            stored = read_model(file).notes.get("settings", {})
+            changed = [k for k, v in self.settings.items() if k != "epochs" and stored.get(k) != v]
+            if not changed:
+                return file.parent
+            key = changed[0]
+            problem = (
+                f"{file.parent} was trained with {key.replace('_', '-')} {stored.get(key)}, "
+                f"not {self.settings[key]}; repeat the command as it was"
+            )
+        raise ValueError(f"cannot resume: {problem}")
+
+
+def _chosen_folder(folder: Path, overwrite: bool) -> Path:
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"--out {folder} is a file; name a folder")
+    trained = [*folder.glob("*.npz"), *folder.glob("vectors.bin")]
+    if trained and not overwrite:
+        raise ValueError(
+            f"{min(trained)} exists; choose another --out, or add --overwrite to replace it"
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _new_folder(name: str) -> Path:
+    stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    attempts = count(1)
+    while True:
+        attempt = next(attempts)
+        folder = RUNS / (stem if attempt == 1 else f"{stem}-{attempt}")
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            if not RUNS.is_dir():
+                raise
+        else:
+            return folder
