@@ -1,0 +1,61 @@
+"""The one text reader: plain or gzipped, in the encoding that the user names, normalised to NFC.
+
+NFC matters for Hangul: macOS often stores 한 as its three letters ㅎ ㅏ ㄴ, which look the same
+on screen but would make a different word.
+"""
+
+import gzip
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+
+ENCODING = "utf-8-sig"  # UTF-8, with or without the byte order mark that Windows adds
+
+FilePath = str | PathLike[str]
+
+
+def read_lines(path: FilePath, encoding: str = ENCODING) -> Iterator[str]:
+    """Yield the lines of a text or .gz file one at a time, in NFC and without their ends.
+
+    Only LF, CRLF and CR end a line. `str.splitlines` would also cut at U+2028 and U+0085, and
+    put two parallel files out of step.
+    """
+    path = Path(path)
+    if path.is_dir():
+        raise ValueError(f"{path} is a folder, not a text file")
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding=encoding) as file:
+            for line in file:
+                if "\0" in line:  # valid UTF-8, but a sign of UTF-16 or of a binary file
+                    raise UnicodeError
+                # Files joined with `cat` keep a byte order mark at each seam.
+                yield unicodedata.normalize("NFC", line.strip("\n\ufeff"))
+    except UnicodeError:
+        raise ValueError(_why_not_text(path, encoding)) from None
+    except LookupError:
+        raise ValueError(f"--encoding {encoding} is unknown; try utf-8, cp949 or utf-16") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"{path} is not a whole gzip file ({error})") from None
+
+
+def read_text(path: FilePath, encoding: str = ENCODING) -> str:
+    """The lines of `read_lines`, joined by LF."""
+    return "\n".join(read_lines(path, encoding))
+
+
+def _why_not_text(path: Path, encoding: str) -> str:
+    suffix = path.suffix.lower()
+    if suffix in (".xlsx", ".xls", ".ods"):
+        return f'{path} is a spreadsheet; save it as "CSV UTF-8" first'
+    if suffix in (".docx", ".doc", ".hwp", ".hwpx", ".pdf"):
+        return f"{path} is a formatted document; save it as plain text first"
+    if zipfile.is_zipfile(path):
+        return f"{path} is a zip archive; unpack it and name the file inside"
+    return (
+        f"{path} is not {encoding.removesuffix('-sig')} text; name its encoding with --encoding, "
+        "such as cp949 (Korean Windows), utf-16 or cp1252"
+    )

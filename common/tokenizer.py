@@ -1,0 +1,93 @@
+"""The one tokenizer: text to words and punctuation marks, in any script, and back again."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from functools import cache
+
+Tokenizer = Callable[[str], list[str]]
+
+_OPENING = frozenset("([{“‘«¿¡$£₩#「『（")
+_CLOSING = frozenset(")]}”’».,!?;:%…。、，！？」』）")
+
+
+def tokenize(text: str, lower: bool = True) -> list[str]:
+    """Split text into words and punctuation marks.
+
+        "Tea, please.  Tea now!"  ->  tea , please . tea now !
+
+    A word is a run of letters and digits, so 밥은? gives 밥은 and ?. These stay in one piece:
+    - an apostrophe or hyphen inside a word: didn't, well-known (a curly ’ becomes ')
+    - a point, comma or colon between digits: 3.14, 1,000, 10:30
+    - the markers <unk>, <eos>, <pad>, <s> and </s>
+    """
+    text = _normalize(text, lower).replace("’", "'")
+    tokens = []
+    for chunk in text.split():
+        if chunk.isalnum():  # most chunks are bare words, and skip the slower pattern
+            tokens.append(chunk)
+        else:
+            tokens += _token_pattern().findall(chunk)
+    return tokens
+
+
+def characters(text: str, lower: bool = False) -> list[str]:
+    """One token for each character, spaces included. A Hangul syllable is one character."""
+    return list(_normalize(text, lower))
+
+
+def get_tokenizer(kind: str | Tokenizer = "words", lower: bool = True) -> Tokenizer:
+    """The function from a text to its tokens.
+
+    kind: "words" (`tokenize`), "characters", "spaces" (for text that is already tokenised), or
+          your own function, such as a Korean morpheme analyser
+    """
+    named: dict[str, Tokenizer] = {
+        "words": lambda text: tokenize(text, lower),
+        "characters": lambda text: characters(text, lower),
+        "spaces": lambda text: _normalize(text, lower).split(),
+    }
+    if callable(kind):
+        return lambda text: list(kind(_normalize(text, lower)))
+    if kind not in named:
+        raise ValueError(f"unknown tokenizer {kind!r}; choose {', '.join(named)} or a function")
+    return named[kind]
+
+
+def detokenize(tokens: Iterable[str]) -> str:
+    """Join tokens into readable text, with no space before a comma or inside brackets and quotes.
+
+    tea , please . " now " !  ->  tea, please. "now"!
+    """
+    parts = []
+    open_quotes: set[str] = set()
+    attached = True  # whether the next token follows without a space
+    for token in tokens:
+        opens, closes = token in _OPENING, set(token) <= _CLOSING
+        if token in ('"', "'"):  # one sign serves both ends, so they take turns
+            open_quotes ^= {token}
+            opens, closes = token in open_quotes, token not in open_quotes
+        parts.append(token if attached or closes else " " + token)
+        attached = opens
+    return "".join(parts)
+
+
+def _normalize(text: str, lower: bool) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"a tokenizer takes one string, got {type(text).__name__}")
+    return unicodedata.normalize("NFC", text.lower() if lower else text)
+
+
+@cache
+def _token_pattern() -> re.Pattern[str]:
+    # \w leaves out combining marks, such as the vowel signs of Hindi and Thai.
+    marks = "".join(c for c in map(chr, range(0x300, 0x10000)) if unicodedata.category(c)[0] == "M")
+    marks += "\u00ad\u200c\u200d"  # the soft hyphen and the joiners also sit inside words
+    return re.compile(
+        rf"""
+        \w [\w{marks}]* (?: (?: ['-] | (?<=\d)[.,:](?=\d) ) \w [\w{marks}]* )*  # word or number
+        | <(?:unk|eos|pad|/?s)>
+        | [^\s\u200b\ufeff] [{marks}]*  # any other sign, but for the two spaces of no width
+        """,
+        re.VERBOSE,
+    )
