@@ -1,0 +1,53 @@
+"""A padded batch without its padding, in the order in which a loop over time reads it."""
+
+from itertools import accumulate
+
+import numpy as np
+
+from common.arrays import Array, as_rows
+
+
+class Packing:
+    """Moves a batch between (N, T, D) and (K, D), where K counts the real tokens.
+
+    The sequences are sorted longest first and read step by step:
+
+        a1 a2 .                     step 1     step 2  step 3
+        b1 b2 b3     packs to       b1 a1 c1   b2 a2   b3
+        c1 .  .
+
+    So each step is one block of rows, and the sequences still running are always the first n.
+    Padding is never read: it can change nothing, and it costs nothing.
+
+    lengths: (N,). With `reverse`, each sequence is read from its last real token to its first.
+
+    `steps` lists (the step's rows among the K, n), and `order` (N,) is the sorting.
+    """
+
+    def __init__(self, lengths: Array, T: int, reverse: bool = False) -> None:
+        self.N, self.T = len(lengths), T
+        lengths = lengths.astype(np.intp)
+        self.order = np.argsort(-lengths, kind="stable")
+        t, rank = (np.arange(T)[:, None] < lengths[self.order]).nonzero()  # both (K,)
+        running = np.bincount(t).tolist()
+        self.steps = [(slice(end - n, end), n) for n, end in zip(running, accumulate(running))]
+        sequence = self.order[rank]
+        self.positions = sequence * T + (lengths[sequence] - 1 - t if reverse else t)
+
+    def pack(self, xs: Array) -> Array:
+        """(N, T, D) -> (K, D)"""
+        return as_rows(xs).take(self.positions, axis=0)
+
+    def unpack(self, rows: Array) -> Array:
+        """(K, D) -> (N, T, D), with zeros at the padding."""
+        xs = np.zeros((self.N, self.T, rows.shape[1]), rows.dtype)
+        as_rows(xs)[self.positions] = rows
+        return xs
+
+    def sort(self, state: Array) -> Array:
+        """A copy of a state (N, H) with the longest sequence's row first."""
+        return state.take(self.order, axis=0)
+
+    def unsort(self, state: Array) -> Array:
+        """A copy of a sorted state (N, H) in the batch's own order."""
+        return state.take(self.order.argsort(), axis=0)
