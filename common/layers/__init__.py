@@ -5,11 +5,16 @@ from common.layers.base import Layer
 from common.layers.bidirectional import Bidirectional, TimeBiLSTM
 from common.layers.dropout import Dropout
 from common.layers.embedding import Embedding
+from common.layers.feed_forward import FeedForward
 from common.layers.gru import GRU, TimeGRU
 from common.layers.linear import Affine, MatMul
 from common.layers.losses import AffineSoftmaxLoss, SigmoidWithLoss, SoftmaxWithLoss
 from common.layers.lstm import LSTM, TimeLSTM
+from common.layers.multi_head import MultiHeadAttention
+from common.layers.normalization import LayerNorm
+from common.layers.positional import PositionalEncoding, positional_encoding
 from common.layers.rnn import RNN, TimeRNN
+from common.layers.scaled_attention import ScaledDotProductAttention, causal_mask, padding_mask
 
 __all__ = [
     "Affine",
@@ -17,12 +22,17 @@ __all__ = [
     "Bidirectional",
     "Dropout",
     "Embedding",
+    "FeedForward",
     "GRU",
     "LSTM",
     "Layer",
+    "LayerNorm",
     "MatMul",
+    "MultiHeadAttention",
+    "PositionalEncoding",
     "RNN",
     "ReLU",
+    "ScaledDotProductAttention",
     "Sigmoid",
     "SigmoidWithLoss",
     "Softmax",
@@ -32,4 +42,7 @@ __all__ = [
     "TimeGRU",
     "TimeLSTM",
     "TimeRNN",
+    "causal_mask",
+    "padding_mask",
+    "positional_encoding",
 ]

@@ -1,0 +1,1 @@
+"""The Transformer: attention without recurrence (Vaswani et al., 2017)."""

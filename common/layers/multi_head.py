@@ -1,0 +1,127 @@
+"""Multi-head attention (Vaswani et al., 2017, section 3.2.2)."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from common.arrays import Array, Rng, as_rng
+from common.checks import check_rank, name_of
+from common.layers.base import Layer
+from common.layers.linear import Affine
+from common.layers.scaled_attention import ScaledDotProductAttention
+
+
+class MultiHeadAttention(Layer):
+    """Several attentions side by side, each in its own slice of the width.
+
+        Q = query Wq + bq,  K = key Wk + bk,  V = value Wv + bv
+        head_i = softmax(Q_i K_i^T / sqrt(d_k)) V_i,  d_k = D / num_heads
+        y = concat(head_1, ..., head_h) Wo + bo
+
+    query, y: (N, T, D), key, value: (N, S, D), each W: (D, D)
+
+    `key` defaults to `query`, which is self-attention, and `value` to `key`. `backward` returns
+    one gradient for each of the three that was given. `mask` broadcasts to (N, heads, T, S),
+    with True for "may attend". `weights` has each head's attention after a forward pass.
+    """
+
+    def __init__(
+        self,
+        Wq: Array,
+        bq: Array,
+        Wk: Array,
+        bk: Array,
+        Wv: Array,
+        bv: Array,
+        Wo: Array,
+        bo: Array,
+        num_heads: int,
+        dropout: float = 0.0,
+        rng: Rng = None,
+    ) -> None:
+        super().__init__()
+        self.query = self.add("query", Affine(Wq, bq))
+        self.key = self.add("key", Affine(Wk, bk))
+        self.value = self.add("value", Affine(Wv, bv))
+        self.attention = self.add("attention", ScaledDotProductAttention(dropout, rng))
+        self.output = self.add("output", Affine(Wo, bo))
+        if num_heads < 1 or len(bq) % num_heads or len(bv) % num_heads:
+            raise ValueError(
+                f"{name_of(self)}: width {len(bq)} does not split into {num_heads} heads"
+            )
+        self.num_heads = num_heads
+
+    @classmethod
+    def create(
+        cls,
+        D: int,
+        num_heads: int,
+        dropout: float = 0.0,
+        rng: Rng = None,
+        dtype: DTypeLike = np.float32,
+    ) -> "MultiHeadAttention":
+        """A layer of width D with random weights. `dropout` acts on the attention weights."""
+        rng = as_rng(rng)
+        (Wq, bq), (Wk, bk), (Wv, bv), (Wo, bo) = (
+            Affine.create(D, D, rng, dtype).params for _ in range(4)
+        )
+        return cls(Wq, bq, Wk, bk, Wv, bv, Wo, bo, num_heads, dropout, rng)
+
+    def forward(
+        self,
+        query: Array,
+        key: Array | None = None,
+        value: Array | None = None,
+        mask: Array | None = None,
+        past: dict[str, Array] | None = None,
+    ) -> Array:
+        """`past` is the key/value cache for decoding: a dict, empty at first, that this fills."""
+        Q = self._split(self.query.forward(query))  # (N, heads, T, d_k)
+        if past and key is not None:  # another sequence's keys never change
+            K, V = past["K"], past["V"]
+        else:
+            keys = query if key is None else key
+            K = self._split(self.key.forward(keys))  # (N, heads, S, d_k)
+            V = self._split(self.value.forward(keys if value is None else value))
+            if past:  # the new positions join the earlier ones
+                K, V = np.concatenate([past["K"], K], 2), np.concatenate([past["V"], V], 2)
+        if past is not None:
+            past.update(K=K, V=V)
+        heads = self.attention.forward(Q, K, V, mask)
+        self.cache = key is not None, value is not None
+        return self.output.forward(self._join(heads))
+
+    def backward(self, dout: Array) -> Any:
+        key_given, value_given = self.cache
+        dheads = self._split(self.output.backward(dout))
+        dQ, dK, dV = self.attention.backward(dheads)
+        dvalue = self.value.backward(self._join(dV))
+        dkey = self.key.backward(self._join(dK))
+        dquery = self.query.backward(self._join(dQ))
+        # An input that played several roles collects the gradient of each.
+        if not value_given:
+            dkey += dvalue
+        if not key_given:
+            dquery += dkey
+        others = (dkey,) * key_given + (dvalue,) * value_given
+        return (dquery, *others) if others else dquery
+
+    @property
+    def weights(self) -> Array:
+        """The attention weights of the last forward pass, (N, heads, T, S)."""
+        return self.attention.weights
+
+    def _split(self, x: Array) -> Array:
+        """(N, T, D) -> (N, heads, T, d_k)"""
+        check_rank(self, "an input", x, "NTD")
+        N, T, D = x.shape
+        return x.reshape(N, T, self.num_heads, D // self.num_heads).swapaxes(1, 2)
+
+    def _join(self, x: Array) -> Array:
+        """(N, heads, T, d_k) -> (N, T, D)"""
+        N, heads, T, d_k = x.shape
+        return x.swapaxes(1, 2).reshape(N, T, heads * d_k)
+
+    def __repr__(self) -> str:
+        return f"{name_of(self)}(D={len(self.params[0])}, num_heads={self.num_heads})"
