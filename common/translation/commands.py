@@ -1,0 +1,45 @@
+"""The `translate.py` command of every chapter."""
+
+from itertools import count
+from pathlib import Path
+
+from common import plotting
+from common.cli import input_batches, positive_int, script_parser
+from common.notices import notice
+from common.translation.translator import Translator
+
+MOST_FIGURES = 20
+
+
+def translate_command(doc: str | None, script: str, argv: list[str] | None, *classes: type) -> None:
+    """Print one translation for each text, with a saved model of one of `classes`."""
+    parser = script_parser(doc, f'python {script} runs/my-run "I love you"', saves=False)
+    add = parser.add_argument
+    add("model", help="a model.npz, or the run folder that holds it")
+    add("texts", nargs="*", default=[], help="(default: the lines of standard input)")
+    add("--beam", type=positive_int, default=5, help="beam size; 1 is greedy and the fastest")
+    add("--length-penalty", type=float, default=1.0, help="higher favours longer outputs")
+    add("--alignment", metavar="PNG", help=f"draw the attention of the first {MOST_FIGURES} texts")
+    args = parser.parse_intermixed_args(argv)
+
+    translator = Translator.load(args.model, *classes)
+    number = 0
+    for texts in input_batches(args.texts, args.encoding):
+        for result in translator.translate(texts, args.beam, args.length_penalty):
+            number += 1
+            if result.unseen:
+                unseen = ", ".join(map(repr, dict.fromkeys(result.unseen)))
+                notice(f"line {number}: the model never saw {unseen}")
+            print(result.text)
+            if args.alignment and result.pieces and number <= MOST_FIGURES:
+                figure, path = result.figure(), _unused(Path(args.alignment))
+                plotting.save_figure(figure, path)
+                notice(f"line {number}: the alignment is in {path}")
+        print(end="", flush=True)
+
+
+def _unused(path: Path) -> Path:
+    """The path itself or, where that file exists, name-2.png, name-3.png and so on."""
+    stems = (path.stem + (f"-{n}" if n > 1 else "") for n in count(1))
+    paths = (path.with_name(stem + (path.suffix or ".png")) for stem in stems)
+    return next(candidate for candidate in paths if not candidate.exists())
