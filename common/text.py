@@ -5,16 +5,32 @@ on screen but would make a different word.
 """
 
 import gzip
+import io
 import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from typing import BinaryIO, cast
 
 ENCODING = "utf-8-sig"  # UTF-8, with or without the byte order mark that Windows adds
 
 FilePath = str | PathLike[str]
+
+
+@contextmanager
+def open_bytes(path: FilePath) -> Iterator[BinaryIO]:
+    """Open a file for reading, and unpack it on the way if its name ends in .gz."""
+    if Path(path).is_dir():
+        raise ValueError(f"{path} is a folder, not a file")
+    opener = gzip.open if Path(path).suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rb") as file:
+            yield cast(BinaryIO, file)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"{path} is not a whole gzip file ({error})") from None
 
 
 def read_lines(path: FilePath, encoding: str = ENCODING) -> Iterator[str]:
@@ -23,23 +39,17 @@ def read_lines(path: FilePath, encoding: str = ENCODING) -> Iterator[str]:
     Only LF, CRLF and CR end a line. `str.splitlines` would also cut at U+2028 and U+0085, and
     put two parallel files out of step.
     """
-    path = Path(path)
-    if path.is_dir():
-        raise ValueError(f"{path} is a folder, not a text file")
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rt", encoding=encoding) as file:
-            for line in file:
+        with open_bytes(path) as file, io.TextIOWrapper(file, encoding) as lines:
+            for line in lines:
                 if "\0" in line:  # valid UTF-8, but a sign of UTF-16 or of a binary file
                     raise UnicodeError
                 # Files joined with `cat` keep a byte order mark at each seam.
                 yield unicodedata.normalize("NFC", line.strip("\n\ufeff"))
     except UnicodeError:
-        raise ValueError(_why_not_text(path, encoding)) from None
+        raise ValueError(_why_not_text(Path(path), encoding)) from None
     except LookupError:
         raise ValueError(f"--encoding {encoding} is unknown; try utf-8, cp949 or utf-16") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"{path} is not a whole gzip file ({error})") from None
 
 
 def read_text(path: FilePath, encoding: str = ENCODING) -> str:
