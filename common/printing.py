@@ -1,0 +1,37 @@
+"""Plain-text tables that line up, with Hangul too."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from numbers import Integral, Real
+from typing import Any
+
+
+def display_width(text: str) -> int:
+    """The columns that a terminal gives to `text`: two for Hangul, none for a loose accent."""
+    visible = (char for char in text if not unicodedata.combining(char))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
+
+
+def format_table(rows: Iterable[Iterable[Any]], header: Sequence[Any] | None = None) -> str:
+    """Align the rows in columns: numbers to the right, floats to 3 places, None as a blank."""
+    lines = [list(row) for row in rows]
+    has_header = header is not None
+    if header is not None:
+        lines.insert(0, list(header))
+    columns = []
+    for values in zip_longest(*lines):
+        numeric = any(isinstance(value, Real) for value in values[has_header:])
+        cells = [_format_cell(value) for value in values]
+        width = max(map(display_width, cells))
+        if has_header:
+            cells.insert(1, "-" * width)
+        gaps = (" " * (width - display_width(cell)) for cell in cells)
+        columns.append([gap + cell if numeric else cell + gap for cell, gap in zip(cells, gaps)])
+    return "\n".join("  ".join(cells).rstrip() for cells in zip(*columns))
+
+
+def _format_cell(value: Any) -> str:
+    if isinstance(value, Real) and not isinstance(value, Integral):
+        return f"{value:.3f}"
+    return "" if value is None else str(value)
