@@ -1,6 +1,8 @@
 """Every layer, one family a file. `common.time_layers` has the whole-sequence names."""
 
 from common.layers.activations import ReLU, Sigmoid, Softmax, Tanh
+from common.layers.additive_attention import AdditiveAttention
+from common.layers.attention import Attention, AttentionWeight, TimeAttention, WeightSum
 from common.layers.base import Layer
 from common.layers.bidirectional import Bidirectional, TimeBiLSTM
 from common.layers.dropout import Dropout
@@ -17,8 +19,11 @@ from common.layers.rnn import RNN, TimeRNN
 from common.layers.scaled_attention import ScaledDotProductAttention, causal_mask, padding_mask
 
 __all__ = [
+    "AdditiveAttention",
     "Affine",
     "AffineSoftmaxLoss",
+    "Attention",
+    "AttentionWeight",
     "Bidirectional",
     "Dropout",
     "Embedding",
@@ -38,10 +43,12 @@ __all__ = [
     "Softmax",
     "SoftmaxWithLoss",
     "Tanh",
+    "TimeAttention",
     "TimeBiLSTM",
     "TimeGRU",
     "TimeLSTM",
     "TimeRNN",
+    "WeightSum",
     "causal_mask",
     "padding_mask",
     "positional_encoding",
