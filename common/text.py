@@ -6,6 +6,7 @@ on screen but would make a different word.
 
 import gzip
 import io
+import re
 import unicodedata
 import zipfile
 import zlib
@@ -18,6 +19,8 @@ from typing import BinaryIO, cast
 ENCODING = "utf-8-sig"  # UTF-8, with or without the byte order mark that Windows adds
 
 FilePath = str | PathLike[str]
+
+_HIDDEN = re.compile(r"\.|~\$|__MACOSX$|Thumbs\.db$|desktop\.ini$", re.IGNORECASE)
 
 
 @contextmanager
@@ -33,14 +36,14 @@ def open_bytes(path: FilePath) -> Iterator[BinaryIO]:
         raise ValueError(f"{path} is not a whole gzip file ({error})") from None
 
 
-def read_lines(path: FilePath, encoding: str = ENCODING) -> Iterator[str]:
+def read_lines(path: FilePath, encoding: str = ENCODING, errors: str = "strict") -> Iterator[str]:
     """Yield the lines of a text or .gz file one at a time, in NFC and without their ends.
 
     Only LF, CRLF and CR end a line. `str.splitlines` would also cut at U+2028 and U+0085, and
-    put two parallel files out of step.
+    put two parallel files out of step. `errors` is as for `open`.
     """
     try:
-        with open_bytes(path) as file, io.TextIOWrapper(file, encoding) as lines:
+        with open_bytes(path) as file, io.TextIOWrapper(file, encoding, errors) as lines:
             for line in lines:
                 if "\0" in line:  # valid UTF-8, but a sign of UTF-16 or of a binary file
                     raise UnicodeError
@@ -55,6 +58,16 @@ def read_lines(path: FilePath, encoding: str = ENCODING) -> Iterator[str]:
 def read_text(path: FilePath, encoding: str = ENCODING) -> str:
     """The lines of `read_lines`, joined by LF."""
     return "\n".join(read_lines(path, encoding))
+
+
+def text_files(folder: FilePath) -> list[Path]:
+    """The files in a folder and below it, but for those that the system hides there.
+
+    They are sorted by name in the same way on every system, so that one seed gives one split.
+    """
+    names = sorted(path.relative_to(folder).parts for path in Path(folder).rglob("*"))
+    paths = (Path(folder, *parts) for parts in names if not any(map(_HIDDEN.match, parts)))
+    return [path for path in paths if path.is_file()]
 
 
 def _why_not_text(path: Path, encoding: str) -> str:
