@@ -1,0 +1,165 @@
+"""The one table reader: labelled texts and sentence pairs, as people save them.
+
+`delimited` cuts lines into cells, `headers` finds where the table starts, and `columns` works out
+which column is which. Every row that is left out is counted in a notice.
+"""
+
+import re
+import unicodedata
+from pathlib import Path
+
+from common.columns import Column, Table, report_skipped
+from common.headers import LABEL_NAMES, LANGUAGE_NAMES, SOURCE_NAMES, TARGET_NAMES, TEXT_NAMES
+from common.notices import notice
+from common.text import ENCODING, FilePath, read_lines, read_text, text_files
+
+_NO_LABEL = ("n/a", "#n/a", "nan", "null")  # how spreadsheets and databases write a missing value
+
+
+def read_labelled(
+    path: FilePath,
+    encoding: str = ENCODING,
+    text_column: Column = None,
+    label_column: Column = None,
+) -> tuple[list[str], list[str]]:
+    """(texts, labels) from a table, or from a folder with one subfolder of files for each label.
+
+    A column is a name in the header or a number from 1; left out, it is found by its name or its
+    content. Labels come in lower case, so that "Positive" and "POSITIVE" are one class.
+    """
+    if Path(path).is_dir():
+        return _read_class_folders(Path(path), encoding)
+    table = Table(path, encoding, (text_column, label_column))
+    text, label = _text_and_label(table, text_column, label_column)
+    cleaned = {cell: _clean_label(cell) for cell in set(table.columns[label])}
+    labels = [cleaned[cell] for cell in table.columns[label]]
+    rows = _complete(path, table.lines, table.columns[text], labels, "text or label")
+    return [text for text, _ in rows], [label for _, label in rows]
+
+
+def read_pairs(
+    path: FilePath,
+    encoding: str = ENCODING,
+    source_column: Column = None,
+    target_column: Column = None,
+) -> list[tuple[str, str]]:
+    """(source, target) sentences from a table. Columns are chosen as in `read_labelled`.
+
+    Where no name says which side is which, the source is on the left.
+    """
+    table = Table(path, encoding, (source_column, target_column))
+    source, target = _source_and_target(table, source_column, target_column)
+    return _complete(path, table.lines, table.columns[source], table.columns[target], "side")
+
+
+def read_parallel(
+    source_path: FilePath, target_path: FilePath, encoding: str = ENCODING
+) -> list[tuple[str, str]]:
+    """(source, target) sentences from two files in which line i translates line i."""
+    sources, targets = (
+        [line.strip() for line in read_lines(path, encoding)] for path in (source_path, target_path)
+    )
+    if len(sources) != len(targets):
+        for lines in (sources, targets):
+            while lines and not lines[-1]:
+                lines.pop()
+    if len(sources) != len(targets):
+        raise ValueError(
+            f"{source_path} has {len(sources)} lines but {target_path} has {len(targets)}; "
+            "parallel files must match line by line"
+        )
+    numbers = list(range(1, len(sources) + 1))
+    return _complete(f"{source_path} and {target_path}", numbers, sources, targets, "side")
+
+
+def _text_and_label(table: Table, text_column: Column, label_column: Column) -> tuple[int, int]:
+    text = table.given(text_column, "--text-column")
+    label = table.given(label_column, "--label-column")
+    free = [i for i in table.candidates() if i not in (text, label)]
+    if label is None:
+        found = table.named({"label"}, free) or table.named(LABEL_NAMES, free)
+        label = table.only(found or _like_labels(table, free, text is None), "--label-column")
+        free.remove(label)
+    if text is None:
+        found = table.named({"text"}, free) or table.named(TEXT_NAMES, free) or free
+        if len(found) > 1:
+            found = [i for i in found if _like_prose(table.sample(i))]
+        text = table.only(found, "--text-column")
+    if text == label:
+        raise ValueError("--text-column and --label-column name the same column")
+    return text, label
+
+
+def _like_labels(table: Table, free: list[int], text_among_them: bool) -> list[int]:
+    """The columns whose values repeat. A few rows need not repeat, so there the shorter wins."""
+    samples = {i: [cell.casefold() for cell in table.sample(i)] for i in free}
+    if len(free) == 1 + text_among_them:
+        free = [min(free, key=lambda i: len("".join(set(samples[i]))))]
+        return [i for i in free if len(set(samples[i])) <= max(len(samples[i]) / 2, 10)]
+    return [i for i in free if len(set(samples[i])) <= max(len(samples[i]) / 2, 2)]
+
+
+def _like_prose(cells: list[str]) -> bool:
+    """Whether the cells have letters, and most of them differ or have several words."""
+    worded = [cell for cell in cells if any(map(str.isalpha, cell))]
+    return 2 * max(len(set(worded)), sum(" " in cell for cell in worded)) > len(cells)
+
+
+def _source_and_target(
+    table: Table, source_column: Column, target_column: Column
+) -> tuple[int, int]:
+    source = table.given(source_column, "--source-column")
+    target = table.given(target_column, "--target-column")
+    free = table.candidates()
+    if len(languages := table.named(LANGUAGE_NAMES, free)) >= 2:
+        free = languages
+    elif len(prose := [i for i in free if _like_prose(table.sample(i))]) >= 2:
+        free = prose
+    free = [i for i in free if i not in (source, target)]
+    if target is None and len(found := table.named(TARGET_NAMES, free)) == 1:
+        target = free.pop(free.index(found[0]))
+    if source is None:
+        left = free[:1] if target is None and len(free) == 2 else free
+        source = table.only(table.named(SOURCE_NAMES, free) or left, "--source-column")
+        free.remove(source)
+    if target is None:
+        target = table.only(free, "--target-column")
+    if source == target:
+        raise ValueError("--source-column and --target-column name the same column")
+    return source, target
+
+
+def _clean_label(cell: str) -> str:
+    label = " ".join(cell.lower().split())
+    label = re.sub(r"^(-?\d+)[.,]0+$", r"\1", label)  # one gap turns a column's 1 into 1.0
+    return "" if label in _NO_LABEL else label
+
+
+def _complete(
+    where: FilePath, lines: list[int], left: list[str], right: list[str], part: str
+) -> list[tuple[str, str]]:
+    """The pairs that have both parts."""
+    pairs = list(zip(left, right))
+    if not (all(left) and all(right)):
+        gaps = [line for line, pair in zip(lines, pairs) if not all(pair)]
+        report_skipped(where, gaps, f"with an empty {part}")
+        pairs = list(filter(all, pairs))
+    if not pairs:
+        raise ValueError(f"{where}: there is no row without an empty {part}")
+    return pairs
+
+
+def _read_class_folders(root: Path, encoding: str) -> tuple[list[str], list[str]]:
+    texts, labels, skipped = [], [], []
+    for path in text_files(root):
+        folder, *below = path.relative_to(root).parts
+        if below and (text := read_text(path, encoding).strip()):
+            texts.append(text)
+            labels.append(unicodedata.normalize("NFC", folder).lower())
+        else:
+            skipped.append(path.relative_to(root))
+    if not texts:
+        raise ValueError(f"{root} needs one subfolder of text files for each label")
+    if skipped:
+        notice(f"{root}: skipped {len(skipped)} empty or unlabelled file(s), such as {skipped[0]}.")
+    return texts, labels
