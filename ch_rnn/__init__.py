@@ -1,0 +1,1 @@
+"""Recurrent networks: tagging, sentiment, language models and sequence to sequence."""

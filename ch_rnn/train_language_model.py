@@ -1,0 +1,166 @@
+"""Train a recurrent network to predict the next word, and measure its perplexity.
+
+Perplexity is the number of equally likely words that the model is, in effect, choosing from.
+With no arguments it learns a synthetic grammar whose best possible perplexity is known.
+"""
+
+import argparse
+import math
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+if not __package__:  # run as a file: find the packages next to this folder
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from ch_rnn.options import add_data_flags, add_model_flags, data_files
+from ch_rnn.rnnlm import LanguageModel
+from ch_rnn.sentences import AGREEMENT_SENTENCES
+from ch_rnn.text_model import EOS, KIND, TextModel
+from common.arrays import Array
+from common.checkpoint import ModelCard
+from common.cli import apply_recipe, positive_int, run_script, script_parser
+from common.evaluation import eval_perplexity
+from common.optimizer import SGD, Adam
+from common.printing import format_table
+from common.runs import Run
+from common.schedules import linear_decay
+from common.text import read_lines
+from common.tokenizer import get_tokenizer
+from common.trainer import RnnlmTrainer
+from common.vocabulary import UNK, Vocabulary
+
+TEXTBOOK = {"hidden_size": 100, "tied": False, "dropout": 0.0, "optimizer": "sgd", "epochs": 3}
+PRESETS: dict[str, dict[str, Any]] = {
+    "lesson": {"hidden_size": 32, "tied": False, "dropout": 0.0, "epochs": 5, "lr": 0.02},
+    "small": {"hidden_size": 100, "tied": True, "dropout": 0.2, "epochs": 10, "lr": 0.01},
+    "textbook": TEXTBOOK,
+    "large": {"hidden_size": 256, "tied": True, "dropout": 0.25, "epochs": 6},
+}
+OPTIMIZER_DEFAULTS = {"sgd": {"lr": 20.0}, "adam": {"lr": 0.004, "weight_decay": 0.1}}
+MAX_GRAD = 0.25
+HELD_OUT = 0.05  # of the text, for validation and for the test, where no file is given
+
+
+def parse_args(argv: list[str] | None) -> argparse.Namespace:
+    """Read the flags, and fill in the rest from the preset."""
+    example = "python ch_rnn/train_language_model.py --data ptb --preset large"
+    parser = script_parser(__doc__, example, trains=True)
+    add = add_data_flags(parser, ["ptb"], "plain text")
+    add("--unit", choices=("words", "characters", "spaces"), help="(default: suits the data)")
+    add("--max-words", type=positive_int, default=10000, metavar="V", help="the rest become <unk>")
+    add = add_model_flags(parser)
+    add("--preset", choices=list(PRESETS), help="(default: textbook for ptb, small for your text)")
+    add("--layers", type=positive_int, default=1, metavar="N", help="recurrent layers")
+    add("--tied", action=argparse.BooleanOptionalAction, help="one table for input and output")
+    add("--optimizer", choices=list(OPTIMIZER_DEFAULTS))
+    add("--time-size", type=positive_int, default=35, metavar="T", help="steps that BPTT spans")
+    args = parser.parse_args(argv)
+
+    args.preset = args.preset or ("textbook" if args.data else "small" if args.train else "lesson")
+    preset = {"optimizer": "adam", "batch_size": 20, **PRESETS[args.preset]}
+    if args.optimizer not in (None, preset["optimizer"]):
+        preset.pop("lr", None)  # that rate was tuned for the other optimizer
+    apply_recipe(args, preset)
+    apply_recipe(args, OPTIMIZER_DEFAULTS[args.optimizer])
+    apply_recipe(args, {"unit": "spaces" if args.data else "words"})
+    apply_recipe(args, {"wordvec_size": args.hidden_size})
+    if args.weight_decay and args.optimizer == "sgd":
+        parser.error("--weight-decay needs --optimizer adam")
+    return args
+
+
+def load_tokens(args: argparse.Namespace, rng: np.random.Generator) -> dict[str, list[str]]:
+    """The training, validation and test text, each as one stream with <eos> after every line."""
+    lines = {role: read_lines(path, args.encoding) for role, path in data_files(args).items()}
+    lines = lines or {"train": iter(rng.choice(AGREEMENT_SENTENCES, 3000).tolist())}
+    tokenize = get_tokenizer(args.unit, lower=args.unit == "words")
+    tokens = {
+        role: [
+            sys.intern(token) for line in text if line.strip() for token in (*tokenize(line), EOS)
+        ]
+        for role, text in lines.items()
+    }
+    size = max(2, round(HELD_OUT * len(tokens["train"])))
+    for role in ("test", "valid"):
+        if role not in tokens:  # cut from the end, since the model reads on across lines
+            tokens["train"], tokens[role] = tokens["train"][:-size], tokens["train"][-size:]
+    for role, least in (("train", args.batch_size + 1), ("valid", 2), ("test", 2)):
+        if len(tokens[role]) < least:
+            raise ValueError(
+                f"the {role} text has {len(tokens[role])} tokens and needs {least}; use more text"
+            )
+    return tokens
+
+
+def unigram_log_probabilities(vocab: Vocabulary) -> Array:
+    """log P(word) from the counts alone, (V,). Adding one leaves no word impossible."""
+    return np.log((vocab.counts + 1) / (vocab.counts.sum() + len(vocab)))
+
+
+def main(argv: list[str] | None = None) -> None:
+    """Train, score and sample."""
+    args = parse_args(argv)
+    rng = np.random.default_rng(args.seed)
+    tokens = load_tokens(args, rng)
+    vocab = Vocabulary.build(
+        [tokens["train"]], max_size=args.max_words, specials=[EOS], unknown=UNK
+    )
+    train, valid, test = (vocab.encode(tokens[role]) for role in ("train", "valid", "test"))
+    source = args.data or args.train or "Synthetic sentences"
+    print(f"{source}: {len(train):,} tokens to train on, {len(vocab):,} in the vocabulary")
+
+    design = {
+        "vocab_size": len(vocab),
+        "wordvec_size": args.wordvec_size,
+        "hidden_size": args.hidden_size,
+        "num_layers": args.layers,
+        "cell": args.cell,
+        "dropout_ratio": args.dropout,
+        "tied": args.tied,
+    }
+    model = LanguageModel(**design, rng=rng)
+    log_p = unigram_log_probabilities(vocab)
+    model.output.params[1][...] = log_p  # the bias starts as the baseline; training adds context
+    optimizer = SGD(args.lr)
+    if args.optimizer == "adam":
+        optimizer = Adam(args.lr, beta2=0.99, weight_decay=args.weight_decay)
+
+    run = Run(args, "train_language_model")
+    card = ModelCard(KIND, {"model": design, "unit": args.unit}, {"words": vocab.words})
+    trainer = RnnlmTrainer(model, optimizer, rng)
+    trainer.fit(
+        train[:-1],
+        train[1:],
+        args.epochs,
+        args.batch_size,
+        args.time_size,
+        MAX_GRAD,
+        schedule=linear_decay(warmup=20, hold=0.4),
+        validate=lambda: eval_perplexity(model, valid),
+        checkpoints=run.checkpoints(card),
+    )
+
+    perplexity, baseline = eval_perplexity(model, test), math.exp(-log_p[test[1:]].mean())
+    rows = [("word counts alone", baseline), (args.cell.upper(), perplexity)]
+    if not (args.data or args.train):  # every sentence is equally likely
+        length = len(AGREEMENT_SENTENCES[0].split()) + 1
+        rows.append(("the grammar itself", len(AGREEMENT_SENTENCES) ** (1 / length)))
+    print(f"\n{format_table(rows, ['model', 'test perplexity'])}")
+    print(f"\nA sample:\n{TextModel(model, vocab, args.unit).write(length=40, rng=rng)}")
+
+    figure = trainer.figure()
+    figure.axes[0].set_yscale("log")
+    run.save_figure(figure, "perplexity")
+    run.finish(
+        trainer.history,
+        test_perplexity=perplexity,
+        baseline_perplexity=baseline,
+        valid_perplexities=trainer.history.scores,
+    )
+
+
+if __name__ == "__main__":
+    run_script(main)
