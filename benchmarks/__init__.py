@@ -1,0 +1,1 @@
+"""nlp-layers timed beside its peers. Run `python -m benchmarks.run --help`."""
