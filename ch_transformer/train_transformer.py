@@ -12,12 +12,11 @@ from typing import Any
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from common.plotting import plot_curves
-
 from ch_transformer.transformer import Transformer
 from common.arrays import as_rng
 from common.cli import apply_recipe, positive_int, run_script, script_parser, whole_number
 from common.optimizer import Adam
+from common.plotting import plot_curves
 from common.runs import Run
 from common.schedules import linear_decay
 from common.trainer import Trainer

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from ch_transformer.blocks import BlockDesign, DecoderBlock, EncoderBlock
+from ch_transformer.pronoun_resolver import PronounResolver
+from ch_transformer.transformer import Transformer
+from common.gradcheck import check_gradients
+from common.gradients import distinct, remove_duplicate
+from common.layers import causal_mask, padding_mask
+from common.optimizer import SGD
+from common.trainer import Trainer
+from tests.ch_transformer.tiny import padded_batch, tiny_model
+
+ORDERS = pytest.mark.parametrize("norm_first", [False, True])
+
+
+def design(norm_first):
+    return BlockDesign(4, 2, 5, 0.0, 0.0, norm_first, np.random.default_rng(0), np.float64)
+
+
+def dense_grads(model):
+    model.backward()
+    return [np.array(grad) for grad in remove_duplicate(model.params, model.grads)[1]]
+
+
+@ORDERS
+def test_block_gradients(norm_first):
+    x, memory = np.random.default_rng(0).standard_normal((2, 2, 3, 4))
+    mask = padding_mask([3, 1], 3)
+    assert check_gradients(EncoderBlock(design(norm_first)), x, mask=mask).ok
+    block = DecoderBlock(design(norm_first))
+    assert check_gradients(block, x, memory, self_mask=causal_mask(3), source_mask=mask).ok
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"norm_first": True, "dropout": 0.2, "inner_dropout": 0.2},
+        {"target_vocab_size": None, "depth": 1},
+        {"tied": False, "smoothing": 0.0, "depth": 1},
+    ],
+)
+def test_model_gradients_with_padding(options):
+    report = check_gradients(tiny_model(**options), *padded_batch())
+    assert report.ok, report
+
+
+def test_pronoun_resolver_gradients():
+    xs = np.random.default_rng(0).integers(7, size=(2, 11))
+    assert check_gradients(PronounResolver(7, 1, design(True)), xs, xs[:, 1]).ok
+
+
+@ORDERS
+def test_an_encoder_block_follows_the_figure(norm_first):
+    block = EncoderBlock(design(norm_first))
+    x = y = np.random.default_rng(0).standard_normal((2, 3, 4))
+    for part in block.self_attention, block.feed_forward:
+        f, norm = part.f.forward, part.norm.forward
+        y = y + f(norm(y)) if norm_first else norm(y + f(y))
+    assert_allclose(block.forward(x), y)
+
+
+def test_tying_shares_memory_and_blocks_share_nothing():
+    def tables(**options):
+        model = tiny_model(**options)
+        return len(model.params) - len(distinct(model.params))
+
+    assert (tables(tied=False), tables(), tables(target_vocab_size=None)) == (0, 1, 2)
+
+
+def test_a_later_target_never_changes_an_earlier_output():
+    model, (xs, ts, lengths, _) = tiny_model(), padded_batch()
+    changed = np.concatenate([ts[:, :3], (ts[:, 3:] + 1) % 9], axis=1)
+    before, after = model.predict(xs, ts, lengths), model.predict(xs, changed, lengths)
+    assert_array_equal(before[:, :3], after[:, :3])
+    assert abs(before - after)[:, 3].max() > 0.01
+
+
+@ORDERS
+def test_padding_changes_neither_loss_nor_gradients(norm_first):
+    model, (xs, ts, x_lengths, t_lengths) = tiny_model(norm_first=norm_first), padded_batch()
+    loss, grads = model.forward(xs, ts, x_lengths, t_lengths), dense_grads(model)
+    for n, share in enumerate((t_lengths - 1) / (t_lengths - 1).sum()):
+        loss -= share * model.forward(xs[n : n + 1, : x_lengths[n]], ts[n : n + 1, : t_lengths[n]])
+        grads = [total - share * alone for total, alone in zip(grads, dense_grads(model))]
+    assert max(abs(loss), *(abs(grad).max() for grad in grads)) < 1e-12
+
+
+@ORDERS
+def test_cached_steps_give_the_scores_of_a_full_pass(norm_first):
+    model, (xs, ts, lengths, _) = tiny_model(norm_first=norm_first), padded_batch()
+    expected, state = model.predict(xs, ts, lengths), model.start(xs, lengths)
+    for t in range(ts.shape[1]):
+        model.step(state, ts[:, 0])  # a state can be stepped twice
+        scores, state = model.step(state, ts[:, t])
+        assert_allclose(scores, expected[:, t], atol=1e-12)
+    assert_allclose(state["alignment"].sum(axis=1), 1)
+
+
+def test_the_papers_base_model_builds_and_its_loss_falls():
+    model = Transformer(9, dropout=0.0, rng=0)
+    assert 44_000_000 < sum(param.size for param in distinct(model.params)) < 44_300_000
+    trainer = Trainer(model, SGD(0.0005))
+    losses = [trainer.step(padded_batch()) for _ in range(3)]
+    assert losses[0] > losses[1] > losses[2]
