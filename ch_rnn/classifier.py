@@ -1,0 +1,82 @@
+"""Many to one: one label for a whole text."""
+
+import numpy as np
+
+from ch_rnn.reader import Reader
+from common.arrays import Array, Rng, as_rng, length_mask
+from common.base_model import BaseModel
+from common.checks import check_lengths, name_of
+from common.layers import AffineSoftmaxLoss, Dropout, Layer
+
+POOLS = ("last", "max")
+
+
+class MaxOverTime(Layer):
+    """Keep each unit's largest value, wherever in the sequence it came.
+
+        y = max_t hs_t
+
+    hs: (N, T, H), lengths: (N,) or None, y: (N, H)
+    """
+
+    def forward(self, hs: Array, lengths: Array | None = None) -> Array:
+        N, T, _ = hs.shape
+        real = length_mask(check_lengths(self, lengths, N, T), T)[:, :, None]
+        winners = np.where(real, hs, -np.inf).argmax(axis=1, keepdims=True)  # (N, 1, H)
+        self.cache = winners, hs.shape
+        return np.take_along_axis(hs, winners, axis=1)[:, 0]
+
+    def backward(self, dout: Array) -> Array:
+        winners, shape = self.cache
+        dhs = np.zeros(shape, dout.dtype)
+        np.put_along_axis(dhs, winners, dout[:, None], axis=1)  # only the winner had any effect
+        return dhs
+
+
+class Classifier(BaseModel):
+    """Label a text from one vector that sums it up.
+
+        P(label) = softmax(h W + b)
+
+    xs: (N, T) or (N, T, F) ids, ts: (N,) label ids, lengths: (N,) or None
+
+    pool="last" takes the last state as h. "max" takes `MaxOverTime` of all the states, which
+    gives an early word a short path to the loss.
+    """
+
+    def __init__(
+        self,
+        reader: Reader,
+        num_labels: int,
+        dropout: float = 0.0,
+        pool: str = "last",
+        rng: Rng = None,
+    ) -> None:
+        super().__init__()
+        if pool not in POOLS:
+            raise ValueError(f"{name_of(self)}: pool must be {' or '.join(POOLS)}, got {pool!r}")
+        rng, dtype = as_rng(rng), reader.params[0].dtype
+        self.reader = self.add("reader", reader)
+        self.max = self.add("max", MaxOverTime()) if pool == "max" else None
+        self.dropout = self.add("dropout", Dropout(dropout, rng))
+        output = AffineSoftmaxLoss.create(reader.width, num_labels, rng=rng, dtype=dtype)
+        self.output = self.add("output", output)
+
+    def summarise(self, xs: Array, lengths: Array | None = None) -> Array:
+        """The vector h for each text, (N, width)."""
+        hs = self.reader.forward(xs, lengths)
+        return self.max.forward(hs, lengths) if self.max else self.reader.rnn.h
+
+    def predict(self, xs: Array, lengths: Array | None = None) -> Array:
+        """Scores for every label, (N, labels)."""
+        return self.output.scores(self.summarise(xs, lengths))
+
+    def forward(self, xs: Array, ts: Array, lengths: Array | None = None) -> float:
+        return self.output.forward(self.dropout.forward(self.summarise(xs, lengths)), ts)
+
+    def backward(self, dout: float = 1) -> None:
+        dh = self.dropout.backward(self.output.backward(dout))
+        if self.max:
+            self.reader.backward(self.max.backward(dh))
+        else:
+            self.reader.backward(None, dh)

@@ -1,0 +1,79 @@
+"""The half that the tagger and the classifier share: from token ids to states."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from common.arrays import Array, Rng, as_rng
+from common.checks import check_rank
+from common.layers import Bidirectional, Dropout, Embedding, Layer
+from common.layers.recurrent import TimeRecurrent
+from common.time_layers import time_layer
+
+SCALE = 0.1  # the standard deviation of a new feature vector
+
+
+class FeatureEmbedding(Layer):
+    """A token's vector is the sum of its features' vectors.
+
+        x = sum_f E[ids_f]
+
+    ids: (N, T, F), E: (V, D), xs: (N, T, D). Id 0, an unseen feature, adds nothing.
+
+    Training drops whole features at random, so the model learns to do without any one of them,
+    as it must for a new word.
+    """
+
+    def __init__(self, V: int, D: int, dropout: float, rng: Rng, dtype: DTypeLike) -> None:
+        super().__init__()
+        self.table = self.add("table", Embedding.create(V, D, rng, dtype, SCALE))
+        self.dropout = self.add("dropout", Dropout(dropout, rng))
+
+    def forward(self, ids: Array) -> Array:
+        vectors = self.table.forward(ids)  # (N, T, F, D)
+        self.cache = weights = self.dropout.forward((ids != 0).astype(vectors.dtype))
+        return np.einsum("ntf,ntfd->ntd", weights, vectors)
+
+    def backward(self, dxs: Array) -> None:
+        self.table.backward(np.einsum("ntf,ntd->ntfd", self.cache, dxs))
+
+
+class Reader(Layer):
+    """Embed each token, and read the sentence with a recurrent layer.
+
+        hs = cell(dropout(embedding(xs)))
+
+    xs: (N, T) ids, or (N, T, F) with F features a token, lengths: (N,), hs: (N, T, width)
+
+    `width` is H, or 2H when `bidirectional`. `rnn.h` is the last state.
+    """
+
+    def __init__(
+        self,
+        vocab_size: int,
+        wordvec_size: int,
+        hidden_size: int,
+        cell: str = "lstm",
+        bidirectional: bool = False,
+        dropout: float = 0.0,
+        feature_dropout: float = 0.0,
+        rng: Rng = None,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        super().__init__()
+        V, D, H, rng = vocab_size, wordvec_size, hidden_size, as_rng(rng)
+        self.embed = self.add("embed", FeatureEmbedding(V, D, feature_dropout, rng, dtype))
+        self.dropout = self.add("dropout", Dropout(dropout, rng))
+        self.rnn: Bidirectional | TimeRecurrent
+        if bidirectional:
+            self.rnn = self.add("rnn", Bidirectional.of(time_layer(cell), D, H, rng, dtype))
+        else:
+            self.rnn = self.add("rnn", time_layer(cell).create(D, H, rng, dtype))
+        self.width = 2 * H if bidirectional else H
+
+    def forward(self, xs: Array, lengths: Array | None = None) -> Array:
+        ids = np.asarray(xs)[..., None] if np.ndim(xs) == 2 else np.asarray(xs)
+        check_rank(self, "xs", ids, "NTF")
+        return self.rnn.forward(self.dropout.forward(self.embed.forward(ids)), lengths)
+
+    def backward(self, dhs: Array | None, dh_last: Array | None = None) -> None:
+        self.embed.backward(self.dropout.backward(self.rnn.backward(dhs, dh_last)))
