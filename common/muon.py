@@ -1,0 +1,67 @@
+"""Muon (Jordan et al., 2024): an optimizer that treats a weight matrix as a matrix."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from common.arrays import Array
+from common.gradients import Gradient, distinct
+from common.layers import AffineSoftmaxLoss, Embedding
+from common.optimizer import Adam
+from common.tree import walk
+
+# s -> a s + b s^3 + c s^5 is steep at 0 and keeps s near 1 once it is there.
+QUINTIC = 3.4445, -4.7750, 2.0315
+ROUNDS = 4
+ADAM_SIZE = 0.2  # the usual root mean square of Adam's step, so that one rate suits both rules
+
+
+def orthogonalize(G: Array) -> Array:
+    """U S V^T -> about U V^T: the same directions, each with a strength near 1.
+
+    X <- a X + (b A + c A^2) X,  A = X X^T,  applies `QUINTIC` to every singular value, with
+    matrix products alone (a Newton-Schulz iteration).
+    """
+    if G.shape[0] > G.shape[1]:  # A is smaller the other way round
+        return orthogonalize(G.T).T
+    a, b, c = QUINTIC
+    X = G / (float(np.linalg.norm(G)) + 1e-12)  # now no singular value exceeds 1
+    for _ in range(ROUNDS):
+        A = X @ X.T
+        X = a * X + (b * A + c * (A @ A.T)) @ X  # A^T = A, and NumPy halves the work for A A^T
+    return X
+
+
+def hidden_matrices(model: Any) -> list[Array]:
+    """A model's weight matrices, without those that have a row or column for each word."""
+    kinds = Embedding, AffineSoftmaxLoss
+    tables = [layer.params[0] for _, layer in walk(model) if isinstance(layer, kinds)]
+    matrices = [W for W in distinct(model.params) if W.ndim == 2]
+    return [W for W in matrices if not any(np.may_share_memory(W, table) for table in tables)]
+
+
+class Muon(Adam):
+    """Momentum, orthogonalised, for the given matrices, and Adam for all other weights.
+
+        m <- beta1 m + g
+        W <- W - lr 0.2 sqrt(max(rows, columns)) orthogonalize(g + beta1 m)
+
+    A few directions dominate a matrix's gradient. Giving the rare ones an equal share makes a
+    step dearer than Adam's, but a model needs far fewer. Use `Muon(hidden_matrices(model))`.
+    """
+
+    def __init__(self, matrices: Sequence[Array], lr: float = 0.005, **adam: float) -> None:
+        super().__init__(lr, **adam)
+        self.matrices = {id(W): W for W in matrices}
+
+    def apply(self, W: Array, g: Gradient, memory: list[Array]) -> None:
+        if id(W) not in self.matrices:
+            super().apply(W, g, memory)
+            return
+        m, g, lr = memory[0], np.asarray(g), float(self.lr)
+        m *= self.beta1
+        m += g
+        W *= 1 - lr * self.weight_decay
+        W -= lr * ADAM_SIZE * math.sqrt(max(W.shape)) * orthogonalize(g + self.beta1 * m)
