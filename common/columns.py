@@ -1,12 +1,21 @@
 """A table as columns, and which of them holds what: by flag, by name, or by content."""
 
+import random
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
-from common.delimited import SAMPLE_LINES, split_rows, usual_width
-from common.headers import ID_NAMES, find_start, name_words
+from common.delimited import (
+    SAMPLE_ROWS,
+    Rows,
+    cells_of,
+    first_rows,
+    split_rows,
+    to_columns,
+    usual_width,
+)
+from common.headers import ID_NAMES, find_start, is_familiar, is_total, name_words
 from common.notices import notice
-from common.text import FilePath, read_lines
+from common.text import FilePath, read_text
 
 Column = int | str | None  # a number counted from 1, a name in the header, or None for "find it"
 
@@ -21,33 +30,13 @@ class Table:
 
     def __init__(self, path: FilePath, encoding: str, wanted: Sequence[Column] = ()) -> None:
         self.path = path
-        rows = split_rows(list(read_lines(path, encoding)))
         names = [name for name in wanted if isinstance(name, str) and not name.isdecimal()]
-        start, has_header = find_start(rows[:SAMPLE_LINES], names)
-        report_skipped(path, [line for line, _ in rows[:start]], "above the table")
-        header = rows[start][1] if has_header else []
-        rows = rows[start + has_header :]
-        if not rows:
-            raise ValueError(f"{path} has no rows of data")
-        if 2 * sum(len(cells) > 1 for _, cells in rows) < len(rows):
-            raise ValueError(f"{path} needs two columns, separated by tabs, commas or semicolons")
-        if header:
-            repeats = [line for line, cells in rows if cells == header]
-            report_skipped(path, repeats, "repeating the header")
-            rows = [row for row in rows if row[1] != header]
-
-        width = len(header) or usual_width(rows)
-        for line, cells in rows:
-            if len(cells) != width:
-                if any(cells[width:]):
-                    raise ValueError(
-                        f"{path}, line {line}: {len(cells)} cells in a table of {width} columns; "
-                        'put "quotes" around a text that holds the separator'
-                    )
-                cells += [""] * (width - len(cells))
-        self.names = header or [""] * width
-        self.lines = [line for line, _ in rows]
-        self.columns = [[cells[i] for _, cells in rows] for i in range(width)]
+        header, rows = _read_rows(path, encoding, names)
+        self.columns = to_columns(path, rows, len(header) or usual_width(first_rows(rows)))
+        self.names = header or [""] * len(self.columns)
+        self.lines = list(rows)
+        # At random: a fixed stride would see one label only, if the labels take turns.
+        self._sampled = random.Random(0).sample(range(len(rows)), min(len(rows), SAMPLE_ROWS))
 
     def given(self, column: Column, flag: str) -> int | None:
         """The index of the column that the user chose with `flag`, if any."""
@@ -72,15 +61,17 @@ class Table:
     def sample(self, column: int) -> list[str]:
         """Filled cells from all over a column, since the file may be sorted by label."""
         cells = self.columns[column]
-        return [cell for cell in cells[:: len(cells) // SAMPLE_LINES + 1] if cell]
+        return [cells[row] for row in self._sampled if cells[row]]
 
     def candidates(self) -> list[int]:
-        """The columns that can hold data: not empty, nor ids, nor one value, nor credits."""
-        found = [i for i, cells in enumerate(self.columns) if any(cells)]
-        found = [i for i in found if not ID_NAMES.intersection(name_words(self.names[i])[-1:])]
-        tests: list[Callable[[list[str]], bool]] = [_are_credits, _are_constant, _are_ids]
-        for test in tests:
-            rest = [i for i in found if not test(self.sample(i))]
+        """The columns that can hold data. Ids, credits and the like are passed over."""
+        found = [
+            i
+            for i, name in enumerate(self.names)
+            if not ID_NAMES.intersection(name_words(name)[-1:]) and not _are_credits(self.sample(i))
+        ]
+        for unlikely in (_are_empty, _are_constant, _are_ids):
+            rest = [i for i in found if is_familiar(self.names[i]) or not unlikely(self.sample(i))]
             found = rest if len(rest) >= 2 else found
         return found
 
@@ -98,7 +89,39 @@ class Table:
         examples = (
             name or next(filter(None, cells), "") for name, cells in zip(self.names, self.columns)
         )
-        return ", ".join(f"{i} ({example[:20]!r})" for i, example in enumerate(examples, 1))
+        return ", ".join(f"{i} ({_shorten(example)})" for i, example in enumerate(examples, 1))
+
+
+def _read_rows(path: FilePath, encoding: str, names: list[str]) -> tuple[list[str], Rows]:
+    """The header, if there is one, and the rows of data."""
+    text = read_text(path, encoding)
+    if re.match(r'[\s\[]*{\s*"[^"]*"\s*:', text):  # its commas would pass for a table's
+        raise ValueError(f"{path} is JSON; save it as a table with tabs or commas")
+    rows = split_rows(text)
+    top = first_rows(rows)
+    start, has_header = find_start(top, names)
+
+    def skip(lines: list[int], why: str) -> None:
+        report_skipped(path, lines, why)
+        for line in lines:
+            del rows[line]
+
+    skip([line for line, _ in top[:start]], "above the table")
+    header: list[str] = []
+    if has_header:
+        line, header = top[start]
+        if not names and sum(map(is_familiar, header)) < 2:
+            notice(f"{path}: took line {line} as the header: {_shorten(', '.join(header))}.")
+        header_row = rows.pop(line)
+        skip([line for line, row in rows.items() if row == header_row], "repeating the header")
+    if rows and is_total(cells_of(rows[max(rows)])):
+        skip([max(rows)], "of totals")
+    if not rows:
+        raise ValueError(f"{path} has no rows of data")
+    divided = [len(cells) > 1 for _, cells in (top[start:] if header else top)]
+    if 2 * sum(divided) < len(divided):
+        raise ValueError(f"{path} needs two columns, separated by tabs, commas or semicolons")
+    return header, rows
 
 
 def report_skipped(path: FilePath, lines: Sequence[int], why: str) -> None:
@@ -109,8 +132,16 @@ def report_skipped(path: FilePath, lines: Sequence[int], why: str) -> None:
         notice(f"{path}: skipped {len(lines):,} row{s} {why} (line{s} {where}).")
 
 
+def _shorten(text: str) -> str:
+    return repr(text if len(text) <= 30 else text[:27] + "...")
+
+
 def _are_credits(cells: list[str]) -> bool:
-    return all(cell.startswith("CC-BY") for cell in cells)  # Tatoeba's third column
+    return 2 * sum(cell.startswith("CC-BY") for cell in cells) > len(cells)  # as in Tatoeba
+
+
+def _are_empty(cells: list[str]) -> bool:
+    return not cells
 
 
 def _are_constant(cells: list[str]) -> bool:

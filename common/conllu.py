@@ -2,10 +2,13 @@
 
 import re
 
+from common.columns import report_skipped
+from common.headers import TITLE_ROWS
 from common.text import ENCODING, FilePath, read_lines
 
 TaggedSentence = tuple[list[str], list[str]]
 
+_FORMAT = "CoNLL-U, which has a number, a word, a lemma and a tag, separated by tabs"
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # 1-2 spans the words "do" and "n't"; 8.1 is an ellipsis
 
 
@@ -22,16 +25,17 @@ def read_conllu(path: FilePath, encoding: str = ENCODING) -> list[TaggedSentence
     sentences: list[TaggedSentence] = []
     words: list[str] = []
     tags: list[str] = []
+    title: list[int] = []
     for number, line in enumerate(read_lines(path, encoding), 1):
         cells = line.split("\t", 4)
         position = cells[0].strip()
         if not position.isdecimal() or len(cells) < 4:
             if not line.strip() or position.startswith("#") or _NOT_A_WORD.fullmatch(position):
                 continue
-            raise ValueError(
-                f"{path}, line {number}: {line[:40]!r} is not CoNLL-U, which has a number, a word, "
-                "a lemma and a tag, separated by tabs"
-            )
+            if not sentences and not position[:1].isdecimal() and len(title) < TITLE_ROWS:
+                title.append(number)
+                continue
+            raise ValueError(f"{path}, line {number}: {line[:40]!r} is not {_FORMAT}")
         if position == "1":
             words, tags = [], []
             sentences.append((words, tags))
@@ -43,5 +47,6 @@ def read_conllu(path: FilePath, encoding: str = ENCODING) -> list[TaggedSentence
         words.append(word)
         tags.append(tag)
     if not sentences:
-        raise ValueError(f"{path} has no sentences")
+        raise ValueError(f"{path} has no sentences in {_FORMAT}")
+    report_skipped(path, title, "above the first sentence")
     return sentences

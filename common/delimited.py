@@ -1,30 +1,52 @@
-"""From the lines of a table to its cells: which sign separates them, and what a quote mark means.
+"""From the text of a table to its cells: which sign separates them, and what a quote mark means.
 
 The `csv` module takes every opening quote mark at its word, so one stray mark swallows the rows
 after it. Here a mark opens a quoted cell only if a mark at the end of a cell closes it.
+
+A row stays one string until the last moment, because a list for each row would take most of the
+time. Two characters that `read_text` never returns mark it up: NUL between cells, and CR for a
+line break inside a cell.
 """
 
 import re
 from collections import Counter
-from functools import cache
+from collections.abc import Iterable
+from itertools import accumulate, count, islice
 
-Row = tuple[int, list[str]]  # the line on which a row starts, counted from 1, and its cells
+Rows = dict[int, str]  # the line on which a row starts, counted from 1 -> the marked-up row
+Row = tuple[int, list[str]]  # that line, and the cells
 
 DELIMITERS = "\t;,"  # the rarer in prose, the earlier
-SAMPLE_LINES = 1000  # that decide the delimiter
+SAMPLE_ROWS = 1000  # enough to judge a table by
 
-_LABEL_FIRST = re.compile(r"\s*(?:__label__(\S+)|([-+]?\d+)) +(.*)")
+_LABEL_FIRST = re.compile(r"^ *(?:__label__(\S+)|([-+]?\d+))[ \xa0]+", re.MULTILINE)
+_QUOTED_CELL = r'([\0\n]) *"({})" *(?=[\0\n])'
+_INSIDE = r'[^"]*(?:""[^"]*)*'
+# Between tabs, two marks with both a tab and a line break between them are strays in two rows.
+_INSIDE_TABS = r'[^"\0]*(?:""[^"\0]*)*|[^"\n]*(?:""[^"\n]*)*'
 
 
-def split_rows(lines: list[str]) -> list[Row]:
-    """The rows that are not blank, with no space around their cells.
+def split_rows(text: str) -> Rows:
+    """The rows that are not blank.
 
     Lines such as "1 a fine film" (SST-2) or "__label__good a fine film" (fastText) are two cells.
     """
-    sample = lines[:SAMPLE_LINES]
-    if _has_labels_first([line for line in sample if line.strip()]):
-        return [(n, _split_label(line)) for n, line in enumerate(lines, 1) if line.strip()]
-    return _split(lines, max(DELIMITERS, key=lambda delimiter: _fitness(sample, delimiter)))
+    lines = (match[0] for match in re.finditer(".+", text))
+    sample = list(islice(filter(str.strip, lines), SAMPLE_ROWS))
+    if _has_labels_first(sample):
+        return _number(_LABEL_FIRST.sub("\\1\\2\0", text).split("\n"), count(1))
+    start = "\n".join(sample)
+    return _split(text, max(DELIMITERS, key=lambda delimiter: _fitness(start, delimiter)))
+
+
+def first_rows(rows: Rows) -> list[Row]:
+    """The cells of the first `SAMPLE_ROWS` rows."""
+    return [(line, cells_of(row)) for line, row in islice(rows.items(), SAMPLE_ROWS)]
+
+
+def cells_of(row: str) -> list[str]:
+    """The cells of a row, with no space around them."""
+    return list(map(str.strip, row.replace("\r", "\n").split("\0")))
 
 
 def usual_width(rows: list[Row]) -> int:
@@ -33,65 +55,56 @@ def usual_width(rows: list[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], -width), default=1)
 
 
+def to_columns(path: object, rows: Rows, width: int) -> list[list[str]]:
+    """`width` columns. A short row is filled up with empty cells, and a long one is refused."""
+    even = dict(rows)
+    for line in [line for line, row in rows.items() if row.count("\0") != width - 1]:
+        cells = cells_of(rows[line])
+        if any(cells[width:]):
+            raise ValueError(
+                f"{path}, line {line}: {len(cells)} cells in a table of {width} columns; "
+                'put "quotes" around a text that holds the separator'
+            )
+        even[line] = "\0".join((cells + [""] * width)[:width])
+    cells = cells_of("\0".join(even.values()))
+    return [cells[column::width] for column in range(width)]
+
+
 def _has_labels_first(lines: list[str]) -> bool:
-    delimited = all(re.search(r"\t|\S[,;]", line) for line in lines)  # such as "5 stars,Loved it"
-    return not delimited and all(map(_LABEL_FIRST.match, lines))
+    labelled = list(filter(_LABEL_FIRST.match, lines))
+    delimited = sum(bool(re.search(r"\t|\S[,;]", line)) for line in labelled)  # 5 stars,Loved it
+    return 2 * len(labelled) > len(lines) and delimited < 0.9 * len(labelled)
 
 
-def _split_label(line: str) -> list[str]:
-    match = _LABEL_FIRST.match(line)
-    return [match[1] or match[2], match[3].strip()] if match else [line.strip()]
-
-
-def _fitness(lines: list[str], delimiter: str) -> tuple[bool, float]:
+def _fitness(text: str, delimiter: str) -> tuple[bool, float]:
     """Prose has no tabs, so tabs in most rows settle it. Otherwise the evenest table wins."""
-    rows = _split(lines, delimiter)
-    width = usual_width(rows)
-    if width == 1:
-        return False, 0.0
-    even = sum(len(cells) == width for _, cells in rows) / len(rows)
-    return delimiter == "\t" and even >= 0.5, even
+    widths = [row.count("\0") for row in _split(text, delimiter).values()]
+    evenness = max(Counter(filter(None, widths)).values(), default=0) / max(len(widths), 1)
+    return delimiter == "\t" and evenness >= 0.5, evenness
 
 
-def _split(lines: list[str], delimiter: str) -> list[Row]:
-    text = "\n".join(lines) + "\n"
-    rows: list[Row] = []
-    wrapped: list[tuple[list[str], int]] = []  # quoted cells that had no need of their quotes
-    quoted = stray = 0
-    start = end = 0  # in `text`: of this line, and of the last row that had a quote mark
-    for number, line in enumerate(lines, 1):
-        if start < end:  # inside a cell of several lines
-            cells = []
-        elif '"' not in line:
-            cells = [cell.strip() for cell in line.split(delimiter)]
-        else:
-            cells = []
-            for match in _cell_pattern(delimiter).finditer(text, start):
-                inside, bare, separator = match.groups()
-                if inside is None:
-                    cells.append(bare.strip())
-                    stray += '"' in bare
-                else:
-                    cells.append(inside.replace('""', '"').strip())
-                    quoted += 1
-                    if delimiter == "\t" and not re.search('["\t\n]', inside):
-                        wrapped.append((cells, len(cells) - 1))
-                if separator == "\n":
-                    end = match.end()
-                    break
-        if any(cells):
-            rows.append((number, cells))
-        start += len(line) + 1
-    if stray > quoted:  # this file's writer does not quote, so "Hi." is speech and keeps its marks
-        for cells, column in wrapped:
-            cells[column] = f'"{cells[column]}"'
-    return rows
+def _split(text: str, delimiter: str) -> Rows:
+    text = f"\n{text}\n".replace(delimiter, "\0")  # so the empty line 0 comes first
+    if '"' in text:
+        text = _unquote(text, delimiter)
+    rows = text.split("\n")
+    if "\r" not in text:
+        return _number(rows, count(0))
+    return _number(rows, accumulate((1 + row.count("\r") for row in rows), initial=0))
 
 
-@cache
-def _cell_pattern(delimiter: str) -> re.Pattern[str]:
-    """Matches (a quoted cell's inside | a bare cell) and the delimiter or line end after it."""
-    inside = '[^"]*(?:""[^"]*)*'
-    if delimiter == "\t":  # two marks with both a tab and a line end between them are strays
-        inside = '[^"\t]*(?:""[^"\t]*)*|[^"\n]*(?:""[^"\n]*)*'
-    return re.compile(f'(?: *"({inside})" *|([^{delimiter}\n]*))([{delimiter}\n])')
+def _unquote(text: str, delimiter: str) -> str:
+    """Take the quote marks off each quoted cell, and give it back its own delimiters."""
+    tabs = delimiter == "\t"
+    parts = re.split(_QUOTED_CELL.format(_INSIDE_TABS if tabs else _INSIDE), text)
+    outside, quoted = parts[::3], parts[2::3]
+    if tabs and len(re.findall(r'"[^\0\n]*', "\0".join(outside))) > len(quoted):
+        return text  # most marks are plain text, so this file does not quote: "Hi." is speech
+    parts[2::3] = [
+        cell.replace('""', '"').replace("\0", delimiter).replace("\n", "\r") for cell in quoted
+    ]
+    return "".join(parts)
+
+
+def _number(rows: list[str], lines: Iterable[int]) -> Rows:
+    return {line: row for line, row in zip(lines, rows) if row.strip("\0\r\t \xa0\u3000")}

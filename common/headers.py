@@ -1,4 +1,4 @@
-"""Where a table starts: the title above it, and the header that names its columns."""
+"""The rows around the data: a title, a header that names the columns, and a total."""
 
 import re
 from collections.abc import Collection
@@ -28,13 +28,20 @@ LANGUAGE_NAMES = _names(
 )
 ID_NAMES = _names("id idx index no number unnamed 번호 순번")
 
-_NAMES = TEXT_NAMES | LABEL_NAMES | SOURCE_NAMES | TARGET_NAMES | LANGUAGE_NAMES | ID_NAMES
-_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
+_NAMES = TEXT_NAMES | LABEL_NAMES | SOURCE_NAMES | TARGET_NAMES | LANGUAGE_NAMES
+_SENTENCE_ENDS = (".", "!", "?")
+_NUMBER = re.compile(r"[-+]?\d[\d.,:/ TZ-]*")  # or a date
 
 
 def name_words(name: str) -> list[str]:
     """The words of a column name: Review_Text and reviewText -> [review, text]."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def is_familiar(name: str) -> bool:
+    """Whether a cell reads like the name of a column of data, such as "Review text"."""
+    words = set(name_words(name))
+    return bool(words) and words <= _NAMES and not name.endswith(_SENTENCE_ENDS)
 
 
 def find_start(rows: list[Row], given_names: Collection[str]) -> tuple[int, bool]:
@@ -43,34 +50,35 @@ def find_start(rows: list[Row], given_names: Collection[str]) -> tuple[int, bool
     given_names: column names that the user has typed, which only a header can hold
     """
     width = usual_width(rows)
-    full = [i for i, (_, cells) in enumerate(rows) if sum(map(bool, cells)) > 1]
+    full = [i for i, (_, cells) in enumerate(rows[: TITLE_ROWS + 1]) if sum(map(bool, cells)) > 1]
     if not full:
         return 0, False
     first = next((i for i in full if len(rows[i][1]) >= width), full[0])
-    first = first if first <= TITLE_ROWS else full[0]
+    # A title with a comma in it looks like a row, so a header may also come after such a row or
+    # after the first blank line.
+    after_blank = [i for i in full if i and rows[i][0] > rows[i - 1][0] + 1][:1]
     given = [name_words(name) for name in given_names]
-    # One familiar name marks a header only where a header is expected; further down it takes two.
-    for needed, places in ((2, full[:TITLE_ROWS]), (1, [first])):
+    for needed, places in ((2, [first, *after_blank, *full[:2]]), (1, [first, *after_blank])):
         for i in places:
             if _count_names(rows[i][1], rows[i + 1 :], given) >= needed:
                 return i, True
-    return first, _stands_out(rows[first][1], rows[first + 1 :])
+    if _stands_out(rows[first][1], rows[first + 1 :]):
+        return first, True
+    return full[0], False
 
 
 def _count_names(cells: list[str], below: list[Row], given: list[list[str]]) -> int:
-    count = 0
-    for column, cell in enumerate(cells):
-        words = name_words(cell)
-        familiar = bool(words) and _NAMES.issuperset(words) and cell[-1] not in ".!?"
-        # "question" is a label rather than a name if other rows have it too.
-        if words in given or familiar and cell not in _values(below, column, cells):
-            count += 1
-    return count
+    """Typed names count 2, and familiar ones 1 unless they recur: "question" can be a label."""
+    typed = any(name_words(cell) in given for cell in cells if cell)
+    return 2 * typed + sum(
+        is_familiar(cell) and cell not in _values(below, column, cells)
+        for column, cell in enumerate(cells)
+    )
 
 
 def _stands_out(cells: list[str], below: list[Row]) -> bool:
     """Whether short cells top a column of numbers or labels that one of them does not belong to."""
-    if any(len(cell.split()) > 3 or cell.endswith((".", "!", "?")) for cell in cells):
+    if any(len(cell.split()) > 3 or cell.endswith(_SENTENCE_ENDS) for cell in cells):
         return False
     for column, cell in enumerate(cells):
         values = [value.casefold() for value in _values(below, column, cells)]
@@ -79,6 +87,12 @@ def _stands_out(cells: list[str], below: list[Row]) -> bool:
             if few_labels or all(map(_NUMBER.fullmatch, values)):
                 return True
     return False
+
+
+def is_total(cells: list[str]) -> bool:
+    """Whether a row is a spreadsheet's sum: the word "total", and otherwise only numbers."""
+    words = [cell.lower().rstrip(":") for cell in cells if cell and not _NUMBER.fullmatch(cell)]
+    return words in (["total"], ["grand total"], ["sum"], ["합계"], ["총계"])
 
 
 def _values(rows: list[Row], column: int, header: list[str]) -> list[str]:

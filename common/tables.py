@@ -6,6 +6,7 @@ which column is which. Every row that is left out is counted in a notice.
 
 import re
 import unicodedata
+from collections import Counter
 from pathlib import Path
 
 from common.columns import Column, Table, report_skipped
@@ -13,7 +14,8 @@ from common.headers import LABEL_NAMES, LANGUAGE_NAMES, SOURCE_NAMES, TARGET_NAM
 from common.notices import notice
 from common.text import ENCODING, FilePath, read_lines, read_text, text_files
 
-_NO_LABEL = ("n/a", "#n/a", "nan", "null")  # how spreadsheets and databases write a missing value
+# How spreadsheets and databases write a missing value.
+_NO_LABEL = re.compile(r"#?n/a|nan|null|#(?:div/0|value|ref|num|name)[!?]")
 
 
 def read_labelled(
@@ -31,9 +33,9 @@ def read_labelled(
         return _read_class_folders(Path(path), encoding)
     table = Table(path, encoding, (text_column, label_column))
     text, label = _text_and_label(table, text_column, label_column)
-    cleaned = {cell: _clean_label(cell) for cell in set(table.columns[label])}
-    labels = [cleaned[cell] for cell in table.columns[label]]
+    labels = _clean_labels(table.columns[label])
     rows = _complete(path, table.lines, table.columns[text], labels, "text or label")
+    _report_doubts(table, table.columns[text], labels)
     return [text for text, _ in rows], [label for _, label in rows]
 
 
@@ -92,11 +94,14 @@ def _text_and_label(table: Table, text_column: Column, label_column: Column) -> 
 
 def _like_labels(table: Table, free: list[int], text_among_them: bool) -> list[int]:
     """The columns whose values repeat. A few rows need not repeat, so there the shorter wins."""
-    samples = {i: [cell.casefold() for cell in table.sample(i)] for i in free}
-    if len(free) == 1 + text_among_them:
-        free = [min(free, key=lambda i: len("".join(set(samples[i]))))]
-        return [i for i in free if len(set(samples[i])) <= max(len(samples[i]) / 2, 10)]
-    return [i for i in free if len(set(samples[i])) <= max(len(samples[i]) / 2, 2)]
+    values = {i: {cell.casefold() for cell in table.sample(i)} for i in free}
+    spare = len(free) - text_among_them
+    if spare < 1:
+        return []
+    if spare == 1:
+        free = [min(free, key=lambda i: sum(map(len, values[i])))]
+    always_few = 10 if spare == 1 else 2
+    return [i for i in free if len(values[i]) <= max(len(table.sample(i)) / 2, always_few)]
 
 
 def _like_prose(cells: list[str]) -> bool:
@@ -111,10 +116,11 @@ def _source_and_target(
     source = table.given(source_column, "--source-column")
     target = table.given(target_column, "--target-column")
     free = table.candidates()
-    if len(languages := table.named(LANGUAGE_NAMES, free)) >= 2:
-        free = languages
-    elif len(prose := [i for i in free if _like_prose(table.sample(i))]) >= 2:
-        free = prose
+    prose = [
+        i for i in free if _like_prose(table.sample(i)) or i in table.named(TARGET_NAMES, free)
+    ]
+    languages = table.named(LANGUAGE_NAMES, free)
+    free = languages if len(languages) >= 2 else prose if len(prose) >= 2 else free
     free = [i for i in free if i not in (source, target)]
     if target is None and len(found := table.named(TARGET_NAMES, free)) == 1:
         target = free.pop(free.index(found[0]))
@@ -124,15 +130,41 @@ def _source_and_target(
         free.remove(source)
     if target is None:
         target = table.only(free, "--target-column")
+        if source_column is None and table.names[source]:
+            notice(
+                f"{table.path}: translating from {table.names[source]!r} to "
+                f"{table.names[target]!r}; --source-column chooses the direction."
+            )
     if source == target:
         raise ValueError("--source-column and --target-column name the same column")
     return source, target
 
 
-def _clean_label(cell: str) -> str:
-    label = " ".join(cell.lower().split())
-    label = re.sub(r"^(-?\d+)[.,]0+$", r"\1", label)  # one gap turns a column's 1 into 1.0
-    return "" if label in _NO_LABEL else label
+def _clean_labels(cells: list[str]) -> list[str]:
+    """One spelling for each class, and an empty string for a missing label."""
+    spellings = {}
+    for cell in set(cells):
+        label = " ".join(unicodedata.normalize("NFKC", cell).lower().split())  # full-width too
+        label = re.sub(r"^\+?(-?\d+)(?:[.,]0+)?$", r"\1", label)  # +1 and 1.0 are 1
+        spellings[cell] = "" if _NO_LABEL.fullmatch(label) else label
+    classes = set(spellings.values())
+    for cell, label in spellings.items():
+        if label.removesuffix(".") in classes:
+            spellings[cell] = label.removesuffix(".")
+    return [spellings[cell] for cell in cells]
+
+
+def _report_doubts(table: Table, texts: list[str], labels: list[str]) -> None:
+    """Point to what may be a typing mistake, and may just as well be meant."""
+    counts = Counter(filter(None, labels))
+    lone = [label for label, count in counts.items() if count == 1]
+    if lone and 2 * len(lone) < len(counts):
+        line = table.lines[labels.index(lone[0])]
+        notice(f"{table.path}, line {line}: no other row has the label {lone[0][:30]!r}.")
+    for line, text in zip(table.lines, texts):
+        if "\n" in text and re.split("[,;]", text.partition("\n")[0])[-1].lower() in counts:
+            notice(f"{table.path}, line {line}: quote marks join what look like several rows.")
+            break
 
 
 def _complete(
@@ -155,11 +187,11 @@ def _read_class_folders(root: Path, encoding: str) -> tuple[list[str], list[str]
         folder, *below = path.relative_to(root).parts
         if below and (text := read_text(path, encoding).strip()):
             texts.append(text)
-            labels.append(unicodedata.normalize("NFC", folder).lower())
+            labels.append(folder)
         else:
             skipped.append(path.relative_to(root))
     if not texts:
         raise ValueError(f"{root} needs one subfolder of text files for each label")
     if skipped:
         notice(f"{root}: skipped {len(skipped)} empty or unlabelled file(s), such as {skipped[0]}.")
-    return texts, labels
+    return texts, _clean_labels(labels)

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 ENCODING = "utf-8-sig"  # UTF-8, with or without the byte order mark that Windows adds
+BLOCK = 1 << 16  # characters
 
 FilePath = str | PathLike[str]
 
@@ -42,22 +43,13 @@ def read_lines(path: FilePath, encoding: str = ENCODING, errors: str = "strict")
     Only LF, CRLF and CR end a line. `str.splitlines` would also cut at U+2028 and U+0085, and
     put two parallel files out of step. `errors` is as for `open`.
     """
-    try:
-        with open_bytes(path) as file, io.TextIOWrapper(file, encoding, errors) as lines:
-            for line in lines:
-                if "\0" in line:  # valid UTF-8, but a sign of UTF-16 or of a binary file
-                    raise UnicodeError
-                # Files joined with `cat` keep a byte order mark at each seam.
-                yield unicodedata.normalize("NFC", line.strip("\n\ufeff"))
-    except UnicodeError:
-        raise ValueError(_why_not_text(Path(path), encoding)) from None
-    except LookupError:
-        raise ValueError(f"--encoding {encoding} is unknown; try utf-8, cp949 or utf-16") from None
+    for block in _read_blocks(path, encoding):
+        yield from block.removesuffix("\n").split("\n")
 
 
 def read_text(path: FilePath, encoding: str = ENCODING) -> str:
     """The lines of `read_lines`, joined by LF."""
-    return "\n".join(read_lines(path, encoding))
+    return "".join(_read_blocks(path, encoding)).removesuffix("\n")
 
 
 def text_files(folder: FilePath) -> list[Path]:
@@ -70,7 +62,23 @@ def text_files(folder: FilePath) -> list[Path]:
     return [path for path in paths if path.is_file()]
 
 
-def _why_not_text(path: Path, encoding: str) -> str:
+def _read_blocks(path: FilePath, encoding: str) -> Iterator[str]:
+    """Whole lines, many at a time."""
+    try:
+        with open_bytes(path) as raw, io.TextIOWrapper(raw, encoding) as file:
+            while block := file.read(BLOCK) + file.readline():
+                if "\0" in block:
+                    raise ValueError(_not_text(Path(path), "holds NUL bytes, so is not plain text"))
+                # Files that were joined end to end keep a byte order mark at each seam.
+                yield unicodedata.normalize("NFC", block.replace("\ufeff", ""))
+    except UnicodeError:
+        cause = f"is not {encoding.removesuffix('-sig')} text"
+        raise ValueError(_not_text(Path(path), cause)) from None
+    except LookupError:
+        raise ValueError(f"--encoding {encoding} is unknown; try utf-8, cp949 or utf-16") from None
+
+
+def _not_text(path: Path, cause: str) -> str:
     suffix = path.suffix.lower()
     if suffix in (".xlsx", ".xls", ".ods"):
         return f'{path} is a spreadsheet; save it as "CSV UTF-8" first'
@@ -79,6 +87,6 @@ def _why_not_text(path: Path, encoding: str) -> str:
     if zipfile.is_zipfile(path):
         return f"{path} is a zip archive; unpack it and name the file inside"
     return (
-        f"{path} is not {encoding.removesuffix('-sig')} text; name its encoding with --encoding, "
+        f"{path} {cause}; name its encoding with --encoding, "
         "such as cp949 (Korean Windows), utf-16 or cp1252"
     )

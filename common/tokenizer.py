@@ -7,8 +7,9 @@ from functools import cache
 
 Tokenizer = Callable[[str], list[str]]
 
-_OPENING = frozenset("([{“‘«¿¡$£₩#「『（")
-_CLOSING = frozenset(")]}”’».,!?;:%…。、，！？」』）")
+_ODD_SPACE = re.compile(r"[^\S \n]")
+_OPENING = frozenset("([{“‘«¿¡$£₩#/「『（")
+_CLOSING = frozenset(")]}”’».,!?;:%/…。、，！？」』）")
 
 
 def tokenize(text: str, lower: bool = True) -> list[str]:
@@ -32,8 +33,8 @@ def tokenize(text: str, lower: bool = True) -> list[str]:
 
 
 def characters(text: str, lower: bool = False) -> list[str]:
-    """One token for each character, spaces included. A Hangul syllable is one character."""
-    return list(_normalize(text, lower))
+    """One token for each character or Hangul syllable. A tab or no-break space becomes a space."""
+    return list(_ODD_SPACE.sub(" ", _normalize(text, lower)))
 
 
 def get_tokenizer(kind: str | Tokenizer = "words", lower: bool = True) -> Tokenizer:
@@ -59,17 +60,28 @@ def detokenize(tokens: Iterable[str]) -> str:
 
     tea , please . " now " !  ->  tea, please. "now"!
     """
+    tokens = list(tokens)
     parts = []
     open_quotes: set[str] = set()
     attached = True  # whether the next token follows without a space
-    for token in tokens:
+    for i, token in enumerate(tokens):
         opens, closes = token in _OPENING, set(token) <= _CLOSING
         if token in ('"', "'"):  # one sign serves both ends, so they take turns
-            open_quotes ^= {token}
-            opens, closes = token in open_quotes, token not in open_quotes
+            after_plural = token == "'" and i > 0 and tokens[i - 1].endswith("s")  # the dogs' bowls
+            unpaired = tokens[i:].count(token) % 2 == 1
+            closes = token in open_quotes or (after_plural and unpaired)
+            opens = not closes
+            open_quotes = open_quotes | {token} if opens else open_quotes - {token}
         parts.append(token if attached or closes else " " + token)
         attached = opens
     return "".join(parts)
+
+
+def check_tokens(tokens: Iterable[str]) -> Iterable[str]:
+    """Refuse a string in place of its tokens: it would silently be taken letter by letter."""
+    if isinstance(tokens, str):
+        raise TypeError(f"expected a list of tokens, got the string {tokens[:40]!r}; tokenize it")
+    return tokens
 
 
 def _normalize(text: str, lower: bool) -> str:
@@ -87,7 +99,8 @@ def _token_pattern() -> re.Pattern[str]:
         rf"""
         \w [\w{marks}]* (?: (?: ['-] | (?<=\d)[.,:](?=\d) ) \w [\w{marks}]* )*  # word or number
         | <(?:unk|eos|pad|/?s)>
-        | [^\s\u200b\ufeff] [{marks}]*  # any other sign, but for the two spaces of no width
+        | [^\s\u200b\ufeff]  # any other sign, but for the two spaces of no width
+          (?: \u200d\W | [{marks}\U0001f3fb-\U0001f3ff] )*  # the rest of an emoji
         """,
         re.VERBOSE,
     )

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from common.arrays import Array
-from common.checks import check_ids, check_positive, check_shape
+from common.checks import check_ids, check_positive, check_rank, check_shape
+from common.tokenizer import check_tokens
 
 PAD, UNK, START, END = "<pad>", "<unk>", "<s>", "</s>"
 
@@ -49,7 +50,7 @@ class Vocabulary:
         specials. The words left out are counted as `unknown`.
         """
         check_positive("Vocabulary", min_count=min_count, max_size=max_size)
-        counts = Counter(chain.from_iterable(map(_check_tokens, sentences)))
+        counts = Counter(chain.from_iterable(map(check_tokens, sentences)))
         if not counts:
             raise ValueError("the text is empty: it has no words to make a vocabulary from")
         reserved = dict.fromkeys(specials if unknown is None else [*specials, unknown])
@@ -71,14 +72,16 @@ class Vocabulary:
     def encode(self, tokens: Iterable[str]) -> Array:
         """Tokens -> (T,) ids. An unseen token becomes `unknown`, or is dropped without one."""
         unseen = -1 if self.unknown is None else self.index[self.unknown]
-        ids = np.fromiter(map(self.index.get, _check_tokens(tokens), repeat(unseen)), np.int64)
+        ids = np.fromiter(map(self.index.get, check_tokens(tokens), repeat(unseen)), np.int64)
         return ids[ids >= 0] if self.unknown is None else ids
 
     def decode(self, ids: ArrayLike) -> list[str]:
         """(T,) ids -> tokens."""
         if not np.size(ids):
             return []
-        return [self.words[i] for i in check_ids(self, ids, len(self)).tolist()]
+        ids = check_ids(self, ids, len(self))
+        check_rank(self, "ids", ids, "T")
+        return [self.words[i] for i in ids.tolist()]
 
     def __getitem__(self, word: str) -> int:
         """The word's id. An unseen word gets that of `unknown`, or a KeyError without one."""
@@ -96,9 +99,3 @@ class Vocabulary:
     def __repr__(self) -> str:
         more = " ..." if len(self) > 8 else ""
         return f"Vocabulary({len(self):,} words: {' '.join(self.words[:8])}{more})"
-
-
-def _check_tokens(tokens: Iterable[str]) -> Iterable[str]:
-    if isinstance(tokens, str):  # would be taken letter by letter, without a sign of trouble
-        raise TypeError(f"Vocabulary: got the string {tokens[:40]!r}; tokenize it into a list")
-    return tokens

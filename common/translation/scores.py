@@ -95,7 +95,8 @@ def chrf(hypotheses: Sequence[str], references: Sequence[str]) -> Score:
 def _join(name: str, hypotheses: Sequence[str], references: Sequence[str]) -> list[str]:
     """The N hypotheses and then the N references."""
     texts = [*hypotheses, *references]
-    if isinstance(hypotheses, str) or not all(isinstance(text, str) for text in texts):
+    bare_string = isinstance(hypotheses, str) or isinstance(references, str)
+    if bare_string or not all(isinstance(text, str) for text in texts):
         raise TypeError(f"{name} takes two lists of strings, with one sentence in each string")
     if len(hypotheses) != len(references) or not texts:
         raise ValueError(f"{name}: {len(hypotheses)} hypotheses for {len(references)} references")

@@ -14,6 +14,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 
+from common.tokenizer import check_tokens
+
 Pair = tuple[str, str]
 
 WORD_START = "▁"
@@ -46,14 +48,14 @@ class Subwords:
         """Learn up to `merges` merges, and stop early when no pair occurs twice."""
         if merges < 0:
             raise ValueError(f"Subwords: the number of merges must be 0 or more, got {merges}")
-        tokens = Counter(chain.from_iterable(token_lists))
+        tokens = Counter(chain.from_iterable(map(check_tokens, token_lists)))
         words = [(word, count) for token, count in tokens.items() for word in _spell(token)]
         return cls([" ".join(pair) for pair in islice(_best_pairs(words), merges)])
 
     def split(self, tokens: Iterable[str]) -> list[str]:
         """Tokens -> pieces."""
         pieces = []
-        for token in tokens:
+        for token in check_tokens(tokens):
             if token not in self._known:
                 self._known[token] = [piece for word in _spell(token) for piece in self._cut(word)]
             pieces += self._known[token]
