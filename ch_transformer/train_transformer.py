@@ -15,38 +15,33 @@ if not __package__:  # run as a file: find the packages next to this folder
 from ch_transformer.transformer import Transformer
 from common.arrays import as_rng
 from common.cli import apply_recipe, positive_int, run_script, script_parser, whole_number
+from common.muon import Muon, hidden_matrices
 from common.optimizer import Adam
-from common.plotting import plot_curves
 from common.runs import Run
 from common.schedules import linear_decay
 from common.trainer import Trainer
 from common.translation.corpora import add_corpus_flags, load_corpus
-from common.translation.phrasebook import EXAMPLES
+from common.translation.report import report
 from common.translation.training import Task
 
 SIZES = ("d_model", "num_heads", "d_ff", "encoder_blocks", "decoder_blocks")
-SMALL: dict[str, Any] = {
-    **dict(zip(SIZES, (64, 4, 128, 2, 2))),
-    "dropout": 0.1,
-    "smoothing": 0.1,
-    "norm": "before",
-    "weight_decay": 0.1,
-    "batch_size": 32,
-    "lr": 0.003,
-    "warmup": 100,
-    "epochs": 40,
-}
-MEDIUM = {**SMALL, **dict(zip(SIZES, (128, 4, 256, 3, 2))), "batch_size": 96, "warmup": 400}
+SMALL: dict[str, Any] = dict(
+    zip(SIZES, (64, 4, 128, 2, 2)), norm="before", dropout=0.1, smoothing=0.1
+)
+SMALL.update(optimizer="adam", lr=0.003, warmup=100, weight_decay=0.1, batch_size=32, epochs=40)
+MEDIUM = SMALL | dict(zip(SIZES, (128, 4, 256, 3, 2)), optimizer="muon", lr=0.006, batch_size=128)
+PAPER: dict[str, Any] = dict(zip(SIZES, (512, 8, 2048, 6, 6)), norm="after", dropout=0.1)
+PAPER.update(optimizer="adam", lr=0.0002, warmup=400)
 RECIPES = {
     "lesson": SMALL,
-    "addition": {**SMALL, "batch_size": 128, "dropout": 0.0, "epochs": 15},
-    "date": {**SMALL, "batch_size": 64, "dropout": 0.0, "epochs": 2},
-    "kor-eng": {**MEDIUM, "batch_size": 64, "dropout": 0.25, "epochs": 40},
-    "fra-eng": {**MEDIUM, "batch_size": 128, "epochs": 6},
-    "multi30k-de-en": {**MEDIUM, "lr": 0.004, "epochs": 15},
-    "multi30k-en-de": {**MEDIUM, "lr": 0.004, "dropout": 0.2, "epochs": 40},
+    "addition": SMALL | {"optimizer": "muon", "batch_size": 128, "dropout": 0.0, "epochs": 6},
+    "date": SMALL | {"batch_size": 64, "dropout": 0.0, "epochs": 1},
+    "kor-eng": MEDIUM | {"batch_size": 64, "dropout": 0.25, "epochs": 25},
+    "fra-eng": MEDIUM | {"batch_size": 192, "dropout": 0.05, "epochs": 4},
+    "multi30k-de-en": MEDIUM | {"dropout": 0.15, "epochs": 12},
+    "multi30k-en-de": MEDIUM
+    | {"encoder_blocks": 4, "decoder_blocks": 3, "dropout": 0.25, "epochs": 28},
 }
-PAPER = {**dict(zip(SIZES, (512, 8, 2048, 6, 6))), "norm": "after", "lr": 0.0002, "warmup": 400}
 
 
 def parse(argv: list[str] | None) -> argparse.Namespace:
@@ -65,7 +60,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("--dropout", type=float, metavar="P", help="share of numbers dropped")
     add("--smoothing", type=float, metavar="P", help="label smoothing")
     add("--batch-size", type=positive_int, metavar="N", help="sentences in a step")
-    add("--lr", type=float, help="Adam's highest learning rate")
+    add("--optimizer", choices=("adam", "muon"), help="Muon needs fewer epochs")
+    add("--lr", type=float, help="the highest learning rate")
     add("--warmup", type=whole_number, metavar="N", help="steps until that rate is reached")
     add("--weight-decay", type=float, metavar="X", help="as in AdamW")
     add("--beam", type=positive_int, default=5, metavar="N", help="beam size for the test")
@@ -95,7 +91,9 @@ def main(argv: list[str] | None = None) -> None:
     model = Transformer(**settings, rng=rng)
     print(model)
 
-    trainer = Trainer(model, Adam(args.lr, beta2=0.98, weight_decay=args.weight_decay), rng)
+    rates = {"lr": args.lr, "beta2": 0.98, "weight_decay": args.weight_decay}
+    optimizer = Muon(hidden_matrices(model), **rates) if args.optimizer == "muon" else Adam(**rates)
+    trainer = Trainer(model, optimizer, rng)
     run = Run(args, "transformer")
     trainer.train(
         task.batches(args.batch_size),
@@ -106,21 +104,7 @@ def main(argv: list[str] | None = None) -> None:
         higher_is_better=True,
         checkpoints=run.checkpoints(task.card(model, settings)),
     )
-
-    translate = task.translator(model)
-    if task.corpus.name == "lesson":
-        print("\nThe chapter's sentences:")
-        for english, _ in EXAMPLES:
-            print(f"  {english} -> {translate(english).text}")
-    metrics = task.report(model, args.beam)
-    run.save_figure(trainer.figure(), "loss")
-    if scores := trainer.history.scores:
-        curve = {"validation": (range(1, len(scores) + 1), scores)}
-        figure = plot_curves(curve, "Greedy translations", "epoch", task.corpus.metric)
-        run.save_figure(figure, "validation")
-    if (sample := translate((task.test or task.train)[0][0])).pieces:
-        run.save_figure(sample.figure("Last decoder block, mean of the heads"), "alignment")
-    run.finish(trainer.history, validation=scores, **metrics)
+    report(task, trainer, run, args.beam)
 
 
 if __name__ == "__main__":
