@@ -5,10 +5,17 @@ from itertools import product
 import numpy as np
 
 from ch_rnn.labeller import Example
+from common.arrays import Array
+from common.vocabulary import UNK
 
 # The generators below never give these four, so the lessons' verdicts on them are not recall.
 GOOGLE_SENTENCES = ["I work at google", "I google at work"]
 TRAFFIC_SENTENCES = ["traffic ticket fines", "traffic is fine"]
+
+DEEDS = "walked cooked read sang slept ran ate swam wrote drove danced smiled"
+STORY_WORDS = [UNK, "John", "Jane", *DEEDS.split()]
+PRONOUNS = ["he", "she"]
+SWITCH = 4  # the position at which Jane may enter
 
 # The verb agrees with the first noun, whatever the number of the noun in between.
 AGREEMENT_SENTENCES = [
@@ -58,3 +65,18 @@ def mood_sentences(rng: np.random.Generator) -> list[Example]:
             moods[f"{topic} {thing} {noun}"] = mood
     texts = rng.permutation([text for text in moods if text not in TRAFFIC_SENTENCES]).tolist()
     return [Example(text.split(), [moods[text]]) for text in texts]
+
+
+def stories(distance: int, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Stories that start with John and may switch to Jane, `distance` words before the end.
+
+        John cooked read sang Jane slept walked ... ran   ->   she
+
+    Returns ids (count, 5 + distance) in STORY_WORDS, and answers (count,) in PRONOUNS.
+    """
+    john, jane, first_deed = 1, 2, 3
+    xs = rng.integers(first_deed, len(STORY_WORDS), (count, SWITCH + 1 + distance))
+    switches = rng.integers(2, size=count)
+    xs[:, 0] = john
+    xs[switches == 1, SWITCH] = jane
+    return xs, switches

@@ -1,0 +1,53 @@
+"""Tag or classify texts with a model from train_pos_tagger.py or train_sentiment.py.
+
+Each text gives one line. A tagger prints word/TAG:probability for each word. A classifier prints
+the label, a tab and the probability.
+"""
+
+import sys
+from pathlib import Path
+
+if not __package__:  # run as a file: find the packages next to this folder
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from ch_rnn.features import Tokens, split_text
+from ch_rnn.labeller import Labeller
+from common.arrays import Array
+from common.cli import input_batches, positive_int, run_script, script_parser
+from common.notices import notice
+
+
+def describe(labeller: Labeller, tokens: Tokens, y: Array, top: int) -> str:
+    """One line with the `top` likeliest labels of each row of probabilities in y."""
+    labels, ranks = labeller.labels.words, (-y).argsort(axis=1, kind="stable")[:, :top]
+    rows = [[(labels[i], p[i]) for i in best] for best, p in zip(ranks.tolist(), y.tolist())]
+    if labeller.tags:
+        tags = ("|".join(f"{tag}:{p:.2f}" for tag, p in row) for row in rows)
+        return " ".join(f"{token}/{tag}" for token, tag in zip(tokens, tags))
+    return "\t".join(f"{label}\t{p:.3f}" for row in rows for label, p in row)
+
+
+def main(argv: list[str] | None = None) -> None:
+    """Print one result for each text."""
+    example = 'python ch_rnn/predict.py runs/my-run "I google at work"'
+    parser = script_parser(__doc__, example, saves=False)
+    add = parser.add_argument
+    add("model", help="a model.npz, or the run folder that holds it")
+    add("texts", nargs="*", default=[], help="(default: the lines of standard input)")
+    add("--top", type=positive_int, default=1, metavar="K", help="labels to show, likeliest first")
+    args = parser.parse_intermixed_args(argv)
+
+    labeller = Labeller.load(args.model)
+    number = 0
+    for texts in input_batches(args.texts, args.encoding):
+        sentences = [split_text(text, labeller.unit) for text in texts]
+        for tokens, y in zip(sentences, labeller.probabilities(sentences)):
+            number += 1
+            if tokens and not any(token.lower() in labeller.features.vocab for token in tokens):
+                notice(f"line {number}: the model knows none of these words, so this is a guess")
+            print(describe(labeller, tokens, y, args.top))
+        sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    run_script(main)
