@@ -1,0 +1,77 @@
+"""From pairs to blocks: the batches that make word2vec fast in NumPy.
+
+Taken pair by pair, a word's vector is fetched and updated once for each of its neighbours. In a
+block of B consecutive words it is fetched once, all B x B scores are one matrix product, and a
+band of weights picks out the pairs:
+
+              you  say  goodbye  and          window 2
+    you        0    1     1/2     0
+    say        1    0      1     1/2
+    goodbye   1/2   1      0      1
+    and        0   1/2     1      0
+"""
+
+import math
+
+import numpy as np
+
+from ch03_word2vec.corpus import Corpus
+from common.arrays import Array
+from common.batches import Batch, Epoch, LazyEpoch
+
+STEP_WORDS = 2048  # enough to hide Python's cost for each step
+MOST_REPEATS = 48  # of one word in a step, on average
+FEWEST_STEPS = 16  # in an epoch
+NO_LINE = -1  # the line number of padding
+
+
+def window_band(B: int, window: int) -> Array:
+    """(B, B): how much word s of a block counts as a neighbour of word b.
+
+        weight = (window + 1 - distance) / window,  for distance = |b - s| in 1 .. window
+
+    word2vec.c shrinks each word's window to a random size. This is the chance that s is inside.
+    """
+    distance = abs(np.arange(B)[:, None] - np.arange(B))
+    return ((distance > 0) * np.maximum(window + 1 - distance, 0) / window).astype(np.float32)
+
+
+class Blocks:
+    """A source of batches (contexts, target, weights) for `CBOW` and `SkipGram`.
+
+    contexts, target: (N, B), the same words in their two roles; weights: (N, B, B)
+
+    Each epoch subsamples the corpus, cuts it into blocks of B words and shuffles them. Words on
+    different lines are never neighbours. Nor are words in different blocks, so the cuts move
+    from epoch to epoch.
+    """
+
+    def __init__(self, corpus: Corpus, window: int, B: int, sample: float = 1e-3) -> None:
+        self.corpus, self.B = corpus, B
+        self.band = window_band(B, window)
+        self.keep = corpus.keep_chances(sample)
+
+        # A step adds up a word's updates without seeing their effect, and too many overshoot.
+        # So it shrinks when one word is common, as a neighbour or as a negative.
+        kept, drawn = self.keep * corpus.vocab.counts, corpus.vocab.counts**0.75
+        commonest = max(kept.max() / kept.sum(), drawn.max() / drawn.sum())
+        step_words = min(STEP_WORDS, MOST_REPEATS / commonest, kept.sum() / FEWEST_STEPS)
+        self.N = max(1, int(step_words / B))
+
+    def __call__(self, rng: "np.random.Generator") -> Epoch:
+        N, B, corpus = self.N, self.B, self.corpus
+        kept = rng.random(len(corpus.ids), np.float32) < self.keep[corpus.ids]
+        before = int(rng.integers(B))  # padding in front moves the cuts
+        length = before + int(np.count_nonzero(kept))
+        steps = max(1, math.ceil(length / (N * B)))
+        padding = before, steps * N * B - length
+        ids = np.pad(corpus.ids[kept], padding).reshape(-1, B)
+        lines = np.pad(corpus.lines[kept], padding, constant_values=NO_LINE).reshape(-1, B)
+
+        def batch(blocks: Array) -> Batch:
+            words, line = ids.take(blocks, axis=0), lines.take(blocks, axis=0)
+            # Padding gets another number on one side, so that it matches nothing.
+            same_line = line[:, :, None] == np.where(line == NO_LINE, NO_LINE - 1, line)[:, None]
+            return words, words, self.band * same_line
+
+        return LazyEpoch(list(rng.permutation(steps * N).reshape(steps, N)), batch)

@@ -1,0 +1,64 @@
+"""CBOW in its plainest form: one-hot words, two matrices and a softmax."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from common.arrays import Array, Rng, as_rng, init_weight
+from common.base_model import BaseModel
+from common.checks import check_positive, check_shape
+from common.functions import softmax
+from common.layers import MatMul, SoftmaxWithLoss
+
+
+class SimpleCBOW(BaseModel):
+    """Predict a word from the words around it (the continuous bag of words).
+
+        h = mean_c (contexts_c W_in)
+        loss = -log P(target | contexts),  P = softmax(h W_out)
+
+    contexts: (N, 2 window_size, V) one-hot, target: (N, V) one-hot, W_in: (V, H), W_out: (H, V)
+
+    The rows of W_in are the word vectors, `word_vecs`.
+    """
+
+    def __init__(
+        self,
+        vocab_size: int,
+        hidden_size: int,
+        window_size: int = 1,
+        rng: Rng = None,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        super().__init__()
+        check_positive(self, window_size=window_size)
+        V, H, rng = vocab_size, hidden_size, as_rng(rng)
+        W_in = init_weight(rng, V, H, scale=0.01, dtype=dtype)
+        W_out = init_weight(rng, H, V, scale=0.01, dtype=dtype)
+
+        # One layer for each context position, all sharing the one W_in.
+        self.in_layers = [self.add(f"in_layer{c}", MatMul(W_in)) for c in range(2 * window_size)]
+        self.out_layer = self.add("out_layer", MatMul(W_out))
+        self.loss_layer = self.add("loss_layer", SoftmaxWithLoss())
+        self.word_vecs = W_in
+
+    def scores(self, contexts: Array) -> Array:
+        """h W_out: a score for each word as the missing one, (N, V)."""
+        C, V = len(self.in_layers), len(self.word_vecs)
+        check_shape(
+            f"SimpleCBOW(window_size={C // 2})", "contexts", contexts, (len(contexts), C, V)
+        )
+        hs = [layer.forward(contexts[:, c]) for c, layer in enumerate(self.in_layers)]
+        return self.out_layer.forward(np.mean(hs, axis=0))
+
+    def forward(self, contexts: Array, target: Array) -> float:
+        return self.loss_layer.forward(self.scores(contexts), target)
+
+    def backward(self, dout: float = 1) -> None:
+        dscores = self.loss_layer.backward(dout)
+        dh = self.out_layer.backward(dscores)
+        for layer in self.in_layers:
+            layer.backward(dh / len(self.in_layers))  # a mean hands each input an equal share
+
+    def predict(self, contexts: Array) -> Array:
+        """P(word | contexts) for every word, (N, V)."""
+        return softmax(self.scores(contexts))

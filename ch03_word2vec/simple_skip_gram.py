@@ -1,0 +1,54 @@
+"""Skip-gram in its plainest form: CBOW turned around."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from common.arrays import Array, Rng, as_rng, init_weight
+from common.base_model import BaseModel
+from common.checks import check_rank
+from common.functions import softmax
+from common.layers import MatMul, SoftmaxWithLoss
+
+
+class SimpleSkipGram(BaseModel):
+    """Predict the words around a word.
+
+        h = target W_in
+        loss = -sum_c log P(contexts_c | target),  P = softmax(h W_out)
+
+    contexts: (N, C, V) one-hot, target: (N, V) one-hot, W_in: (V, H), W_out: (H, V)
+
+    The one distribution P serves all C positions. The rows of W_in are the word vectors.
+    """
+
+    def __init__(
+        self, vocab_size: int, hidden_size: int, rng: Rng = None, dtype: DTypeLike = np.float32
+    ) -> None:
+        super().__init__()
+        V, H, rng = vocab_size, hidden_size, as_rng(rng)
+        W_in = init_weight(rng, V, H, scale=0.01, dtype=dtype)
+        W_out = init_weight(rng, H, V, scale=0.01, dtype=dtype)
+
+        self.in_layer = self.add("in_layer", MatMul(W_in))
+        self.out_layer = self.add("out_layer", MatMul(W_out))
+        self.word_vecs = W_in
+
+    def scores(self, target: Array) -> Array:
+        """h W_out: a score for each word as a neighbour, (N, V)."""
+        return self.out_layer.forward(self.in_layer.forward(target))
+
+    def forward(self, contexts: Array, target: Array) -> float:
+        check_rank(self, "contexts", contexts, "NCV")
+        scores = self.scores(target)
+        self.cache = loss_layers = [SoftmaxWithLoss() for _ in range(contexts.shape[1])]
+        return sum(layer.forward(scores, contexts[:, c]) for c, layer in enumerate(loss_layers))
+
+    def backward(self, dout: float = 1) -> None:
+        # The scores went to every loss, so their gradients add up.
+        dscores = np.sum([layer.backward(dout) for layer in self.cache], axis=0)
+        dh = self.out_layer.backward(dscores)
+        self.in_layer.backward(dh)
+
+    def predict(self, target: Array) -> Array:
+        """P(word | target) for every word, (N, V)."""
+        return softmax(self.scores(target))
