@@ -38,37 +38,29 @@ def synthetic_examples() -> list[tuple[list[str], str]]:
 
 
 class PronounResolver(Layer):
-    """Name the noun from the encoder's output at "it".
+    """Name the noun from one encoder block's output at "it".
 
         loss = cross-entropy of softmax(Encoder(xs)[:, PRONOUN_AT] E^T + b) against t
 
     xs: (N, S) ids, t: (N,) ids. "it" is the same word at the same place in every sentence, so
     all that its output knows has come through attention.
-
-    The adjective may attend only to itself. Otherwise about half of all runs find a detour:
-    the adjective fetches its noun, and "it" merely copies from the adjective.
     """
 
-    def __init__(self, V: int, depth: int, design: BlockDesign) -> None:
+    def __init__(self, V: int, design: BlockDesign) -> None:
         super().__init__()
         D, dtype = design.d_model, design.dtype
         E = init_weight(design.rng, V, D, scale=D**-0.5, dtype=dtype)
-        self.encoder = self.add("encoder", Encoder(E, depth, design))
+        self.encoder = self.add("encoder", Encoder(E, 1, design))
         self.output = self.add("output", AffineSoftmaxLoss(E.T, np.zeros(V, dtype)))
 
     def predict(self, xs: Array) -> Array:
         """The id of the noun for each sentence, (N,)."""
-        return self.output.scores(self._encode(xs)[:, PRONOUN_AT]).argmax(axis=1)
+        return self.output.scores(self.encoder.forward(xs)[:, PRONOUN_AT]).argmax(axis=1)
 
     def forward(self, xs: Array, t: Array) -> float:
         targets = np.full(xs.shape, self.output.ignore_label)
         targets[:, PRONOUN_AT] = t
-        return self.output.forward(self._encode(xs), targets)
+        return self.output.forward(self.encoder.forward(xs), targets)
 
     def backward(self, dout: float = 1) -> None:
         self.encoder.backward(self.output.backward(dout))
-
-    def _encode(self, xs: Array) -> Array:
-        mask = np.ones((xs.shape[1], xs.shape[1]), bool)
-        mask[-1, :-1] = False
-        return self.encoder.forward(xs, mask)

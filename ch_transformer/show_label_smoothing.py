@@ -26,7 +26,7 @@ PAIRS = [
     ("so sorry", "미안해"),
     ("good night", "잘자"),
 ]
-STEPS = 400
+STEPS = 150
 
 
 def smoothed_targets(ids: Array, V: int, smoothing: float) -> Array:

@@ -52,7 +52,7 @@ def main(argv: list[str] | None = None) -> None:
     print(f"  {order_effect(True, rng):.6f} with them")
 
     figure, (left, right) = new_figure(1, 2, size=(11, 4.5))
-    positions, columns = [str(i) for i in range(24)], [str(i) for i in range(D)]
+    positions, columns = range(24), range(D)
     title = "One row for each position"
     plot_heatmap(P[:24], positions, columns, title, "column", "position", ax=left, limits=(-1, 1))
     waves = {f"column {i}": (range(60), P[:60, i]) for i in (4, 8, 12)}

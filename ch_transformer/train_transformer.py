@@ -28,7 +28,7 @@ SIZES = ("d_model", "num_heads", "d_ff", "encoder_blocks", "decoder_blocks")
 SMALL: dict[str, Any] = dict(
     zip(SIZES, (64, 4, 128, 2, 2)), norm="before", dropout=0.1, smoothing=0.1
 )
-SMALL.update(optimizer="adam", lr=0.003, warmup=100, weight_decay=0.1, batch_size=32, epochs=40)
+SMALL.update(optimizer="adam", lr=0.003, warmup=100, weight_decay=0.1, batch_size=32, epochs=25)
 MEDIUM = SMALL | dict(zip(SIZES, (128, 4, 256, 3, 2)), optimizer="muon", lr=0.006, batch_size=128)
 PAPER: dict[str, Any] = dict(zip(SIZES, (512, 8, 2048, 6, 6)), norm="after", dropout=0.1)
 PAPER.update(optimizer="adam", lr=0.0002, warmup=400)

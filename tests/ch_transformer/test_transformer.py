@@ -48,7 +48,7 @@ def test_model_gradients_with_padding(options):
 
 def test_pronoun_resolver_gradients():
     xs = np.random.default_rng(0).integers(7, size=(2, 11))
-    assert check_gradients(PronounResolver(7, 1, design(True)), xs, xs[:, 1]).ok
+    assert check_gradients(PronounResolver(7, design(True)), xs, xs[:, 1]).ok
 
 
 @ORDERS

@@ -1,0 +1,71 @@
+"""Time a training step against sentence length, for the Transformer and the attention RNN.
+
+Every batch has the same number of tokens, so longer sentences mean fewer of them.
+"""
+
+import sys
+import timeit
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+if not __package__:  # run as a file: find the packages next to this folder
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from ch_attention.bahdanau import BahdanauSeq2seq
+from ch_transformer.transformer import Transformer
+from common.arrays import Array, as_rng
+from common.cli import run_script, script_parser
+from common.decoding import generate
+from common.optimizer import SGD
+from common.plotting import new_figure, plot_curves
+from common.printing import format_table
+from common.runs import Run
+from common.trainer import Trainer
+
+V, TOKENS = 100, 256
+LENGTHS = [8, 16, 32, 64, 128, 256]
+JOBS = ["training step", "generating"]
+
+
+def milliseconds(model: Any, xs: Array) -> list[float]:
+    """The best times for one training step on xs, and for generating as many tokens."""
+    trainer, (N, T) = Trainer(model, SGD(0.0)), xs.shape
+    jobs = [
+        lambda: trainer.step((xs, xs)),
+        lambda: generate(model, model.start(xs), np.zeros(N, int), T),
+    ]
+    return [1000 * min(timeit.repeat(job, number=1, repeat=2)) for job in jobs]
+
+
+def main(argv: list[str] | None = None) -> None:
+    """Measure, print, draw."""
+    example = "python ch_transformer/show_parallelism.py --show"
+    args = script_parser(__doc__, example, reads=False).parse_args(argv)
+    run, rng = Run(args, "parallelism"), as_rng(args.seed)
+    models = {
+        "Transformer": Transformer(V, 128, 4, 256, 2, 2, dropout=0.0, rng=rng),
+        "attention RNN": BahdanauSeq2seq(V, 128, 256, rng=rng),
+    }
+    batches = [rng.integers(V, size=(TOKENS // T, T)) for T in LENGTHS]
+    times = {name: np.array([milliseconds(m, xs) for xs in batches]) for name, m in models.items()}
+
+    print(*models.values(), f"Milliseconds for {TOKENS} random tokens on this machine", sep="\n")
+    figure, axes = new_figure(1, 2, size=(10, 4), sharey=True)
+    for j, (job, ax) in enumerate(zip(JOBS, axes)):
+        rows = [
+            (*xs.shape, *(f"{ms[i, j]:.0f}" for ms in times.values()))
+            for i, xs in enumerate(batches)
+        ]
+        print(f"\n{job.capitalize()}\n{format_table(rows, ['sentences', 'length', *models])}")
+        curves = {name: (LENGTHS, ms[:, j]) for name, ms in times.items()}
+        plot_curves(curves, f"{job.capitalize()}, {TOKENS} tokens", "length", "ms", ax=ax)
+    print("\nIn training the Transformer handles all positions in the same matrix products, while")
+    print("the RNN waits for each state before the next. Generating is sequential for both.")
+    run.save_figure(figure, "parallelism")
+    run.finish()
+
+
+if __name__ == "__main__":
+    run_script(main)
