@@ -7,12 +7,12 @@ import copy
 import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from common.arrays import Array
+from common.tree import reachable
 
 
 class Sandbox:
@@ -26,18 +26,20 @@ class Sandbox:
             raise TypeError(f"{type(layer).__name__}.forward: {error}") from None
         self.args = [_copy(value, float64) for value in self.call.args]
         self.keywords = {name: _copy(value, float64) for name, value in self.call.kwargs.items()}
+        self.mark()
 
-        # What a forward pass may change: attributes, carried states, the draws of dropout.
-        parts = list(_reachable([self.layer, self.args, self.keywords]))
-        self._containers = [(p, p.copy()) for p in parts if isinstance(p, dict | list)]
+    def mark(self) -> None:
+        """Remember all that a pass may change: attributes, carried states, random generators."""
+        parts = list(reachable([self.layer, self.args, self.keywords]))
+        self._containers: list[Any] = [(p, p.copy()) for p in parts if isinstance(p, dict | list)]
         sources = [p.bit_generator for p in parts if isinstance(p, np.random.Generator)]
         self._sources = [(source, source.state) for source in sources]
-        legacy = [np.random, *(p for p in parts if isinstance(p, np.random.RandomState))]
-        self._legacy: list[tuple[Any, Any]] = [(source, source.get_state()) for source in legacy]
+        legacy: list[Any] = [np.random, *(p for p in parts if isinstance(p, np.random.RandomState))]
+        self._legacy = [(source, source.get_state()) for source in legacy]
         own = {id(_owner(a)) for a in self.params + self.grads if isinstance(a, np.ndarray)}
         self._arrays = [
             (p, p.copy())
-            for p in _reachable(self.layer)
+            for p in reachable(self.layer)
             if is_float_array(p) and id(_owner(p)) not in own and p.flags.writeable
         ]
 
@@ -62,7 +64,8 @@ class Sandbox:
         """Undo all that forward and backward did, except to the values of params and grads."""
         for container, content in self._containers:
             container.clear()
-            container.update(content) if isinstance(container, dict) else container.extend(content)
+            refill = container.update if isinstance(container, dict) else container.extend
+            refill(content)
         for source, state in self._sources:
             source.state = state
         for source, state in self._legacy:
@@ -75,6 +78,8 @@ class Sandbox:
         self.rewind()
         args = [value.copy() if is_float_array(value) else value for value in self.args]
         outputs = map(np.array, as_tuple(self.layer.forward(*args, **self.keywords)))
+        # Arrays that only `backward` changes are left to pile up, as they would in training.
+        self._arrays = [(a, old) for a, old in self._arrays if not np.array_equal(a, old)]
         return [output for output in outputs if is_float_array(output)]
 
     def backward(self, douts: list[Array]) -> tuple:
@@ -124,7 +129,7 @@ def _copy(value: Any, float64: bool) -> Any:
     memo: dict[int, Any] = {}
     if float64:
         memo = {id(np.float32): np.float64, id(np.dtype(np.float32)): np.dtype(np.float64)}
-    for array in filter(is_float_array, _reachable(value)):
+    for array in filter(is_float_array, reachable(value)):
         owner = _owner(array)
         if id(owner) not in memo:
             memo[id(owner)] = np.array(owner, np.float64 if float64 else None, order="K")
@@ -150,20 +155,3 @@ def _owner(array: Array) -> Array:
     ):
         return _owner(base)
     return array
-
-
-def _reachable(root: Any) -> Iterator[Any]:
-    """Every object inside `root`, once, through attributes, dictionaries, lists and tuples."""
-    seen, pending = set(), [root]
-    while pending:
-        item = pending.pop()
-        if id(item) in seen or isinstance(item, type | ModuleType | FunctionType):
-            continue
-        seen.add(id(item))
-        yield item
-        if isinstance(item, dict):
-            pending.extend(item.values())
-        elif isinstance(item, list | tuple):
-            pending.extend(item)
-        elif hasattr(item, "__dict__"):
-            pending.append(vars(item))

@@ -69,7 +69,8 @@ class Slopes:
             tries.append(Slope(claimed, measured, error))
             bends.append(abs(up + down) / h - 4 * self.noise / h)  # right slope - left slope
         # On a smooth curve the two sides' slopes close in as h shrinks. At a corner they do not.
-        kink = bends[-1] > max(0.3 * bends[-2], 0) and np.isfinite(claimed)
+        # A corner just beside x shows as a bend that is larger than the disagreement.
+        kink = np.isfinite(claimed) and bends[-1] > min(max(0.3 * bends[-2], 0), gap)
         return tries[0]._replace(kink=bool(kink))
 
     def at(self, x: Array, grad: Array, entry: int) -> Slope:

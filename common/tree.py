@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import FunctionType, ModuleType
 from typing import Any
 
 from common.arrays import Array
@@ -12,13 +13,15 @@ def children(layer: Any) -> dict[str, Any]:
     """The layers directly inside `layer`, by name.
 
     Those registered with `Layer.add` come first. Models in the textbook's style register
-    nothing, so attributes that hold a layer or a list of layers count too.
+    nothing, so attributes that hold a layer, or a list or dict of layers, count too.
     """
     found = dict(getattr(layer, "sublayers", {}))
     for name, value in getattr(layer, "__dict__", {}).items():
         members: Any = [(name, value)]
         if isinstance(value, list | tuple) and value and _is_layer(value[0]):
             members = [(f"{name}.{i}", item) for i, item in enumerate(value)]
+        elif isinstance(value, dict) and _is_layer(next(iter(value.values()), None)):
+            members = [(f"{name}.{key}", item) for key, item in value.items()]
         for key, item in members:
             if _is_layer(item) and not any(item is known for known in found.values()):
                 found[key] = item
@@ -36,6 +39,23 @@ def walk(model: Any) -> Iterator[tuple[str, Any]]:
             yield path, layer
             below = [(_join(path, name), child) for name, child in children(layer).items()]
             pending.extend(reversed(below))
+
+
+def reachable(root: Any) -> Iterator[Any]:
+    """Every object inside `root`, once, through attributes, dictionaries, lists and tuples."""
+    seen, pending = set(), [root]
+    while pending:
+        item = pending.pop()
+        if id(item) in seen or isinstance(item, type | ModuleType | FunctionType):
+            continue
+        seen.add(id(item))
+        yield item
+        if isinstance(item, dict):
+            pending.extend(item.values())
+        elif isinstance(item, list | tuple):
+            pending.extend(item)
+        elif hasattr(item, "__dict__"):
+            pending.append(vars(item))
 
 
 def named_params(model: Any) -> dict[str, Array]:
