@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike, NDArray
 Array: TypeAlias = NDArray[Any]
 Rng: TypeAlias = "np.random.Generator | int | None"
 
-CACHE_BLOCK = 1 << 16  # numbers in a block that stays in the CPU's cache over several passes
+CACHE_BLOCK = 1 << 17  # numbers in a block that stays in the CPU's cache over several passes
 
 
 def as_rng(rng: Rng = None) -> "np.random.Generator":

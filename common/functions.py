@@ -14,16 +14,15 @@ def as_floats(x: ArrayLike) -> Array:
 
 
 def sigmoid(x: ArrayLike) -> Array:
-    """y = 1 / (1 + exp(-x)), computed as (1 + tanh(x / 2)) / 2, which cannot overflow."""
-    y = np.tanh(0.5 * as_floats(x))
-    y *= 0.5
-    y += 0.5
-    return y
+    """y = 1 / (1 + exp(-x))"""
+    with np.errstate(over="ignore"):  # exp(1000) = inf gives y = 0, which is right
+        return 1 / (1 + np.exp(-as_floats(x)))
 
 
 def relu(x: ArrayLike) -> Array:
     """y = max(x, 0)"""
-    return np.maximum(x, 0)
+    x = np.asarray(x)
+    return np.maximum(x, np.zeros(x.shape[-1:], x.dtype))  # a row of zeros is faster than one 0
 
 
 def softmax(x: ArrayLike, axis: int = -1) -> Array:
@@ -31,7 +30,7 @@ def softmax(x: ArrayLike, axis: int = -1) -> Array:
     y = _shifted(as_floats(x), axis)
     np.exp(y, out=y)
     # The largest term is exp(0) = 1, so only a wholly masked row sums to less than 1.
-    y /= np.maximum(y.sum(axis=axis, keepdims=True), 1)
+    y /= np.maximum(_total(y, axis), 1)
     return y
 
 
@@ -40,14 +39,14 @@ def softmax_backward(y: Array, dy: Array, axis: int = -1) -> Array:
 
     dy_i/dx_j = y_i (delta_ij - y_j), so the V x V Jacobian is never built.
     """
-    expected = (dy * y).sum(axis=axis, keepdims=True)
+    expected = _total(dy * y, axis)
     return y * (dy - expected)
 
 
 def log_softmax(x: ArrayLike) -> Array:
     """y_i = x_i - log sum_j exp(x_j), along the last axis."""
     y = _shifted(as_floats(x), -1)
-    y -= np.log(np.exp(y).sum(axis=-1, keepdims=True))
+    y -= np.log(_total(np.exp(y), -1))
     return y
 
 
@@ -66,6 +65,13 @@ def cross_entropy_error(y: ArrayLike, t: ArrayLike) -> float:
     check_shape("cross_entropy_error", "t", t, log_y.shape[:-1])
     ids = check_ids("cross_entropy_error", t, log_y.shape[-1])
     return -float(np.take_along_axis(log_y, ids[..., None], axis=-1).mean())
+
+
+def _total(x: Array, axis: int) -> Array:
+    """The sums along an axis, which stays. On short rows `einsum` is far faster than `sum`."""
+    if axis == -1:
+        return np.einsum("...i->...", x)[..., None]
+    return x.sum(axis=axis, keepdims=True)
 
 
 def _shifted(x: Array, axis: int) -> Array:

@@ -129,7 +129,7 @@ def _total(param: Array, parts: list[Gradient]) -> Gradient:
         total.set(np.concatenate([p.ids for p in parts]), np.concatenate([p.rows for p in parts]))
         return total
     dense, *others = sorted(parts, key=lambda part: isinstance(part, RowGradient))
-    dense = dense.copy()
+    dense = dense.copy(order="K")
     for part in others:
         if isinstance(part, RowGradient):
             scatter_add(dense, part.ids, part.rows)

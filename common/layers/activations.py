@@ -3,7 +3,7 @@
 import numpy as np
 
 from common.arrays import Array
-from common.functions import as_floats, sigmoid, softmax, softmax_backward
+from common.functions import as_floats, relu, sigmoid, softmax, softmax_backward
 from common.layers.base import Layer
 
 
@@ -51,8 +51,8 @@ class ReLU(Layer):
 
     def forward(self, x: Array) -> Array:
         x = as_floats(x)
-        self.cache = positive = x > 0
-        return x * positive
+        self.cache = x > 0
+        return relu(x)
 
     def backward(self, dout: Array) -> Array:
         positive = self.cache

@@ -1,11 +1,13 @@
 """Loss layers: scores and targets in, one number out."""
 
+import math
+
 import numpy as np
 from numpy.typing import DTypeLike
 
 from common.arrays import Array, Rng, as_rows, init_weight, row_blocks
 from common.checks import check_fraction, check_ids, check_input, check_rank, check_shape, name_of
-from common.functions import as_floats, sigmoid, softmax
+from common.functions import as_floats, relu, sigmoid, softmax
 from common.layers.base import Layer
 
 
@@ -30,7 +32,7 @@ def softmax_cross_entropy(z: Array, t: Array, smoothing: float = 0.0) -> tuple[f
         # An id picks its one entry of the row; a distribution weighs them all.
         at = (np.arange(len(block)), target)
         block -= block.max(axis=1, keepdims=True)  # y is unchanged, and exp cannot overflow
-        t_dot_z = block[at] if t.ndim == 1 else (block * target).sum(axis=1)
+        t_dot_z = block[at] if t.ndim == 1 else _weighted_sums(block, target)
         q_dot_z[rows] = (1 - smoothing) * t_dot_z
         if smoothing:
             q_dot_z[rows] += smoothing / V * (block @ ones)
@@ -182,13 +184,14 @@ class SigmoidWithLoss(Layer):
         x, self.t = as_floats(x), np.asarray(t)
         check_shape(self, "t", self.t, x.shape)
         counted = self.t != self.ignore_label
-        t = (self.t * counted).astype(x.dtype)
+        t = np.multiply(self.t, counted, dtype=x.dtype)
         if t.min(initial=0) < 0 or t.max(initial=0) > 1:
             raise ValueError(f"{name_of(self)}: target {t[(t < 0) | (t > 1)][0]:g} is not 0 or 1")
-        weight = counted.astype(x.dtype) / max(int(np.count_nonzero(counted)), 1)
+        weight = np.divide(counted, max(int(np.count_nonzero(counted)), 1), dtype=x.dtype)
         self.y = sigmoid(x)
         self.cache = t, weight
-        softplus = np.maximum(x, 0) + np.log1p(np.exp(-abs(x)))  # log(1 + exp(x)), no overflow
+        # log(1 + exp(x)) = x - log y = -log(1 - y). Take the form whose log cannot meet a 0.
+        softplus = relu(x) - np.log(np.maximum(self.y, 1 - self.y))
         return float(np.vdot(softplus - t * x, weight))
 
     def backward(self, dout: float = 1) -> Array:
@@ -196,9 +199,14 @@ class SigmoidWithLoss(Layer):
         return (self.y - t) * weight * float(dout)
 
 
+def _weighted_sums(z: Array, t: Array) -> Array:
+    """sum_i t_i z_i for each row. A masked score, -inf, adds nothing where its t is 0."""
+    return (np.where(t > 0, z, 0) * t).sum(axis=1)
+
+
 def _spread(values: Array, rows: Array, shape: tuple[int, ...]) -> Array:
     """Put the counted rows back in an array of `shape`, with zeros at ignored positions."""
-    if values.size == np.prod(shape):
+    if values.size == math.prod(shape):
         return values.reshape(shape)
     out = np.zeros(shape, values.dtype)
     as_rows(out)[rows] = values
