@@ -74,7 +74,10 @@ def input_lines(texts: Sequence[str], encoding: str = "utf-8-sig") -> Iterator[s
     if not texts and sys.stdin.isatty():
         notice("Type one text a line; end with Ctrl-D (Ctrl-Z and Enter on Windows).")
     elif not texts and isinstance(sys.stdin, io.TextIOWrapper):
-        sys.stdin.reconfigure(encoding=encoding, errors="strict")
+        try:
+            sys.stdin.reconfigure(encoding=encoding, errors="strict")
+        except LookupError:
+            raise ValueError(f"--encoding {encoding} is unknown") from None
     try:
         for line in texts or sys.stdin:
             yield unicodedata.normalize("NFC", line.rstrip("\r\n"))

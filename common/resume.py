@@ -13,9 +13,11 @@ import numpy as np
 
 from common.arrays import Array
 from common.checkpoint import ModelCard, read_model, write_archive
+from common.checks import name_of
 from common.gradients import distinct
+from common.notices import notice
 from common.optimizer import Optimizer
-from common.tree import named_params, walk
+from common.tree import named_params, reachable, walk
 
 SAVE_SECONDS = 30.0  # the most work that a crash can cost
 CARRIED = ("h", "c")  # what a stateful layer takes from one batch to the next
@@ -39,6 +41,8 @@ class Position:
     """Where one call of `Trainer.train` stands."""
 
     seed: int  # with the epoch's number, it fixes that epoch's batches
+    first_lr: float | None = None  # the optimizer's rate when the call began
+    lr: float | None = None  # and at the last save: `validate` may have lowered it
     epoch: int = 0
     batch: int = 0
     step: int = 0
@@ -93,7 +97,8 @@ class Checkpoints:
             "history": vars(history),
             "position": {**vars(position), "best_weights": {}},
             "optimizer_steps": getattr(optimizer, "steps", 0),
-            "generators": {path: rng.bit_generator.state for path, rng in _generators(model)},
+            "generators": [rng.bit_generator.state for rng in _generators(model)],
+            "np.random": np.random.get_state(),  # models in the textbook's style draw from it
         }
         write_archive(self.resume_path, self.card, groups, notes)
         write_archive(self.model_path, self.card, {"weights": position.best_weights or weights})
@@ -112,8 +117,13 @@ class Checkpoints:
             optimizer.steps = saved.notes["optimizer_steps"]
             for name, array in _optimizer_memory(optimizer).items():
                 array[...] = saved.arrays[f"optimizer/{name}"]
-        for path, rng in _generators(model):
-            rng.bit_generator.state = saved.notes["generators"][path]
+        else:
+            notice(
+                f"{name_of(optimizer)} is no subclass of Optimizer, so its memory starts afresh."
+            )
+        for rng, state in zip(_generators(model), saved.notes["generators"]):
+            rng.bit_generator.state = state
+        np.random.set_state(tuple(saved.notes["np.random"]))
         layers = dict(walk(model))
         for key, state in saved.group("carried").items():
             path, name = key.split(":")
@@ -150,9 +160,5 @@ def _optimizer_memory(optimizer: Any) -> dict[str, Array]:
     return {f"{i}.{j}": array for i, slots in enumerate(memory) for j, array in enumerate(slots)}
 
 
-def _generators(model: Any) -> list[tuple[str, "np.random.Generator"]]:
-    return [
-        (path, layer.rng)
-        for path, layer in walk(model)
-        if isinstance(getattr(layer, "rng", None), np.random.Generator)
-    ]
+def _generators(model: Any) -> list["np.random.Generator"]:
+    return [part for part in reachable(model) if isinstance(part, np.random.Generator)]

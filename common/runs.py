@@ -77,7 +77,11 @@ class Run:
         files = list(out.glob("*.resume.npz") if out else RUNS.glob(f"{name}-*/*.resume.npz"))
         problem = f"there is no stopped run in {out or RUNS}"
         for file in sorted(files, key=lambda file: file.stat().st_mtime, reverse=True):
-            stored = read_model(file).notes.get("settings", {})
+            try:
+                stored = read_model(file).notes.get("settings", {})
+            except ValueError as error:  # it may be another command's run
+                problem = str(error)
+                continue
             changed = [k for k, v in self.settings.items() if k != "epochs" and stored.get(k) != v]
             if not changed:
                 return file.parent

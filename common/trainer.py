@@ -91,10 +91,12 @@ class Trainer:
         checkpoints:    saves regularly, at the end and on Ctrl-C, and resumes
         """
         check_positive(self, max_epoch=max_epoch, max_grad=max_grad, eval_interval=eval_interval)
-        at = Position(seed=int(self.rng.integers(2**63)))
+        base_lr: Any = getattr(self.optimizer, "lr", None)
+        at = Position(int(self.rng.integers(2**63)), first_lr=base_lr)
         if checkpoints and (restored := checkpoints.restore(self.model, self.optimizer)):
             self.history, at = restored
-        base_lr = self.optimizer.lr if schedule else None
+            if at.first_lr == base_lr and not schedule:  # a new rate from the caller stands
+                self.optimizer.lr = at.lr
         progress = Progress(max_epoch, self.verbose and eval_interval is not None)
         self._clock = time.perf_counter(), time.process_time()
 
@@ -151,7 +153,7 @@ class Trainer:
         if ylim is not None:
             figure.axes[0].set_ylim(*ylim)
         if plotting.has_display():
-            plotting.show_figures()
+            plotting.show_figures(figure)
         else:
             names = (f"{self.quantity}{f'-{n}' if n > 1 else ''}.png" for n in count(1))
             path = next(Path(name) for name in names if not Path(name).exists())
@@ -188,10 +190,11 @@ class Trainer:
         before, self._clock = self._clock, (time.perf_counter(), time.process_time())
         self.history.seconds += self._clock[0] - before[0]
         self.history.cpu_seconds += self._clock[1] - before[1]
+        for param in self.model.params:  # never return a diverged model, or save it over a good one
+            self._require_finite("largest weight", float(abs(param).max(initial=0)))
         if checkpoints is None:
             return
-        for param in self.model.params:  # never replace a good file by a diverged model
-            self._require_finite("largest weight", float(abs(param).max(initial=0)))
+        at.lr = getattr(self.optimizer, "lr", None)
         checkpoints.save(self.model, self.optimizer, self.history, at)
         if stop:
             raise KeyboardInterrupt(f"saved {checkpoints.model_path}")
