@@ -6,8 +6,6 @@ format version, the kind of model, its settings and its vocabularies. Each weigh
 """
 
 import json
-import zipfile
-import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -95,7 +93,7 @@ def read_model(path: str | Path, kinds: str | Collection[str] | None = None) -> 
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 arrays = dict(archive)
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, MemoryError):
+        except Exception:  # zipfile, zlib and NumPy have a dozen ways to say so
             raise ValueError(f"{path} is cut short, damaged or not a model file") from None
     try:
         header = json.loads(arrays.pop("header").tobytes())
@@ -127,4 +125,6 @@ def to_json(value: Any, indent: int | None = None) -> str:
 
 
 def _describe(weight: Array | None) -> str:
-    return "missing" if weight is None else str(weight.shape)
+    if weight is None:
+        return "missing"
+    return str(weight.shape) if np.asarray(weight).dtype.kind == "f" else "not floats"

@@ -61,7 +61,10 @@ def plot_curves(
     if log_y:
         ax.set_yscale("log")
     if len(curves) > 1:
-        ax.legend(frameon=False)
+        # Set afterwards, since matplotlib would hide a label that starts with "_".
+        legend = ax.legend(ax.lines[-len(curves) :], [" "] * len(curves), frameon=False)
+        for text, label in zip(legend.get_texts(), curves):
+            text.set_text(label)
     ax.grid(alpha=0.25)
     return _labelled(ax, title, xlabel, ylabel)
 
@@ -102,9 +105,10 @@ def plot_heatmap(
         ax.set_yticks(*_ticks(row_labels))
     if column_labels is not None:
         positions, labels = _ticks(column_labels)
-        crowded = len(labels) * (1 + max(map(len, labels))) > 45
-        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-        ax.set_xticks(positions, labels, **slant if crowded and max(map(len, labels)) > 1 else {})
+        longest = max(map(len, labels))
+        crowded = longest > 1 and len(labels) * (1 + longest) > 45
+        slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        ax.set_xticks(positions, labels, **(slant if crowded else {}))
     if annotate:
         for (row, column), value in np.ndenumerate(matrix):
             colour = "white" if abs(value - max(low, 0)) > 0.6 * (high - max(low, 0)) else "black"
