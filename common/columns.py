@@ -114,8 +114,7 @@ def _read_rows(path: FilePath, encoding: str, names: list[str]) -> tuple[list[st
             notice(f"{path}: took line {line} as the header: {_shorten(', '.join(header))}.")
         header_row = rows.pop(line)
         skip([line for line, row in rows.items() if row == header_row], "repeating the header")
-    if rows and is_total(cells_of(rows[max(rows)])):
-        skip([max(rows)], "of totals")
+    skip([line for line in list(rows)[-1:] if is_total(cells_of(rows[line]))], "of totals")
     if not rows:
         raise ValueError(f"{path} has no rows of data")
     divided = [len(cells) > 1 for _, cells in (top[start:] if header else top)]

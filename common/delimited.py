@@ -16,10 +16,10 @@ from itertools import accumulate, count, islice
 Rows = dict[int, str]  # the line on which a row starts, counted from 1 -> the marked-up row
 Row = tuple[int, list[str]]  # that line, and the cells
 
-DELIMITERS = "\t;,"  # the rarer in prose, the earlier
+DELIMITERS = "\t|;,"  # the rarer in prose, the earlier
 SAMPLE_ROWS = 1000  # enough to judge a table by
 
-_LABEL_FIRST = re.compile(r"^ *(?:__label__(\S+)|([-+]?\d+))[ \xa0]+", re.MULTILINE)
+_LABEL_FIRST = re.compile(r"^ *(?:__label__(\S+)|([-+]?\d+))[ \xa0]+(?! |__label__)", re.MULTILINE)
 _QUOTED_CELL = r'([\0\n]) *"({})" *(?=[\0\n])'
 _INSIDE = r'[^"]*(?:""[^"]*)*'
 # Between tabs, two marks with both a tab and a line break between them are strays in two rows.
@@ -72,7 +72,8 @@ def to_columns(path: object, rows: Rows, width: int) -> list[list[str]]:
 
 def _has_labels_first(lines: list[str]) -> bool:
     labelled = list(filter(_LABEL_FIRST.match, lines))
-    delimited = sum(bool(re.search(r"\t|\S[,;]", line)) for line in labelled)  # 5 stars,Loved it
+    # "5 stars,Loved it" and "1 , Loved it" also start with a number, but are rows of a table.
+    delimited = sum(bool(re.search(r"\t|\S[,;|]|^ *\S+ +[,;|]", line)) for line in labelled)
     return 2 * len(labelled) > len(lines) and delimited < 0.9 * len(labelled)
 
 

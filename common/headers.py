@@ -28,7 +28,8 @@ LANGUAGE_NAMES = _names(
 )
 ID_NAMES = _names("id idx index no number unnamed 번호 순번")
 
-_NAMES = TEXT_NAMES | LABEL_NAMES | SOURCE_NAMES | TARGET_NAMES | LANGUAGE_NAMES
+_OTHER_NAMES = _names("rating stars score col column field v q 평점 별점")
+_NAMES = _OTHER_NAMES | TEXT_NAMES | LABEL_NAMES | SOURCE_NAMES | TARGET_NAMES | LANGUAGE_NAMES
 _SENTENCE_ENDS = (".", "!", "?")
 _NUMBER = re.compile(r"[-+]?\d[\d.,:/ TZ-]*")  # or a date
 
@@ -39,8 +40,8 @@ def name_words(name: str) -> list[str]:
 
 
 def is_familiar(name: str) -> bool:
-    """Whether a cell reads like the name of a column of data, such as "Review text"."""
-    words = set(name_words(name))
+    """Whether a cell reads like the name of a column of data, such as "Review text" or "col2"."""
+    words = set(name_words(name.rstrip("0123456789")))
     return bool(words) and words <= _NAMES and not name.endswith(_SENTENCE_ENDS)
 
 

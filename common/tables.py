@@ -79,7 +79,8 @@ def _text_and_label(table: Table, text_column: Column, label_column: Column) -> 
     label = table.given(label_column, "--label-column")
     free = [i for i in table.candidates() if i not in (text, label)]
     if label is None:
-        found = table.named({"label"}, free) or table.named(LABEL_NAMES, free)
+        repeating = [i for i in free if _repeats(table.sample(i), 10)]
+        found = table.named({"label"}, free) or table.named(LABEL_NAMES, repeating)
         label = table.only(found or _like_labels(table, free, text is None), "--label-column")
         free.remove(label)
     if text is None:
@@ -93,15 +94,24 @@ def _text_and_label(table: Table, text_column: Column, label_column: Column) -> 
 
 
 def _like_labels(table: Table, free: list[int], text_among_them: bool) -> list[int]:
-    """The columns whose values repeat. A few rows need not repeat, so there the shorter wins."""
-    values = {i: {cell.casefold() for cell in table.sample(i)} for i in free}
+    """The columns whose values repeat. Of just two, the one that varies less."""
     spare = len(free) - text_among_them
-    if spare < 1:
-        return []
-    if spare == 1:
-        free = [min(free, key=lambda i: sum(map(len, values[i])))]
-    always_few = 10 if spare == 1 else 2
-    return [i for i in free if len(values[i]) <= max(len(table.sample(i)) / 2, always_few)]
+    if spare != 1:
+        return [i for i in free if spare > 0 and _repeats(table.sample(i), 2)]
+    variety = {i: _variety(table.sample(i)) for i in free}
+    least = min(variety.values())
+    return [i for i in free if variety[i] == least and _repeats(table.sample(i), 10)]
+
+
+def _variety(cells: list[str]) -> tuple[int, bool, bool]:
+    """The number of different values and, for a tie, whether they have spaces and letters."""
+    joined = "".join(cells)
+    return len(set(map(str.casefold, cells))), " " in joined, not joined.isdecimal()
+
+
+def _repeats(cells: list[str], few: int) -> bool:
+    """Whether values come twice on average, or there are at most `few` different ones."""
+    return _variety(cells)[0] <= max(len(cells) / 2, few)
 
 
 def _like_prose(cells: list[str]) -> bool:
@@ -116,9 +126,8 @@ def _source_and_target(
     source = table.given(source_column, "--source-column")
     target = table.given(target_column, "--target-column")
     free = table.candidates()
-    prose = [
-        i for i in free if _like_prose(table.sample(i)) or i in table.named(TARGET_NAMES, free)
-    ]
+    sides = table.named(SOURCE_NAMES | TARGET_NAMES, free)
+    prose = [i for i in free if i in sides or _like_prose(table.sample(i))]
     languages = table.named(LANGUAGE_NAMES, free)
     free = languages if len(languages) >= 2 else prose if len(prose) >= 2 else free
     free = [i for i in free if i not in (source, target)]
@@ -126,7 +135,9 @@ def _source_and_target(
         target = free.pop(free.index(found[0]))
     if source is None:
         left = free[:1] if target is None and len(free) == 2 else free
-        source = table.only(table.named(SOURCE_NAMES, free) or left, "--source-column")
+        # Beside a column "sentence" or "English", one called "source" may hold web addresses.
+        rivals = set() if target is None else LANGUAGE_NAMES | {"sentence", "text"}
+        source = table.only(table.named(SOURCE_NAMES | rivals, free) or left, "--source-column")
         free.remove(source)
     if target is None:
         target = table.only(free, "--target-column")

@@ -40,7 +40,7 @@ def labelled(text, **options):
     return list(zip(*read_labelled(write(text), **options)))
 
 
-@pytest.mark.parametrize("delimiter", "\t,;")
+@pytest.mark.parametrize("delimiter", "\t,;|")
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
 @pytest.mark.parametrize(
     "top",
@@ -49,6 +49,7 @@ def labelled(text, **options):
         [("text", "label")],
         [(" TEXT ", "Label")],
         [("리뷰", "감성")],
+        [("v1", "v2")],
         [("reviewText", "Sentiment_Label")],
         [("Film reviews",), ("text", "label")],
         [("Film reviews", ""), ("", ""), ("text", "label")],
@@ -147,6 +148,7 @@ def test_label_first_forms(text):
 def test_a_label_or_text_that_starts_with_a_number():
     text = "5 stars,Loved every minute\n1 star,Hated it all\n5 stars,Superb acting\n"
     assert [label for _, label in labelled(text)] == ["5 stars", "1 star", "5 stars"]
+    assert labelled("1 , a fine film\n0 , dull\n") == [("a fine film", "1"), ("dull", "0")]
     assert labelled("10 of 10\tpos\n2 dull hours\tneg\n")[1] == ("2 dull hours", "neg")
 
 
@@ -160,6 +162,18 @@ def test_labels_that_take_turns_or_are_sorted():
     for labels in (["a", "b"] * 750, ["a"] * 1200 + ["b"] * 300):
         rows = [(i, f"text number {i}", label) for i, label in enumerate(labels)]
         assert read_labelled(write(table(rows)))[1] == labels
+
+
+def test_texts_that_are_shorter_than_their_labels():
+    rows = [("good", "positive"), ("bad", "negative"), ("fun", "positive")]
+    assert labelled(table(rows)) == rows
+    with pytest.raises(ValueError, match="--label-column"):
+        labelled(table(rows[:2]))
+
+
+def test_a_text_column_with_a_label_word_in_its_name():
+    rows = [(f"text {i}", "01"[i % 2]) for i in range(30)]
+    assert labelled(table([("SentimentText", "y"), *rows])) == rows
 
 
 def test_a_label_that_sounds_like_a_column_name_is_data():
@@ -278,6 +292,15 @@ def test_the_direction_is_announced_and_can_be_chosen(capsys):
     assert (
         read_pairs(path, source_column="korean") == read_pairs(path, target_column=1) == backwards
     )
+
+
+def test_a_column_called_source():
+    assert read_pairs(write("source,target,comment\n1+1,2,so easy\n2+2,4,hard\n"))[0] == (
+        "1+1",
+        "2",
+    )
+    with pytest.raises(ValueError, match="--source-column"):
+        read_pairs(write("sentence,translation,source\nGo.,가.,a.org\nRun!,뛰어!,b.org\n"))
 
 
 def test_three_languages_need_flags():
