@@ -1,0 +1,134 @@
+import argparse
+import io
+
+import numpy as np
+import pytest
+
+from ch_transformer.transformer import Transformer
+from common.checkpoint import save_model
+from common.translation import corpora
+from common.translation.codec import END_ID, START_ID, Codec
+from common.translation.commands import translate_command
+from common.translation.corpora import Corpus, add_corpus_flags, lesson_corpus, load_corpus
+from common.translation.phrasebook import EXAMPLES
+from common.translation.training import Task
+from common.translation.translator import MAX_PIECES, Translation, Translator
+
+TEXTS = ['He said, "don\'t go" (twice)!', "난 널 사랑해.", "It costs 3.14, he said."]
+
+
+def corpus_from(*flags):
+    parser = argparse.ArgumentParser()
+    add_corpus_flags(parser)
+    return load_corpus(parser.parse_args(flags, argparse.Namespace(encoding="utf-8-sig")))
+
+
+@pytest.fixture
+def translator():
+    """An untrained model, also saved as model.npz."""
+    task = Task(lesson_corpus())
+    sizes = {"d_model": 8, "num_heads": 2, "d_ff": 8, "encoder_blocks": 1, "decoder_blocks": 1}
+    settings = {**task.sizes, **sizes, "tied": False}
+    model = Transformer(**settings, rng=0)
+    save_model("model.npz", model, task.card(model, settings))
+    return task.translator(model)
+
+
+@pytest.mark.parametrize("options", [{}, {"subwords": 9}, {"unit": "characters"}])
+@pytest.mark.parametrize("reverse", [False, True])
+def test_text_survives_the_trip_through_ids(options, reverse):
+    codec = Codec.learn(TEXTS, reverse=reverse, **options)
+    for text in TEXTS:
+        assert codec.text(codec.vocabulary.decode(codec.encode(text))) == text
+
+
+def test_splits_share_no_source_whatever_its_case_or_spacing():
+    pairs = [(form.format(i), f"t{i}") for i in range(80) for form in ("No {}!", "no {} !")]
+    corpus = corpora.own_corpus(pairs)
+    parts = [{target for _, target in split} for split in (corpus.train, corpus.valid, corpus.test)]
+    assert all(parts) and sum(map(len, parts)) == 80
+    assert sorted(corpus.train + corpus.valid + corpus.test) == sorted(pairs)
+
+
+def test_a_handful_of_pairs_is_all_trained_on(capsys):
+    task = Task(corpora.own_corpus(EXAMPLES))
+    assert task.train == EXAMPLES and task.validator(None) is None
+    assert "nothing is scored" in capsys.readouterr().err
+
+
+def test_a_table_and_parallel_files_give_the_same_corpus(tmp_path):
+    rows = [f"{source}\t{target}\tCC-BY 2.0 (France) Attribution" for source, target in EXAMPLES]
+    for name, lines in zip(["pairs", "en", "ko"], [rows, *zip(*EXAMPLES)]):
+        (tmp_path / name).write_text("\n".join(lines), "utf-8")
+    assert corpus_from("--pairs", "pairs").train == EXAMPLES
+    assert corpus_from("--source", "en", "--target", "ko").train == EXAMPLES
+    with pytest.raises(ValueError, match="go together"):
+        corpus_from("--source", "en")
+    with pytest.raises(ValueError, match="only one of"):
+        corpus_from("--pairs", "pairs", "--data", "date")
+
+
+def test_named_sets_are_parsed(tmp_path, monkeypatch):
+    files = {
+        "data": "16+75  _91  \n",
+        **dict.fromkeys(["train.de", "valid.de", "test.de"], "geht &apos;s\n"),
+    }
+    files |= dict.fromkeys(["train.en", "valid.en", "test.en"], "a kid &apos;s toy .\n")
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, "utf-8")
+    monkeypatch.setattr(corpora, "fetch", lambda name: {role: tmp_path / role for role in files})
+    assert corpora.named_corpus("addition").train == [("16+75", "91")]
+
+    task = Task(corpora.named_corpus("multi30k-de-en"))
+    assert task.test == [("geht's", "a kid 's toy .")]
+    pieces = task.target.pieces(task.test[0][1])
+    assert task.target.text(pieces) == "a kid's toy."
+    assert task.score("bleu", [Translation(pieces=pieces)], task.test)[0] == pytest.approx(100)
+
+
+def test_an_epoch_holds_every_pair_once_between_start_and_end():
+    task, seen = Task(lesson_corpus()), []
+    for xs, ts, x_lengths, t_lengths in task.batches(16)(np.random.default_rng(0)):
+        for x, t, S, T in zip(xs, ts, x_lengths, t_lengths):
+            assert (t[0], t[T - 1]) == (START_ID, END_ID) and not x[S:].any() and not t[T:].any()
+            seen.append((x[:S].tolist(), t[1 : T - 1].tolist()))
+    expected = [
+        (task.source.encode(s).tolist(), task.target.encode(t).tolist()) for s, t in task.train
+    ]
+    assert sorted(seen) == sorted(expected)
+
+
+def test_overlong_pairs_are_counted_and_overlong_input_is_refused(translator, capsys):
+    long = "you " * (MAX_PIECES + 1)
+    assert Task(Corpus("own", [*EXAMPLES, (long, "널")], [], [])).train == EXAMPLES
+    assert "Left out 1 of 5 training pairs" in capsys.readouterr().err
+    with pytest.raises(ValueError, match=f"limit is {MAX_PIECES}"):
+        translator(long)
+
+
+@pytest.mark.parametrize("beam", [1, 3])
+def test_a_sentence_translates_the_same_alone_in_a_batch_and_after_loading(translator, beam):
+    texts = ["she studies in the park", "thank you", "", "I love you", "How are you?"]
+    together = Translator.load("model.npz", Transformer).translate(texts, beam)
+    assert [result.text for result in together] == [translator(t, beam).text for t in texts]
+    assert [bool(result.text) for result in together] == list(map(bool, texts))
+    assert together[1].alignment.shape == (len(together[1].pieces), 2)
+
+
+def test_the_command_prints_one_line_for_each_line(translator, monkeypatch, capsys, tmp_path):
+    monkeypatch.setattr("sys.stdin", io.StringIO("I love kimchi\n\nI LOVE YOU\n"))
+    (tmp_path / "map.png").write_text("mine")
+    translate_command("", "x", ["model.npz", "--beam", "1", "--alignment", "map.png"], Transformer)
+    out, err = capsys.readouterr()
+    assert out.splitlines() == [translator("I love kimchi").text, "", translator("i love you").text]
+    assert "line 1: the model never saw 'kimchi'" in err
+    assert (tmp_path / "map.png").read_text() == "mine"
+    assert (tmp_path / "map-3.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_another_kind_of_model_is_refused(translator):
+    with pytest.raises(ValueError, match="kind Transformer, but this needs Codec"):
+        Translator.load("model.npz", Codec)
+    translator.model.save_params("bare.npz")
+    with pytest.raises(ValueError, match="no vocabulary"):
+        Translator.load("bare.npz", Transformer)
