@@ -28,14 +28,14 @@ from common.layers import (
 )
 from common.trainer import Trainer
 
-# Our optimizer, and PyTorch's with the same rule: the fused kernel wherever it has one.
+# Our optimizer, and PyTorch's with the same rule.
 OPTIMIZERS: dict[str, tuple[str, dict[str, Any]]] = {
-    "SGD": ("SGD", {"fused": True}),
-    "Momentum": ("SGD", {"momentum": 0.9, "fused": True}),
-    "Nesterov": ("SGD", {"momentum": 0.9, "nesterov": True, "fused": True}),
-    "AdaGrad": ("Adagrad", {"eps": 1e-7, "fused": True}),
+    "SGD": ("SGD", {}),
+    "Momentum": ("SGD", {"momentum": 0.9}),
+    "Nesterov": ("SGD", {"momentum": 0.9, "nesterov": True}),
+    "AdaGrad": ("Adagrad", {"eps": 1e-7}),
     "RMSprop": ("RMSprop", {"eps": 1e-7}),
-    "Adam": ("Adam", {"eps": 3e-6, "fused": True}),  # our 1e-7, before the bias correction
+    "Adam": ("Adam", {"eps": 3e-6}),  # our 1e-7, before the bias correction
 }
 
 
@@ -47,6 +47,7 @@ def rows(seed: int) -> list[Row]:
         *layer_rows(seed, "real size", K, D, V),
         optimizer_row(seed, "Adam", "2 small weights", [(7, 5), (5, 7)]),
         *(optimizer_row(seed, name, "5M weights", model_shapes(V, D)) for name in OPTIMIZERS),
+        optimizer_row(seed, "Adam", "5M weights, peer as by default", model_shapes(V, D), False),
         clipping_row(seed, model_shapes(V, D)),
         trainer_row(seed),
         gradcheck_row(seed),
@@ -152,8 +153,13 @@ def with_gradients(seed: int, shapes: list[tuple[int, ...]]) -> list[Any]:
     return params
 
 
-def optimizer_row(seed: int, name: str, size: str, shapes: list[tuple[int, ...]]) -> Row:
-    """One update of every weight."""
+def optimizer_row(
+    seed: int, name: str, size: str, shapes: list[tuple[int, ...]], fused: bool = True
+) -> Row:
+    """One update of every weight. A fused kernel makes one pass over memory; NumPy cannot."""
+    kind, options = OPTIMIZERS[name]
+    if fused and name != "RMSprop":  # which has no such kernel
+        options = {**options, "fused": True}
 
     def ours() -> Job:
         params, grads = normal(seed, *shapes), normal(seed + 1, *shapes)
@@ -163,11 +169,11 @@ def optimizer_row(seed: int, name: str, size: str, shapes: list[tuple[int, ...]]
     def peer() -> Job:
         import torch
 
-        params, (kind, options) = with_gradients(seed, shapes), OPTIMIZERS[name]
+        params = with_gradients(seed, shapes)
         return Job(getattr(torch.optim, kind)(params, lr=0.1, **options).step, lambda _: params)
 
-    fused = " (fused)" if OPTIMIZERS[name][1].get("fused") else ""
-    return Row(f"{name} update, {size}", ours, peer, f"PyTorch{fused}")
+    peer_name = "PyTorch (fused)" if "fused" in options else "PyTorch"
+    return Row(f"{name} update, {size}", ours, peer, peer_name)
 
 
 def clipping_row(seed: int, shapes: list[tuple[int, ...]]) -> Row:
