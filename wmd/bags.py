@@ -1,0 +1,97 @@
+"""A document as Word Mover's Distance sees it: a normalised bag of the words that have vectors."""
+
+import string
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from common.arrays import Array
+from common.tokenizer import tokenize
+from common.vectors import WordVectors
+
+Document: TypeAlias = str | Iterable[str]
+StopWords: TypeAlias = Iterable[str] | None
+
+# Short on purpose. Negations stay, and so do words that are also names: US, WHO, May, Will.
+_ENGLISH = """
+    a an the this that these those some any each such
+    i me my we our you your he him his she her it its they them their there which what whom whose
+    am is are was were be been being has have had having do does did would shall should could
+    about as at by for from in into of on onto to upon with and or but if so than then also
+    i'm i've it's he's she's we're they're you're that's there's
+"""
+STOP_WORDS = frozenset(_ENGLISH.split())
+
+
+@dataclass(frozen=True, eq=False)
+class Bag:
+    """weights_i = count_i / sum_j count_j, over the distinct `words` as the vectors spell them.
+
+    unknown: words that were dropped because they have no vector
+    ignored: the stop words and punctuation marks that were dropped
+    """
+
+    words: list[str]
+    weights: Array
+    unknown: list[str]
+    ignored: list[str]
+
+    def require_words(self, name: str) -> "Bag":
+        """Return the bag, or refuse an empty one and say what became of its words."""
+        if self.words:
+            return self
+        causes = [f"no vector for {listing(self.unknown)}"] if self.unknown else []
+        causes += [f"stop words or punctuation: {listing(self.ignored)}"] if self.ignored else []
+        raise ValueError(f"{name} has no word to compare ({'; '.join(causes) or 'it is empty'})")
+
+
+def make_bag(document: Document, vectors: WordVectors, stop_words: frozenset[str]) -> Bag:
+    """Count a document's words. Each is looked up as typed, then in lower case."""
+    counts: dict[str, int] = {}
+    unknown, ignored = [], []
+    for token, count in Counter(tokens_of(document)).items():
+        if is_ignored(token, stop_words):
+            ignored.append(token)
+        elif (word := token) in vectors or (word := token.lower()) in vectors:
+            counts[word] = counts.get(word, 0) + count
+        else:
+            unknown.append(token)
+    total = sum(counts.values())
+    return Bag(list(counts), np.array([n / total for n in counts.values()]), unknown, ignored)
+
+
+def tokens_of(document: Document) -> Iterable[str]:
+    """A string is split into words, never into letters; a list of tokens is taken as it is."""
+    return tokenize(document, lower=False) if isinstance(document, str) else iter(document)
+
+
+def is_ignored(token: str, stop_words: frozenset[str]) -> bool:
+    """Whether a token is a stop word, in any case, or only punctuation."""
+    if not isinstance(token, str):
+        raise TypeError(f"a document is a string or a list of strings, but one holds {token!r}")
+    if token.lower() in stop_words:
+        return True
+    return not token.isalnum() and all(
+        char in string.punctuation or unicodedata.category(char)[0] == "P" for char in token
+    )
+
+
+def stop_set(stop_words: StopWords) -> frozenset[str]:
+    """The user's stop words, spelt as `is_ignored` looks them up. None means no stop words."""
+    if stop_words is STOP_WORDS:
+        return STOP_WORDS
+    if isinstance(stop_words, str):
+        raise TypeError(f"stop_words takes a list of words or None, not the string {stop_words!r}")
+    words = () if stop_words is None else stop_words
+    return frozenset(unicodedata.normalize("NFC", word.lower()) for word in words)
+
+
+def listing(items: Iterable[object], most: int = 10) -> str:
+    """The first few items, for a message of one line."""
+    names = [str(item) for item in items]
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

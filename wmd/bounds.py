@@ -1,0 +1,84 @@
+"""Lower bounds: values that are never above the exact distance, and far cheaper to find.
+
+a: (..., m) and b: (..., n) are masses with equal totals, and C: (..., m, n) holds the costs.
+Every function takes one problem or a batch.
+
+    centroid_bound <= exact        relaxed_bound <= capacity_bound <= exact
+"""
+
+import numpy as np
+
+from common.arrays import Array
+
+SINKHORN_STEPS = 6
+BLUR = 0.4  # of the costs' spread. Less is tighter in the end, but takes more steps to get there
+TINY = 1e-20
+
+
+def centroid_bound(a: Array, b: Array, X: Array, Y: Array) -> Array:
+    """Word centroid distance (WCD): |sum_i a_i x_i - sum_j b_j y_j|.
+
+    X: (..., m, D), Y: (..., n, D). Moving each word costs at least as much as moving their mean.
+    """
+    return np.linalg.norm((a[..., None, :] @ X - b[..., None, :] @ Y)[..., 0, :], axis=-1)
+
+
+def relaxed_bound(a: Array, b: Array, C: Array) -> Array:
+    """Relaxed WMD (RWMD): max(sum_i a_i min_j c_ij, sum_j b_j min_i c_ij).
+
+    Every word moves whole to its nearest word, however full that is (Kusner et al. 2015).
+    """
+    return np.maximum((a * C.min(axis=-1)).sum(axis=-1), (b * C.min(axis=-2)).sum(axis=-1))
+
+
+def capacity_bound(a: Array, b: Array, C: Array) -> Array:
+    """Iterative constrained transfers (ICT): the relaxed problem, but with T_ij <= b_j.
+
+    Every word fills its nearest words in turn, each up to that word's weight, as if no other
+    word were sending (Atasu and Mittelholzer 2019). The larger of the two directions counts.
+    """
+    return np.maximum(_fill_nearest(a, b, C), _fill_nearest(b, a, C.swapaxes(-1, -2)))
+
+
+def _fill_nearest(a: Array, b: Array, C: Array) -> Array:
+    nearest_first = C.argsort(axis=-1)
+    room = np.take_along_axis(b[..., None, :], nearest_first, axis=-1)  # (..., m, n)
+    sent_before = room.cumsum(axis=-1) - room
+    sent = np.clip(a[..., None] - sent_before, 0, room)
+    return (sent * np.take_along_axis(C, nearest_first, axis=-1)).sum(axis=(-2, -1))
+
+
+def price_bound(a: Array, b: Array, C: Array) -> Array:
+    """a . u + b . v, for prices with u_i + v_j <= c_ij in every cell.
+
+    Any such prices give a bound, since sum_ij T_ij c_ij >= sum_ij T_ij (u_i + v_j) for every
+    plan T. A guess at v is made legal by the two minima below, so a poor guess can only loosen
+    the bound. This is the one that the search uses: on articles it is within about 1%.
+    """
+    u = (C - _guess_prices(a, b, C)[..., None, :]).min(axis=-1)
+    v = (C - u[..., None]).min(axis=-2)
+    return (a * u).sum(axis=-1) + (b * v).sum(axis=-1)
+
+
+def _guess_prices(a: Array, b: Array, C: Array) -> Array:
+    """Column prices (..., n) from a few steps of Sinkhorn's method.
+
+    It scales the rows and columns of exp(-C / blur) in turn to the sums a and b. A column that
+    must be scaled up is in short supply, and blur * log(scale) is its price.
+    """
+    # What two documents share stays where it is. Without it the scales settle much sooner.
+    *batch, i, j = np.unravel_index(np.flatnonzero(C == 0), C.shape)
+    a, b = a.astype(np.float32), b.astype(np.float32)  # a guess needs no more
+    shared = np.minimum(a[(*batch, i)], b[(*batch, j)])
+    a[(*batch, i)] -= shared
+    b[(*batch, j)] -= shared
+
+    saving = (C.mean() - C).astype(np.float32)
+    blur = BLUR * float(abs(saving).mean()) or 1.0
+    K = np.exp((saving / blur).clip(-30, 30))  # with TINY, this keeps every product finite
+    a, b = a[..., None, :], b[..., None, :]
+    scale = b
+    for _ in range(SINKHORN_STEPS):
+        row_scale = a / (scale @ K.swapaxes(-1, -2) + TINY)
+        scale = b / (row_scale @ K + TINY)
+    return blur * np.log(scale[..., 0, :] + TINY**1.5)

@@ -1,0 +1,82 @@
+"""The distance between two documents, as a number."""
+
+import math
+
+import numpy as np
+
+from common.arrays import Array
+from common.vectors import WordVectors
+from wmd.bags import STOP_WORDS, Bag, Document, StopWords, make_bag, stop_set
+from wmd.bounds import centroid_bound
+from wmd.costs import cost_table, embed
+from wmd.transport import check_size, least_cost
+
+BLOCK = 256  # rows of a long pair's cost table that are held at once
+
+
+def word_movers_distance(
+    a: Document,
+    b: Document,
+    vectors: WordVectors,
+    stop_words: StopWords = STOP_WORDS,
+    normalize: bool = True,
+) -> float:
+    """The least total of mass x distance that moves the words of a onto the words of b.
+
+        WMD = min sum_ij T_ij |x_i - y_j|   over T >= 0 with row sums a and column sums b
+
+    a, b:        strings or lists of tokens. A word's mass is its share of its document. Words
+                 with no vector, as typed or in lower case, are dropped; `compare` lists them
+    stop_words:  dropped in any case, like punctuation. A short English list; None keeps all
+    normalize:   scale every vector to length 1 first
+
+    Kusner et al. 2015, "From Word Embeddings To Document Distances".
+    """
+    first, second, X, Y = embed_pair(a, b, vectors, stop_words, normalize)
+    check_size(len(X), len(Y))
+    return rounded(least_cost(first.weights[None], second.weights[None], cost_table(X, Y)[None])[0])
+
+
+def relaxed_distance(
+    a: Document,
+    b: Document,
+    vectors: WordVectors,
+    stop_words: StopWords = STOP_WORDS,
+    normalize: bool = True,
+) -> float:
+    """`relaxed_bound` for two documents of any length: a lower bound on `word_movers_distance`."""
+    first, second, X, Y = embed_pair(a, b, vectors, stop_words, normalize)
+    nearest_in_b, nearest_in_a = np.empty(len(X)), np.full(len(Y), math.inf)
+    for start in range(0, len(X), BLOCK):
+        C = cost_table(X[start : start + BLOCK], Y)
+        nearest_in_b[start : start + BLOCK] = C.min(axis=1)
+        nearest_in_a = np.minimum(nearest_in_a, C.min(axis=0))
+    return rounded(max(first.weights @ nearest_in_b, second.weights @ nearest_in_a))
+
+
+def centroid_distance(
+    a: Document,
+    b: Document,
+    vectors: WordVectors,
+    stop_words: StopWords = STOP_WORDS,
+    normalize: bool = True,
+) -> float:
+    """`centroid_bound` for two documents: the distance between their mean vectors."""
+    first, second, X, Y = embed_pair(a, b, vectors, stop_words, normalize)
+    return rounded(float(centroid_bound(first.weights, second.weights, X, Y)))
+
+
+def embed_pair(
+    a: Document, b: Document, vectors: WordVectors, stop_words: StopWords, normalize: bool
+) -> tuple[Bag, Bag, Array, Array]:
+    """The two bags, and their words' vectors X: (m, D) and Y: (n, D)."""
+    stop = stop_set(stop_words)
+    first = make_bag(a, vectors, stop).require_words("the first document")
+    second = make_bag(b, vectors, stop).require_words("the second document")
+    both = embed(first.words + second.words, vectors, normalize)
+    return first, second, both[: len(first.words)], both[len(first.words) :]
+
+
+def rounded(distance: float) -> float:
+    """To 11 digits, so that equal distances tie whatever order their terms were summed in."""
+    return float(f"{distance:.11g}")

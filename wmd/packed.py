@@ -1,0 +1,51 @@
+"""Many bags of words in three flat arrays, so that memory follows the words that they hold."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from common.arrays import CACHE_BLOCK, Array
+
+
+class PackedBags:
+    """Bag d has the words `ids[starts[d]:][:sizes[d]]`, with the `weights` at the same places.
+
+    vocabulary: word -> id, for the words that occur
+    """
+
+    def __init__(self, words: Sequence[Sequence[str]], weights: Sequence[Array]) -> None:
+        self.vocabulary: dict[str, int] = {}
+        number = self.vocabulary.setdefault
+        ids = [number(word, len(self.vocabulary)) for bag in words for word in bag]
+        self.ids = np.array(ids, dtype=np.intp)
+        self.weights = np.concatenate(weights)
+        self.sizes = np.array([len(bag) for bag in words])
+        self.starts = self.sizes.cumsum() - self.sizes
+        self.filled = np.flatnonzero(self.sizes)
+
+    def sums(self, values: Array) -> Array:
+        """Add up a value for each entry of `ids`, bag by bag. An empty bag gets 0."""
+        sums = np.zeros(len(self.sizes))
+        sums[self.filled] = np.add.reduceat(values, self.starts[self.filled])
+        return sums
+
+    def padded(self, bags: Array) -> tuple[Array, Array]:
+        """The ids and weights of some bags that are not empty, each (len(bags), longest).
+
+        A short bag repeats its last word with no weight, which changes no distance or bound.
+        """
+        sizes = self.sizes[bags, None]
+        places = np.arange(sizes.max())
+        at = self.starts[bags, None] + np.minimum(places, sizes - 1)
+        return self.ids[at], self.weights[at] * (places < sizes)
+
+
+def batches(sizes: Array, width: int) -> Iterator[Array]:
+    """Group positions in `sizes` by size, so that (group, largest size, width) fits the cache."""
+    order = sizes.argsort(kind="stable")
+    room = 2 * CACHE_BLOCK // width
+    end = len(order)
+    while end:
+        start = max(end - max(room // int(sizes[order[end - 1]]), 1), 0)
+        yield order[start:end]
+        end = start
