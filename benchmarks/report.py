@@ -2,6 +2,7 @@
 
 import platform
 import re
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,7 @@ class Measurement:
     row: Row
     seconds: list[list[float]]
     peaks: list[float | None]
+    disturbed: bool = False  # other programs were running, which can bend a ratio either way
 
     def line(self, product_rate: float) -> str:
         """One row of the table. "Floor" is the share of our time that the products alone need."""
@@ -38,6 +40,7 @@ class Measurement:
             ratio = f"**{_digits(median(ratios))}×** ({spread})"
             target = f"{row.target:g}" + (f" / {row.aim:g}" if row.aim else "")
             target += ", missed" if median(ratios) < row.target else ""
+        ratio += " on a busy machine" if self.disturbed else ""
         peaks = " / ".join("?" if peak is None else f"{peak / 1e6:.0f}" for peak in self.peaks)
         floor = f"{row.flops / product_rate / ours:.0%}" if row.flops else ""
         cells = row.name, format_seconds(ours), peer, ratio, target, peaks, floor
@@ -56,6 +59,17 @@ def cpu_name() -> str:
         if found := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
             return found[1]
     return platform.processor() or platform.machine()
+
+
+def others_are_running() -> bool:
+    """Whether another program wants a core throughout the next 15 ms. Only Linux tells."""
+    with suppress(OSError):
+        for _ in range(3):
+            if "procs_running 1\n" in Path("/proc/stat").read_text():  # that one is this process
+                return False
+            time.sleep(0.005)
+        return True
+    return False
 
 
 def write_table(

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import ROOT, Row, same
-from benchmarks.report import HEADER, Measurement, cpu_name, write_table
+from benchmarks.report import HEADER, Measurement, cpu_name, others_are_running, write_table
 from benchmarks.worker import Side
 from common.cli import run_script, script_parser
 from common.notices import notice
@@ -37,13 +37,14 @@ def measure(index: int, row: Row, sides: list[Side]) -> Measurement:
         ours, theirs = (repr(result)[:400] for result in results)
         raise RuntimeError(f"the sides disagree\n  ours: {ours}\n  peer: {theirs}")
     seconds: list[list[float]] = [[] for _ in sides]
-    end = time.perf_counter() + ROW_SECONDS
+    end, busy = time.perf_counter() + ROW_SECONDS, []
     for done in range(row.rounds):
         if done >= 2 and time.perf_counter() > end:
             break
         for side, times in zip(sides, seconds):
             times.append(side.ask("turn"))
-    return Measurement(row, seconds, list(peaks))
+        busy.append(others_are_running())
+    return Measurement(row, seconds, list(peaks), disturbed=sum(busy) > len(busy) / 2)
 
 
 def run_topic(module: str, seed: int, only: str, cpu_time: bool, page: Path | None) -> list[str]:
