@@ -20,7 +20,6 @@ from common.arrays import Array
 from common.batches import Batch, Epoch, LazyEpoch
 
 STEP_WORDS = 2048  # enough to hide Python's cost for each step
-MOST_REPEATS = 48  # of one word in a step, on average
 FEWEST_STEPS = 16  # in an epoch
 NO_LINE = -1  # the line number of padding
 
@@ -43,10 +42,12 @@ class Blocks:
 
     Each epoch subsamples the corpus, cuts it into blocks of B words and shuffles them. Words on
     different lines are never neighbours. Nor are words in different blocks, so the cuts move
-    from epoch to epoch.
+    from epoch to epoch. N is such that no word comes up much more than `repeats` times a step.
     """
 
-    def __init__(self, corpus: Corpus, window: int, B: int, sample: float = 1e-3) -> None:
+    def __init__(
+        self, corpus: Corpus, window: int, B: int, sample: float = 1e-3, repeats: float = 16
+    ) -> None:
         self.corpus, self.B = corpus, B
         self.band = window_band(B, window)
         self.keep = corpus.keep_chances(sample)
@@ -55,7 +56,7 @@ class Blocks:
         # So it shrinks when one word is common, as a neighbour or as a negative.
         kept, drawn = self.keep * corpus.vocab.counts, corpus.vocab.counts**0.75
         commonest = max(kept.max() / kept.sum(), drawn.max() / drawn.sum())
-        step_words = min(STEP_WORDS, MOST_REPEATS / commonest, kept.sum() / FEWEST_STEPS)
+        step_words = min(STEP_WORDS, repeats / commonest, kept.sum() / FEWEST_STEPS)
         self.N = max(1, int(step_words / B))
 
     def __call__(self, rng: "np.random.Generator") -> Epoch:

@@ -10,7 +10,7 @@ class SkipGram(SampledModel):
         h = W_in[target]
         loss = -sum_c weight_c (log sigmoid(h . W_out[c]) + sum_n log sigmoid(-h . W_out[n]))
 
-    The c are the context words, the n random words. Arguments and shapes are those of `SampledModel`.
+    The c are the context words, and the n random words. See `SampledModel` for the shapes.
     """
 
     def forward(self, contexts: Array, target: Array, weights: Array | None = None) -> float:

@@ -20,6 +20,7 @@ from common.trainer import Trainer
 from common.vectors import WordVectors
 
 MODELS = {"cbow": CBOW, "skip-gram": SkipGram}
+REPEATS = {"cbow": 40, "skip-gram": 12}  # of one word in a step; skip-gram moves a word further
 ENOUGH_WORDS = 2_000_000  # a short text is read again until training has seen about this many
 MAX_WINDOW = 100
 
@@ -81,10 +82,10 @@ def train(
     checkpoints: Checkpoints | None = None,
 ) -> Trainer:
     """Train a new model on `corpus`. The trainer holds the `model` and its `history`."""
-    _check_learnable(corpus, settings)
+    check_learnable(corpus, settings)
     rng, window = as_rng(rng), settings.window
     B, shared = settings.block_shape()
-    blocks = Blocks(corpus, window, B, settings.sample)
+    blocks = Blocks(corpus, window, B, settings.sample, REPEATS[settings.model])
     model = MODELS[settings.model](
         len(corpus.vocab), settings.dimensions, window, corpus.ids, settings.negatives, shared, rng
     )
@@ -112,7 +113,8 @@ def learn_vectors(
     return WordVectors(corpus.vocab.words, train(corpus, chosen, rng, verbose).model.word_vecs)
 
 
-def _check_learnable(corpus: Corpus, settings: Settings) -> None:
+def check_learnable(corpus: Corpus, settings: Settings) -> None:
+    """Refuse a text from which these settings can learn nothing, and say what to change."""
     remedy = "use more text, or lower the minimum count (--min-count)"
     if len(corpus.vocab) < 2:
         raise ValueError(

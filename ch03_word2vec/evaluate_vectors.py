@@ -1,0 +1,77 @@
+"""Score word vectors on WordSim-353, SimLex-999 and Mikolov's analogy questions.
+
+The three sets are downloaded once. --pairs and --questions take your own tests instead.
+With no arguments: vectors and tests from a synthetic corpus.
+"""
+
+import argparse
+import math
+import sys
+from pathlib import Path
+
+if not __package__:  # run as a file: find the packages next to this folder
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from ch03_word2vec import quality, synthetic
+from ch03_word2vec.vector_flags import add_vector_flags, chosen_vectors
+from common.cli import run_script, script_parser
+from common.datasets import fetch
+from common.printing import format_table
+
+EXAMPLE = "python ch03_word2vec/evaluate_vectors.py vectors.bin"
+
+
+def chosen_tests(args: argparse.Namespace) -> tuple[dict[str, list], dict[str, list]]:
+    """The rated pairs by name, and the analogy questions by section."""
+    if args.pairs or args.questions:
+        pairs = {path: quality.read_scored_pairs(path, args.encoding) for path in args.pairs}
+        return pairs, quality.read_questions(
+            args.questions, args.encoding
+        ) if args.questions else {}
+    if args.vectors is None:
+        return {"shared traits (synthetic)": synthetic.scored_pairs()}, synthetic.questions()
+    names = {"WordSim-353": "wordsim353", "SimLex-999": "simlex999"}
+    pairs = {title: quality.read_scored_pairs(fetch(name)["data"]) for title, name in names.items()}
+    return pairs, quality.read_questions(fetch("analogies")["data"])
+
+
+def main(argv: list[str] | None = None) -> None:
+    """Print each test's score beside the share of it that the vectors cover."""
+    parser = script_parser(__doc__, EXAMPLE, saves=False)
+    add_vector_flags(parser, limit=300_000)
+    add = parser.add_argument
+    add("--pairs", action="append", default=[], metavar="FILE", help="lines: word word rating")
+    add("--questions", metavar="FILE", help="lines: a b c d, for a : b = c : d")
+    add("--sections", action="store_true", help="also score each section of the questions")
+    args = parser.parse_args(argv)
+
+    vectors = chosen_vectors(args)
+    pairs, sections = chosen_tests(args)
+    analogies = {"analogies": [q for part in sections.values() for q in part]} if sections else {}
+    if args.sections:
+        analogies |= {f"  {name}": part for name, part in sections.items()}
+    results = [
+        (name, "Spearman", quality.similarity_score(vectors, x)) for name, x in pairs.items()
+    ]
+    results += [
+        (name, "accuracy", quality.analogy_score(vectors, x)) for name, x in analogies.items()
+    ]
+
+    print(f"{len(vectors):,} words, {vectors.matrix.shape[1]} dimensions\n")
+    rows = [
+        (
+            name,
+            measure,
+            None if math.isnan(value) else value,
+            covered,
+            total,
+            f"{covered / total:.0%}",
+        )
+        for name, measure, (value, covered, total) in results
+    ]
+    print(format_table(rows, ["test", "measure", "score", "scored", "of", "coverage"]))
+    print("\nAn item is scored only if all its words have vectors; case is ignored.")
+
+
+if __name__ == "__main__":
+    run_script(main)
