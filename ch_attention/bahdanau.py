@@ -156,7 +156,7 @@ class BahdanauSeq2seq(BaseModel):
     def forward(
         self, xs: Array, ts: Array, x_lengths: Array | None = None, t_lengths: Array | None = None
     ) -> float:
-        ys, targets = shifted(self, ts, t_lengths)
+        ys, targets = shifted(self, xs, ts, t_lengths)
         memory, h_0, mask = self._encode(xs, x_lengths)
         words = self.words.forward(ys)
         steps = None if t_lengths is None else np.maximum(t_lengths, 1) - 1

@@ -18,18 +18,17 @@ if not __package__:  # run as a file: find the packages next to this folder
 
 from ch_attention.attention_seq2seq import AttentionSeq2seq
 from ch_attention.bahdanau import BahdanauSeq2seq
-from ch_rnn.seq2seq_recipes import add_recipe_flags, model_settings, recipe_for
+from ch_rnn.seq2seq_recipes import add_recipe_flags, model_settings, optimizer_for, recipe_for
 from common.arrays import as_rng
 from common.cli import apply_recipe, run_script, script_parser
 from common.layers import WeightSum
-from common.optimizer import Adam
-from common.plotting import plot_curves
 from common.printing import format_table
 from common.runs import Run
 from common.schedules import linear_decay
 from common.trainer import Trainer
 from common.translation.corpora import add_corpus_flags, load_corpus
 from common.translation.phrasebook import EXAMPLES
+from common.translation.report import report
 from common.translation.training import Task
 from common.translation.translator import Translator
 
@@ -82,7 +81,7 @@ def main(argv: list[str] | None = None) -> None:
     model = model_class(**settings, rng=rng)
     print(model)
 
-    trainer = Trainer(model, Adam(args.lr, beta2=0.98, weight_decay=args.weight_decay), rng)
+    trainer = Trainer(model, optimizer_for(model, args), rng)
     run = Run(args, "attention")
     trainer.train(
         task.batches(args.batch_size),
@@ -93,25 +92,9 @@ def main(argv: list[str] | None = None) -> None:
         higher_is_better=True,
         checkpoints=run.checkpoints(task.card(model, settings)),
     )
-
-    translate, sample = task.translator(model), (task.test or task.train)[0][0]
     if task.corpus.name == "lesson":
-        print("\nThe chapter's sentences:")
-        for english, _ in EXAMPLES:
-            print(f"  {english} -> {translate(english).text}")
-        sample = EXAMPLES[0][0]
-        explain(translate, sample)
-    metrics, scores = task.report(model, args.beam), trainer.history.scores
-    run.save_figure(trainer.figure(), "loss")
-    if scores:
-        curve = {args.attention: (range(1, len(scores) + 1), scores)}
-        figure = plot_curves(
-            curve, "Greedy outputs on the validation set", "epoch", task.corpus.metric
-        )
-        run.save_figure(figure, "validation")
-    if (result := translate(sample)).alignment is not None:
-        run.save_figure(result.figure(), "alignment")
-    run.finish(trainer.history, validation=scores, **metrics)
+        explain(task.translator(model), EXAMPLES[0][0])
+    report(task, trainer, run, args.beam)
 
 
 if __name__ == "__main__":

@@ -14,17 +14,22 @@ from common.time_layers import time_layer
 from common.tree import evaluating
 
 
-def shifted(owner: object, ts: Array, lengths: Array | None) -> tuple[Array, Array]:
-    """What a decoder is fed and what it should answer, both (N, T - 1).
+def shifted(owner: object, xs: Array, ts: Array, lengths: Array | None) -> tuple[Array, Array]:
+    """What a decoder is fed and what it should answer, both (N, T - 1), for sources xs.
 
-    ts        <s>  a  b  </s>  <pad>
-    inputs    <s>  a  b  </s>
-    targets    a   b </s> -1          the loss ignores -1
+    ts        <s>  a  b     </s>  <pad>
+    inputs    <s>  a  b     </s>
+    targets   a    b  </s>  -1           the loss ignores -1
     """
     check_rank(owner, "ts", ts, "NT")
     ts = np.asarray(ts)
-    real = length_mask(check_lengths(owner, lengths, *ts.shape), ts.shape[1])
-    return ts[:, :-1], np.where(real, ts, np.intp(-1))[:, 1:]
+    N, T = ts.shape
+    if len(xs) != N:
+        raise ValueError(f"{name_of(owner)}: there are {len(xs)} sources but {N} targets")
+    if T < 2:
+        raise ValueError(f"{name_of(owner)}: a target needs a start token and at least one more")
+    real = length_mask(check_lengths(owner, lengths, N, T), T)
+    return ts[:, :-1], np.where(real[:, 1:], ts[:, 1:], np.full((N, 1), -1))
 
 
 class Encoder(Layer):
@@ -54,6 +59,7 @@ class Encoder(Layer):
         self.lstm = self.add("lstm", time_layer(cell).create(D, H, rng, dtype))
 
     def forward(self, xs: Array, lengths: Array | None = None) -> Array:
+        check_rank(self, "xs", xs, "NS")
         self.hs = self.lstm.forward(self.dropout.forward(self.embed.forward(xs)), lengths)
         return self.lstm.h
 
@@ -145,11 +151,10 @@ class Seq2seq(BaseModel):
     def forward(
         self, xs: Array, ts: Array, x_lengths: Array | None = None, t_lengths: Array | None = None
     ) -> float:
-        ys, targets = shifted(self, ts, t_lengths)
+        ys, targets = shifted(self, xs, ts, t_lengths)
         source = self.encode(xs, x_lengths)
-        if self.training and self.teacher_forcing < 1:
-            ys = self._mix_in_guesses(ys, source)
-        return self.loss.forward(self.decoder.forward(ys, **source), targets)
+        scores = self.decoder.forward(self.decoder_inputs(ys, source), **source)
+        return self.loss.forward(scores, targets)
 
     def backward(self, dout: float = 1) -> None:
         dh = self.decoder.backward(self.loss.backward(dout))
@@ -179,12 +184,14 @@ class Seq2seq(BaseModel):
             )
         return generate(self, self.start(xs), [start_id], sample_size)[0].ids
 
-    def _mix_in_guesses(self, ys: Array, source: dict[str, Array]) -> Array:
-        """Replace inputs by the decoder's own guesses, each with chance 1 - teacher_forcing.
+    def decoder_inputs(self, ys: Array, source: dict[str, Array]) -> Array:
+        """The true tokens ys (N, T), each kept with chance `teacher_forcing`, or else guessed.
 
         No gradient passes through choosing a token, so the guesses can be made first, and the
         usual forward and backward passes then take them as given.
         """
+        if self.teacher_forcing == 1 or not self.training:
+            return ys
         ys, state = ys.astype(np.intp), {"source": source, "cell": {}}
         with evaluating(self.decoder):
             for t in range(1, ys.shape[1]):

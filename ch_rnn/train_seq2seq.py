@@ -17,11 +17,10 @@ if not __package__:  # run as a file: find the packages next to this folder
 
 from ch_rnn.peeky_seq2seq import PeekySeq2seq
 from ch_rnn.seq2seq import Seq2seq
-from ch_rnn.seq2seq_recipes import add_recipe_flags, model_settings, recipe_for
+from ch_rnn.seq2seq_recipes import add_recipe_flags, model_settings, optimizer_for, recipe_for
 from ch_rnn.word_for_word import WordForWord
 from common.arrays import as_rng
 from common.cli import apply_recipe, run_script, script_parser
-from common.optimizer import Adam
 from common.plotting import plot_curves
 from common.printing import format_table
 from common.runs import Run
@@ -56,7 +55,7 @@ def train(args: argparse.Namespace, task: Task, name: str, run: Run) -> Trainer:
     model = MODELS[name](**settings, teacher_forcing=args.teacher_forcing, rng=rng)
     print(f"\n{name}: {model}")
 
-    trainer = Trainer(model, Adam(args.lr, beta2=0.98, weight_decay=args.weight_decay), rng)
+    trainer = Trainer(model, optimizer_for(model, args), rng)
     file_name = "model" if name == args.model[-1] else name
     trainer.train(
         task.batches(args.batch_size),

@@ -1,0 +1,77 @@
+"""Each translator's loss against an independent loop, and the textbook's interface."""
+
+import numpy as np
+import pytest
+
+from ch_attention.attention_lstm import AttentionLSTM
+from ch_attention.attention_seq2seq import AttentionSeq2seq
+from ch_attention.bahdanau import BahdanauSeq2seq
+from ch_rnn.peeky_seq2seq import PeekySeq2seq
+from ch_rnn.seq2seq import Seq2seq
+from common.arrays import length_mask
+from common.gradcheck import check_gradients
+from common.gradients import distinct
+from tests.ch_attention import naive
+
+V, D, H = 7, 3, 4
+X, T = np.array([1, 5, 2, 6, 5]), np.array([0, 3, 3, 4, 1, 2])
+TEXTBOOK = {"plain": Seq2seq, "peeky": PeekySeq2seq, "dot": AttentionSeq2seq}
+
+
+def shaken(model):
+    """Biases start at 0 and gains at 1, which would hide their misuse."""
+    rng = np.random.default_rng(1)
+    for param in distinct(model.params):
+        param += 0.3 * rng.standard_normal(param.shape)
+    return model
+
+
+@pytest.mark.parametrize("kind", TEXTBOOK)
+def test_textbook_models_follow_their_equations(kind):
+    model = shaken(TEXTBOOK[kind](V, D, H, rng=0, dtype=np.float64))
+    expected = naive.textbook_loss(kind, model.params, X, T)
+    assert model.forward(X[None], T[None]) == pytest.approx(expected, rel=1e-10)
+
+
+@pytest.mark.parametrize("attention", [True, False])
+def test_bahdanau_follows_its_equations(attention):
+    model = shaken(BahdanauSeq2seq(V, D, H, attention=attention, rng=0, dtype=np.float64))
+    expected = naive.bahdanau_loss(model, X, T)
+    assert model.forward(X[None], T[None]) == pytest.approx(expected, rel=1e-10)
+
+
+def test_attention_lstm_gradients_with_padding_on_both_sides():
+    rng, layer = np.random.default_rng(0), AttentionLSTM.create(D, 5, H, 2, 0, np.float64)
+    xs, memory, h_0 = (rng.standard_normal(shape) for shape in [(3, 4, D), (3, 6, 5), (3, H)])
+    report = check_gradients(layer, xs, memory, h_0, length_mask([6, 2, 4], 6), np.array([2, 0, 4]))
+    assert report.ok, report
+
+
+@pytest.mark.parametrize("kind", TEXTBOOK)
+def test_generate_returns_the_greedy_ids_without_the_start(kind):
+    model = shaken(TEXTBOOK[kind](V, D, H, rng=0))
+    ids = model.generate(X[None], 0, 6)
+    scores = model.decoder.forward(np.array([[0, *ids[:-1]]]), **model.encode(X[None]))
+    assert ids == scores[0].argmax(axis=1).tolist() and len(ids) == 6
+    with pytest.raises(ValueError, match="takes one input, got 2"):
+        model.generate(np.array([X, X]), 0, 6)
+
+
+def test_attention_weights_cover_every_generated_step():
+    model = AttentionSeq2seq(V, D, H, rng=0)
+    model.generate(X[None], 0, 6)
+    assert np.shape(model.decoder.attention.attention_weights) == (6, 1, len(X))
+
+
+@pytest.mark.parametrize("model_class", [*TEXTBOOK.values(), BahdanauSeq2seq])
+def test_numpys_global_seed_fixes_the_weights(model_class):
+    def weights():
+        np.random.seed(3)
+        return np.concatenate([param.ravel() for param in model_class(V, D, H).params])
+
+    np.testing.assert_array_equal(weights(), weights())
+
+
+def test_an_odd_hidden_size_cannot_be_halved():
+    with pytest.raises(ValueError, match="must be even.*5"):
+        BahdanauSeq2seq(V, D, 5)
