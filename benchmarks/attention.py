@@ -1,28 +1,18 @@
 """Seq2seq and attention: training steps, translating, and the single layers."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import Job, Row, command, near
+from benchmarks.harness import Row, near
 from benchmarks.layers import normal
+from benchmarks.translators import LENGTH, decoding_rows, epoch_row, step_row
 from ch_attention.attention_seq2seq import AttentionSeq2seq
 from ch_attention.bahdanau import BahdanauSeq2seq
 from ch_rnn.peeky_seq2seq import PeekySeq2seq
 from ch_rnn.seq2seq import Seq2seq
-from common.batches import Batch
-from common.checkpoint import save_model
-from common.decoding import beam_search, generate
 from common.layers import AdditiveAttention, TimeAttention
-from common.optimizer import Adam
-from common.trainer import Trainer
-from common.translation.codec import SPECIALS, START_ID, Codec
-from common.translation.translator import Translator
-from common.tree import evaluating
-
-LENGTH = 14  # tokens in a Multi30k sentence
 
 
 def rows(seed: int) -> list[Row]:
@@ -35,40 +25,11 @@ def rows(seed: int) -> list[Row]:
         bahdanau_row(seed, V, 128, 256, N, LENGTH),
         bahdanau_row(seed, V, 128, 256, near(13, seed), 10 * LENGTH),
         bahdanau_row(seed, 40, 32, 64, 32, 4),
-        greedy_row(seed, V, 1000),
-        greedy_row(seed, V, 1),
-        Row("Beam search of width 5, 100 sentences", partial(beam, seed, V, 100), rounds=2),
-        Row(
-            "translate.py, one sentence, beam 5, with start-up", partial(script, seed, V), rounds=2
-        ),
+        epoch_row(seed, BahdanauSeq2seq, dropout=0.2, smoothing=0.1),
+        *decoding_rows(seed, BahdanauSeq2seq, {"vocab_size": V}, "ch_attention"),
         *layer_rows(seed, 1, 3, 8),
         *layer_rows(seed, N, 29, 256),
     ]
-
-
-def step_row(name: str, build: Callable[[], Any], batch: Batch, flops: float, **goal: Any) -> Row:
-    """Forward, backward, clipping and Adam. The sides agree on the loss with dropout off."""
-
-    def ours() -> Job:
-        trainer = Trainer(build(), Adam(1e-4))
-        with evaluating(trainer.model):
-            loss = trainer.model.forward(*batch)
-        return Job(lambda: trainer.step(batch, max_grad=1.0), lambda _: loss)
-
-    def peer() -> Job:
-        import torch
-
-        from benchmarks.torch_attention import TorchBahdanau, TorchSeq2seq
-        from benchmarks.torch_recurrent import descend, trained
-
-        model = build()
-        model = TorchSeq2seq(model) if isinstance(model, Seq2seq) else TorchBahdanau(model)
-        optimizer = torch.optim.Adam(trained(model), 1e-4, fused=True)
-        loss = model.eval().loss(*batch).item()
-        model.train()
-        return Job(lambda: descend(model.loss(*batch), optimizer, 1.0), lambda _: loss)
-
-    return Row(name, ours, peer, "PyTorch", flops, tolerance=1e-4, **goal)
 
 
 def textbook_row(
@@ -93,55 +54,6 @@ def bahdanau_row(seed: int, V: int, D: int, H: int, N: int, T: int) -> Row:
     flops = 6 * int(x_lengths.sum() * per_source + (t_lengths - 1).sum() * per_target)
     build = partial(BahdanauSeq2seq, V, D, H, dropout=0.2, smoothing=0.1, rng=seed)
     return step_row(f"BahdanauSeq2seq step: H {H}, V {V:,}, batch {N} x {T}", build, batch, flops)
-
-
-def decoding_problem(seed: int, V: int, N: int) -> tuple[BahdanauSeq2seq, Any]:
-    """Random weights and sources."""
-    return BahdanauSeq2seq(V, rng=seed), np.random.default_rng(seed).integers(V, size=(N, LENGTH))
-
-
-def greedy_row(seed: int, V: int, N: int) -> Row:
-    """Both sides write LENGTH tokens for each source, in batches of at most 250."""
-
-    def ours() -> Any:
-        model, xs = decoding_problem(seed, V, N)
-        return lambda: np.array(
-            [
-                best.ids
-                for x in np.array_split(xs, -(-N // 250))
-                for best in generate(model, model.start(x), [START_ID] * len(x), LENGTH)
-            ]
-        )
-
-    def peer() -> Any:
-        from benchmarks.torch_attention import TorchBahdanau
-
-        model, xs = decoding_problem(seed, V, N)
-        greedy, batches = TorchBahdanau(model).eval().greedy, np.array_split(xs, -(-N // 250))
-        return lambda: np.concatenate(
-            [greedy(x, np.full(len(x), LENGTH), START_ID, LENGTH) for x in batches]
-        )
-
-    def agree(a: Any, b: Any) -> bool:
-        return np.mean(a == b) > 0.99  # rounding can tip a near tie
-
-    name = f"Greedy translation of {N:,} x {LENGTH} tokens, BahdanauSeq2seq"
-    return Row(name, ours, peer, "PyTorch", agree=agree, rounds=3)
-
-
-def beam(seed: int, V: int, N: int) -> Any:
-    """PyTorch has no beam search to compare with."""
-    model, xs = decoding_problem(seed, V, N)
-    return lambda: len(beam_search(model, model.start(xs), [START_ID] * N, LENGTH, None))
-
-
-def script(seed: int, V: int) -> Any:
-    """The whole command, on a saved model."""
-    codec = Codec([*SPECIALS, *(f"w{i}" for i in range(len(SPECIALS), V))])
-    model = decoding_problem(seed, V, 1)[0]
-    save_model("model.npz", model, Translator(model, codec, codec, 0.3).card({"vocab_size": V}))
-    text = " ".join(codec.vocabulary.words[-LENGTH:])
-    return lambda: command("-m", "ch_attention.translate", "model.npz", text)
 
 
 def layer_rows(seed: int, N: int, S: int, H: int) -> list[Row]:

@@ -68,10 +68,14 @@ class TorchTransformer(nn.Module):
             scores, targets.flatten(), label_smoothing=self.smoothing
         )
 
+    def loss(self, *batch):
+        """`forward` for our arrays."""
+        return self(*map(torch.as_tensor, batch))
+
     @torch.inference_mode()
     def greedy(self, xs, lengths, start_id, steps):
         """Batched greedy search. Without a cache, each step reads the whole output again."""
-        memory, padding = self.encode(xs, lengths)
+        memory, padding = self.encode(torch.as_tensor(xs), torch.as_tensor(lengths))
         ts = torch.full((len(xs), 1), start_id)
         for _ in range(steps):
             best = self.output(self.decode(ts, memory, padding)[:, -1]).argmax(dim=1)

@@ -5,45 +5,36 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import Job, Row, command, near
+from benchmarks.harness import Row, near
+from benchmarks.translators import LENGTH, decoding_rows, epoch_row, step_row
 from ch_transformer.blocks import BlockDesign, EncoderBlock
 from ch_transformer.transformer import Transformer
-from common.checkpoint import save_model
-from common.decoding import beam_search, generate
 from common.layers import FeedForward, LayerNorm, MultiHeadAttention
-from common.optimizer import Adam
-from common.trainer import Trainer
-from common.translation.codec import SPECIALS, START_ID, Codec
-from common.translation.translator import Translator
-from common.tree import evaluating
 
 SMALL = {"d_model": 128, "num_heads": 4, "d_ff": 256, "encoder_blocks": 4, "decoder_blocks": 4}
 WIDE = {"d_model": 256, "num_heads": 8, "d_ff": 512, "encoder_blocks": 3, "decoder_blocks": 3}
 LESSON = {"d_model": 64, "num_heads": 4, "d_ff": 128, "encoder_blocks": 2, "decoder_blocks": 2}
-LENGTH = 14
+RECIPE = {**SMALL, "encoder_blocks": 3, "decoder_blocks": 2, "norm_first": True}
 
 
 def rows(seed: int) -> list[Row]:
     """Training steps, then decoding, then single layers."""
     V, N = near(8000, seed), near(128, seed)
+    untied = {"vocab_size": V, **SMALL, "tied": False}  # untrained and tied, it repeats itself
     return [
-        step_row(seed, SMALL, V, N, LENGTH, target=1.5, aim=2),
-        step_row(seed, WIDE, V, N, LENGTH, target=1.2, aim=1.6),
-        step_row(seed, SMALL, V, N, LENGTH, inner_dropout=0.0),
-        step_row(seed, SMALL, V, near(13, seed), 10 * LENGTH),
-        step_row(seed, LESSON, 50, 32, 5),
-        greedy_row(seed, V, 1000, target=3, aim=6, peer_share=0.25),
-        greedy_row(seed, V, 1),
-        Row("Beam search of width 5, 100 sentences", partial(beam, seed, V, 100), rounds=2),
-        Row(
-            "translate.py, one sentence, beam 5, with start-up", partial(script, seed, V), rounds=2
-        ),
+        sized_step_row(seed, SMALL, V, N, LENGTH, target=1.5, aim=2),
+        sized_step_row(seed, WIDE, V, N, LENGTH, target=1.2, aim=1.6),
+        sized_step_row(seed, SMALL, V, N, LENGTH, inner_dropout=0.0),
+        sized_step_row(seed, SMALL, V, near(13, seed), 10 * LENGTH),
+        sized_step_row(seed, LESSON, 50, 32, 5),
+        epoch_row(seed, Transformer, **RECIPE),
+        *decoding_rows(seed, Transformer, untied, "ch_transformer", target=3, aim=6),
         *layer_rows(seed, 1, 4, 16),
         *layer_rows(seed, N, LENGTH, 256),
     ]
 
 
-def step_row(
+def sized_step_row(
     seed: int,
     sizes: dict[str, Any],
     V: int,
@@ -52,94 +43,16 @@ def step_row(
     inner_dropout: float = 0.1,
     **goal: Any,
 ) -> Row:
-    """Forward, backward, clipping and Adam. The sides agree on the loss with dropout off."""
+    """A step on N random pairs of T tokens. By default, dropout is wherever PyTorch has it."""
     xs, ts = (np.random.default_rng(seed).integers(V, size=(N, n)) for n in (T, T + 1))
     batch = xs, ts, np.full(N, T), np.full(N, T + 1)
     build = partial(Transformer, V, **sizes, inner_dropout=inner_dropout, rng=seed)
-
-    def ours() -> Job:
-        trainer = Trainer(build(), Adam(1e-4))
-        with evaluating(trainer.model):
-            loss = trainer.model.forward(*batch)
-        return Job(lambda: trainer.step(batch, max_grad=1.0), lambda _: loss)
-
-    def peer() -> Job:
-        import torch
-
-        from benchmarks.torch_transformer import TorchTransformer
-
-        model, tensors = TorchTransformer(build()), [torch.from_numpy(a) for a in batch]
-        optimizer = torch.optim.Adam(model.parameters(), 1e-4, fused=True)
-        loss = model.eval()(*tensors).item()
-        model.train()
-
-        def run() -> None:
-            optimizer.zero_grad()
-            model(*tensors).backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
-            optimizer.step()
-
-        return Job(run, lambda _: loss)
 
     D, H, depth = sizes["d_model"], sizes["d_ff"], sizes["encoder_blocks"]
     products = depth * (12 * D * D + 4 * D * H + 6 * T * D) + D * V  # for each position
     name = f"Training step: {depth} + {depth} blocks, width {D}, V {V:,}, batch {N} x {T}"
     name += "" if inner_dropout else ", no inner dropout"
-    return Row(name, ours, peer, "PyTorch", 6 * N * T * products, tolerance=1e-4, **goal)
-
-
-def decoding_problem(seed: int, V: int, N: int) -> tuple[Transformer, Any]:
-    """Random weights and sources. Untied, since an untrained tied model only repeats itself."""
-    model = Transformer(V, **SMALL, tied=False, rng=seed)
-    return model, np.random.default_rng(seed).integers(V, size=(N, LENGTH))
-
-
-def greedy_row(seed: int, V: int, N: int, peer_share: float = 1.0, **goal: Any) -> Row:
-    """Both sides write LENGTH tokens for each source, in batches of at most 250."""
-    done_by_peer = round(N * peer_share)
-
-    def ours() -> Job:
-        model, xs = decoding_problem(seed, V, N)
-
-        def run() -> list[list[int]]:
-            batches = np.array_split(xs, -(-N // 250))
-            searches = (
-                generate(model, model.start(x), [START_ID] * len(x), LENGTH) for x in batches
-            )
-            return [best.ids for search in searches for best in search]
-
-        return Job(run, lambda ids: np.array(ids[:done_by_peer]))
-
-    def peer() -> Any:
-        import torch
-
-        from benchmarks.torch_transformer import TorchTransformer
-
-        model, xs = decoding_problem(seed, V, N)
-        model, lengths = TorchTransformer(model).eval(), torch.full((done_by_peer,), LENGTH)
-        return lambda: model.greedy(torch.from_numpy(xs[:done_by_peer]), lengths, START_ID, LENGTH)
-
-    def agree(a: Any, b: Any) -> bool:
-        return np.mean(a == b) > 0.99  # rounding can tip a near tie
-
-    name = f"Greedy translation of {N:,} x {LENGTH} tokens, 4 + 4 blocks"
-    return Row(name, ours, peer, "PyTorch", agree=agree, peer_share=peer_share, **goal)
-
-
-def beam(seed: int, V: int, N: int) -> Any:
-    """PyTorch has no beam search to compare with."""
-    model, xs = decoding_problem(seed, V, N)
-    return lambda: len(beam_search(model, model.start(xs), [START_ID] * N, LENGTH, None))
-
-
-def script(seed: int, V: int) -> Any:
-    """The whole command, on a saved model."""
-    codec = Codec([*SPECIALS, *(f"w{i}" for i in range(len(SPECIALS), V))])
-    model = decoding_problem(seed, V, 1)[0]
-    card = Translator(model, codec, codec, 0.3).card({"vocab_size": V, "tied": False, **SMALL})
-    save_model("model.npz", model, card)
-    text = " ".join(codec.vocabulary.words[-LENGTH:])
-    return lambda: command("-m", "ch_transformer.translate", "model.npz", text)
+    return step_row(name, build, batch, 6 * N * T * products, **goal)
 
 
 def layer_rows(seed: int, N: int, T: int, D: int) -> list[Row]:

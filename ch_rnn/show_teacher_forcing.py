@@ -65,9 +65,8 @@ def main(argv: list[str] | None = None) -> None:
     args = parser.parse_args(argv)
     run, task = Run(args, "teacher-forcing"), spelling_task()
 
-    print(
-        f"Synthetic task: {' -> '.join(task.train[EXAMPLE])}. After one epoch, the decoder is fed:\n"
-    )
+    source, target = task.train[EXAMPLE]
+    print(f"Synthetic task: {source} -> {target}. After one epoch, the decoder is fed:\n")
     beginner = train(task, 1.0, 1, args.seed).model
     rows = [(name, what_is_fed(task, beginner, ratio)) for name, ratio in RATIOS.items()]
     print(format_table(rows, ["teacher forcing", "inputs"]))
