@@ -1,0 +1,46 @@
+"""Redraw the manual's figures by running the scripts that make them."""
+
+import importlib
+import shutil
+import tempfile
+from pathlib import Path
+
+from common.cli import run_script, script_parser
+
+FOLDER = Path(__file__).parent / "figures"
+
+# A script with its flags: {a figure's name here: its name in the script's run folder}
+FIGURES = {
+    "ch_rnn.show_teacher_forcing": {"teacher-forcing": "teacher-forcing"},
+    "ch_rnn.train_seq2seq --data addition": {"addition": "validation"},
+    "ch_attention.show_length_effect": {"length": "length"},
+    "ch_attention.train_attention": {"love-alignment": "alignment"},
+    "ch_attention.train_attention --data date": {"date-alignment": "alignment"},
+    "ch_transformer.show_positional_encoding": {"positional-encoding": "positional-encoding"},
+    "ch_transformer.show_self_attention": {"scaling": "scaling"},
+    "ch_transformer.show_heads": {"heads": "heads"},
+    "ch_transformer.show_label_smoothing": {"smoothing": "smoothing"},
+    "ch_transformer.show_parallelism": {"parallelism": "parallelism"},
+}
+
+
+def main(argv: list[str] | None = None) -> None:
+    """Run each chosen script in a temporary folder, and keep its figures."""
+    parser = script_parser(__doc__, "python -m docs.redraw heads", saves=False, reads=False)
+    parser.add_argument("names", nargs="*", help="only these figures (default: the lessons')")
+    parser.add_argument("--all", action="store_true", help="also those that need public data")
+    args = parser.parse_args(argv)
+    if unknown := set(args.names).difference(*FIGURES.values()):
+        raise ValueError(f"there is no figure {min(unknown)}; see the files in {FOLDER}")
+
+    for command, figures in FIGURES.items():
+        script, *flags = command.split()
+        if figures.keys() & args.names if args.names else args.all or "--data" not in flags:
+            with tempfile.TemporaryDirectory() as out:
+                importlib.import_module(script).main([*flags, f"--seed={args.seed}", "--out", out])
+                for name, saved_as in figures.items():
+                    shutil.copyfile(Path(out, f"{saved_as}.png"), FOLDER / f"{name}.png")
+
+
+if __name__ == "__main__":
+    run_script(main)
