@@ -23,7 +23,8 @@ from common.arrays import Array
 from common.checkpoint import ModelCard
 from common.cli import apply_recipe, positive_int, run_script, script_parser
 from common.evaluation import eval_perplexity
-from common.optimizer import SGD, Adam
+from common.muon import Muon, hidden_matrices
+from common.optimizer import SGD, Adam, Optimizer
 from common.printing import format_table
 from common.runs import Run
 from common.schedules import linear_decay
@@ -39,7 +40,11 @@ PRESETS: dict[str, dict[str, Any]] = {
     "textbook": TEXTBOOK,
     "large": {"hidden_size": 256, "tied": True, "dropout": 0.25, "epochs": 6},
 }
-OPTIMIZER_DEFAULTS = {"sgd": {"lr": 20.0}, "adam": {"lr": 0.004, "weight_decay": 0.1}}
+OPTIMIZER_DEFAULTS = {
+    "sgd": {"lr": 20.0},
+    "adam": {"lr": 0.004, "weight_decay": 0.1},
+    "muon": {"lr": 0.004, "weight_decay": 0.1},
+}
 MAX_GRAD = 0.25
 HELD_OUT = 0.05  # of the text, for validation and for the test, where no file is given
 
@@ -68,7 +73,7 @@ def parse_args(argv: list[str] | None) -> argparse.Namespace:
     apply_recipe(args, {"unit": "spaces" if args.data else "words"})
     apply_recipe(args, {"wordvec_size": args.hidden_size})
     if args.weight_decay and args.optimizer == "sgd":
-        parser.error("--weight-decay needs --optimizer adam")
+        parser.error("--weight-decay needs --optimizer adam or muon")
     return args
 
 
@@ -100,6 +105,14 @@ def unigram_log_probabilities(vocab: Vocabulary) -> Array:
     return np.log((vocab.counts + 1) / (vocab.counts.sum() + len(vocab)))
 
 
+def new_optimizer(args: argparse.Namespace, model: LanguageModel) -> Optimizer:
+    """The optimizer that the flags name."""
+    if args.optimizer == "sgd":
+        return SGD(args.lr)
+    rates = {"lr": args.lr, "beta2": 0.99, "weight_decay": args.weight_decay}
+    return Muon(hidden_matrices(model), **rates) if args.optimizer == "muon" else Adam(**rates)
+
+
 def main(argv: list[str] | None = None) -> None:
     """Train, score and sample."""
     args = parse_args(argv)
@@ -124,13 +137,10 @@ def main(argv: list[str] | None = None) -> None:
     model = LanguageModel(**design, rng=rng)
     log_p = unigram_log_probabilities(vocab)
     model.output.params[1][...] = log_p  # the bias starts as the baseline; training adds context
-    optimizer = SGD(args.lr)
-    if args.optimizer == "adam":
-        optimizer = Adam(args.lr, beta2=0.99, weight_decay=args.weight_decay)
 
     run = Run(args, "train_language_model")
     card = ModelCard(KIND, {"model": design, "unit": args.unit}, {"words": vocab.words})
-    trainer = RnnlmTrainer(model, optimizer, rng)
+    trainer = RnnlmTrainer(model, new_optimizer(args, model), rng)
     trainer.fit(
         train[:-1],
         train[1:],
