@@ -156,7 +156,7 @@ def _clean_labels(cells: list[str]) -> list[str]:
     spellings = {}
     for cell in set(cells):
         label = " ".join(unicodedata.normalize("NFKC", cell).lower().split())  # full-width too
-        label = re.sub(r"^\+?(-?\d+)(?:[.,]0+)?$", r"\1", label)  # +1 and 1.0 are 1
+        label = re.sub(r"^\+?(-?\d+)(?:[.,]0+)?(?:e\+00)?$", r"\1", label)  # +1, 1.0 are 1
         spellings[cell] = "" if _NO_LABEL.fullmatch(label) else label
     classes = set(spellings.values())
     for cell, label in spellings.items():

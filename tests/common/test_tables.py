@@ -138,7 +138,7 @@ def test_a_tab_inside_quotes_and_a_very_long_cell():
         "My reviews\n1 a fine , warm film\n\n0\xa0dull\n1 3 cheers ; go\n",
         "__label__1 a fine , warm film\n__label__0 dull\n__label__1 3 cheers ; go\n",
         '"1"\t a fine , warm film \n"0"\t dull\n"1"\t3 cheers ; go\n',
-        "+1\ta fine , warm film\n0.0\tdull\n1.0\t3 cheers ; go\n",
+        "+1\ta fine , warm film\n0.00e+00\tdull\n1.0\t3 cheers ; go\n",
     ],
 )
 def test_label_first_forms(text):
