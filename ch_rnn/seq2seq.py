@@ -1,6 +1,7 @@
 """Sequence to sequence (Sutskever et al., 2014): one network reads, and another writes."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -160,7 +161,7 @@ class Seq2seq(BaseModel):
         dh = self.decoder.backward(self.loss.backward(dout))
         self.encoder.backward(dh)
 
-    def encode(self, xs: Array, lengths: Array | None = None) -> dict[str, Array]:
+    def encode(self, xs: Array, lengths: Array | None = None) -> dict[str, Any]:
         """All that the decoder is told about the source, by the names of its arguments."""
         return {"h": self.encoder.forward(xs, lengths)}
 

@@ -23,19 +23,19 @@ SMALL: dict[str, Any] = {
 }
 # An answer that follows from the input by a rule leaves nothing to regularise.
 EXACT = {**SMALL, "wordvec_size": 16, "dropout": 0.0, "optimizer": "muon"}
-LANGUAGE = {
+LANGUAGE: dict[str, Any] = {
     "wordvec_size": 128,
     "hidden_size": 256,
-    "dropout": 0.2,
+    "dropout": 0.25,
     "smoothing": 0.1,
     "optimizer": "muon",
     "weight_decay": 0.1,
     "batch_size": 128,
     "lr": 0.007,
     "warmup": 50,
-    "epochs": 8,
+    "epochs": 11,
 }
-RECIPES = {
+RECIPES: dict[str, dict[str, Any]] = {
     "lesson": SMALL,
     "addition": {**EXACT, "hidden_size": 128, "batch_size": 128, "epochs": 8},
     "date": {**EXACT, "batch_size": 64, "epochs": 1},

@@ -149,7 +149,7 @@ class _Paths:
         self.steps.append((previous_rows.tolist(), ids.tolist(), alignment))
         self.length += 1
 
-    def finish(self, outputs: Array, rows: Array) -> None:
+    def finish(self, outputs: Any, rows: Any) -> None:
         self.last_length[outputs], self.last_row[outputs] = self.length, rows
 
     def hypotheses(self) -> list[Hypothesis]:
