@@ -8,7 +8,7 @@ import numpy as np
 from common.arrays import Array
 from common.functions import sigmoid
 from common.layers.packing import Packing
-from common.layers.recurrent import Recurrent, TimeRecurrent, split_blocks
+from common.layers.recurrent import Recurrent, TimeRecurrent, back_through, split_blocks
 
 
 def gru_step(a: Array, h_prev: Array, Wh: Array) -> Array:
@@ -29,12 +29,12 @@ def gru_step_backward(gates: Array, h_prev: Array, Wh: Array, dh: Array) -> tupl
     z, r, g = split_blocks(gates, 3)
     dg, dh_kept = dh * z, dh * (1 - z)
     da_g = dg * (1 - g * g)
-    dh_reset = (da_g @ Wh[:, zr.stop :].T) * r
+    dh_reset = back_through(Wh[:, zr.stop :], da_g) * r
     da_z = dh_kept * (g - h_prev) * z
     da_r = dh_reset * h_prev * (1 - r)
     da = np.concatenate((da_z, da_r, da_g), axis=1)
     # h_prev reached h by three paths: kept as it was, through the candidate, through z and r.
-    return da, dh_kept + dh_reset + da[:, zr] @ Wh[:, zr].T
+    return da, dh_kept + dh_reset + back_through(Wh[:, zr], da[:, zr])
 
 
 def gru_weight_gradient(gates: Array, h_prev: Array, da: Array, dWh: Array) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from common.arrays import Array
 from common.layers.packing import Packing
-from common.layers.recurrent import Recurrent, TimeRecurrent, split_blocks
+from common.layers.recurrent import Recurrent, TimeRecurrent, back_through, split_blocks
 
 
 def lstm_gates(a: Array, c_prev: Array) -> tuple[Array, Array, Array]:
@@ -87,7 +87,7 @@ class LSTM(Recurrent):
         da, dh_dc, f = lstm_slopes(gates, c_prev, tanh_c)
         dc_prev = lstm_gates_backward(da, dh_dc, f, dh, dc)
         np.matmul(h_prev.T, da, out=dWh)
-        return self.project_backward(x, da), da @ Wh.T, dc_prev
+        return self.project_backward(x, da), back_through(Wh, da), dc_prev
 
 
 class TimeLSTM(TimeRecurrent):
@@ -130,7 +130,7 @@ class TimeLSTM(TimeRecurrent):
         da, dh_dc, f = lstm_slopes(gates, c_prev, tanh_c)
         for now, n in reversed(packing.steps):
             dc[:n] = lstm_gates_backward(da[now], dh_dc[now], f[now], dhs[now] + dh[:n], dc[:n])
-            dh[:n] = da[now] @ Wh.T
+            dh[:n] = back_through(Wh, da[now])
         self.dh, self.dc = packing.unsort(dh), packing.unsort(dc)
         np.matmul(h_prev.T, da, out=dWh)
         return da

@@ -4,7 +4,7 @@ import numpy as np
 
 from common.arrays import Array
 from common.layers.packing import Packing
-from common.layers.recurrent import Recurrent, TimeRecurrent
+from common.layers.recurrent import Recurrent, TimeRecurrent, back_through
 
 
 class RNN(Recurrent):
@@ -29,7 +29,7 @@ class RNN(Recurrent):
         Wh, dWh = self.params[1], self.grads[1]
         da = self.checked_state("dh_next", dh_next, len(x)) * (1 - h * h)
         np.matmul(h_prev.T, da, out=dWh)
-        return self.project_backward(x, da), da @ Wh.T
+        return self.project_backward(x, da), back_through(Wh, da)
 
 
 class TimeRNN(TimeRecurrent):
@@ -60,7 +60,7 @@ class TimeRNN(TimeRecurrent):
         da = 1 - hs * hs  # tanh's slope, for all steps at once
         for now, n in reversed(packing.steps):
             da[now] *= dhs[now] + dh[:n]  # h_t went both to the output and to the next step
-            dh[:n] = da[now] @ Wh.T
+            dh[:n] = back_through(Wh, da[now])
         self.dh = packing.unsort(dh)
         np.matmul(h_prev.T, da, out=dWh)
         return da
