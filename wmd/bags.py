@@ -50,13 +50,13 @@ class Bag:
 
 
 def make_bag(document: Document, vectors: WordVectors, stop_words: frozenset[str]) -> Bag:
-    """Count a document's words. Each is looked up as typed, then in lower case."""
+    """Count a document's words, and set aside those that cannot take part."""
     counts: dict[str, int] = {}
     unknown, ignored = [], []
     for token, count in Counter(tokens_of(document)).items():
         if is_ignored(token, stop_words):
             ignored.append(token)
-        elif (word := token) in vectors or (word := token.lower()) in vectors:
+        elif word := spelling(token, vectors):
             counts[word] = counts.get(word, 0) + count
         else:
             unknown.append(token)
@@ -67,6 +67,13 @@ def make_bag(document: Document, vectors: WordVectors, stop_words: frozenset[str
 def tokens_of(document: Document) -> Iterable[str]:
     """A string is split into words, never into letters; a list of tokens is taken as it is."""
     return tokenize(document, lower=False) if isinstance(document, str) else iter(document)
+
+
+def spelling(token: str, vectors: WordVectors) -> str | None:
+    """The token as typed or else in lower case, whichever has a vector."""
+    if token in vectors:
+        return token
+    return token.lower() if token.lower() in vectors else None
 
 
 def is_ignored(token: str, stop_words: frozenset[str]) -> bool:

@@ -54,11 +54,16 @@ class Comparison:
         return list(dict.fromkeys(self.a.unknown + self.b.unknown))
 
     @property
+    def used(self) -> Array:
+        """(m, n): True where mass flows."""
+        return self.flows > CRUMB
+
+    @property
     def moves(self) -> list[Move]:
         """The flows that are not zero, in the order of a's words."""
         return [
             Move(self.a.words[i], self.b.words[j], self.flows.item(i, j), self.costs.item(i, j))
-            for i, j in zip(*(self.flows > CRUMB).nonzero())
+            for i, j in zip(*self.used.nonzero())
         ]
 
     def __repr__(self) -> str:

@@ -1,7 +1,7 @@
 """Exact nearest neighbours under Word Mover's Distance, solving only the few pairs that matter."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -32,6 +32,8 @@ MOST_NUMBERS = 2**28  # in one table: 2 GB
 class DocumentIndex:
     """A collection to search. The arguments are those of `word_movers_distance`.
 
+    names: what messages call the documents, such as their files. By default, their indices
+
     A document with no usable word is listed in `empty`, and is infinitely far from everything.
     Memory: one vector for each distinct word, and two numbers for each word of a document.
     """
@@ -42,6 +44,7 @@ class DocumentIndex:
         vectors: WordVectors,
         stop_words: StopWords = STOP_WORDS,
         normalize: bool = True,
+        names: Sequence[str] | None = None,
     ) -> None:
         self.vectors, self.stop_words, self.normalize = vectors, stop_set(stop_words), normalize
         bags = self._make_bags(docs, "documents")
@@ -49,7 +52,8 @@ class DocumentIndex:
             unknown = dict.fromkeys(word for bag in bags for word in bag.unknown)
             cause = f" (no vector for {listing(unknown)})" if unknown else ""
             raise ValueError(f"none of the {len(bags):,} documents has a word to compare{cause}")
-        self.empty = _report_empty(bags, "documents")
+        self.names = names
+        self.empty = _report_empty(bags, "documents", names)
         self.bags = PackedBags([bag.words for bag in bags], [bag.weights for bag in bags])
         self.matrix = embed(list(self.bags.vocabulary), vectors, normalize)  # (V, D)
         self.squares = squared_lengths(self.matrix)
@@ -153,12 +157,13 @@ class DocumentIndex:
         return [make_bag(doc, self.vectors, self.stop_words) for doc in docs]
 
 
-def _report_empty(bags: list[Bag], name: str) -> list[int]:
+def _report_empty(bags: list[Bag], kind: str, names: Sequence[str] | None = None) -> list[int]:
     empty = [number for number, bag in enumerate(bags) if not bag.words]
     if empty:
+        which = listing((names[d] if names else f"index {d}" for d in empty), 5)
         notice(
-            f"{len(empty):,} of {len(bags):,} {name} have no word to compare, and are near "
-            f"nothing (index {listing(empty, 5)})."
+            f"{len(empty):,} of {len(bags):,} {kind} have no word to compare, and are near "
+            f"nothing ({which})."
         )
     return empty
 

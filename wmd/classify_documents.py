@@ -1,0 +1,181 @@
+"""Classify documents by their nearest neighbours: WMD and its bounds against counting words.
+
+Each split chooses k on validation documents and is scored on test documents; copies of a text
+stay on one side. With no arguments: synthetic documents.
+"""
+
+import sys
+from pathlib import Path
+
+if not __package__:  # run as a file: find the packages next to this folder
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+import argparse
+import time
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from common.cli import apply_recipe, positive_int, run_script, script_parser
+from common.datasets import fetch
+from common.notices import notice
+from common.plotting import new_figure
+from common.printing import format_table
+from common.progress import format_duration
+from common.runs import Run
+from common.tables import read_labelled
+from common.vectors import WordVectors
+from wmd import synthetic
+from wmd.bags import is_ignored, listing, spelling, tokens_of
+from wmd.counting import CountIndex
+from wmd.flags import (
+    PUBLIC_VECTORS,
+    add_word_flags,
+    chosen_stop_words,
+    chosen_vectors,
+    require_vectors,
+)
+from wmd.index import METHODS, DocumentIndex
+from wmd.knn import Classifier, Score, Search, Split, make_splits, vote
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+RECIPES = {
+    "twitter": {"vectors": PUBLIC_VECTORS, "stop_words": "none"},  # the paper keeps them too
+    "bbcsport": {"vectors": PUBLIC_VECTORS},
+}
+ENCODINGS = {"twitter": "utf-8", "bbcsport": "latin-1"}
+COUNTS = {"bow": "bag of words", "tfidf": "TF-IDF"}
+
+
+def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
+    """The flags, with a public set's recipe filled in."""
+    parser = script_parser(__doc__, "python wmd/classify_documents.py --data twitter")
+    add, methods = parser.add_argument, [*METHODS, *COUNTS]
+    source = parser.add_mutually_exclusive_group().add_argument
+    source("documents", nargs="?", help="a table of texts and labels, or a folder for each class")
+    source("--data", choices=list(RECIPES), help="a public set, with the GoogleNews vectors")
+    add("--text-column", metavar="C", help="by name or number (default: found from the table)")
+    add("--label-column", metavar="C", help="by name or number (default: found from the table)")
+    add("--splits", type=positive_int, default=5, help="random splits to average over")
+    add("--skip", choices=methods, action="append", default=[], help="leave this method out")
+    add_word_flags(parser)
+    args = parser.parse_args(argv)
+    if set(args.skip) == set(methods):
+        parser.error("--skip leaves no method")
+    apply_recipe(args, RECIPES.get(args.data, {}))
+    return args
+
+
+def read_documents(args: argparse.Namespace) -> tuple[str, list[str], list[str]]:
+    """(a name for the data, texts, labels)"""
+    if args.data:
+        return args.data, *read_labelled(fetch(args.data)["data"], ENCODINGS[args.data])
+    if args.documents is None:
+        return "synthetic sentences", *synthetic.documents(150, args.seed)
+    require_vectors(args)
+    texts, labels = read_labelled(
+        args.documents, args.encoding, args.text_column, args.label_column
+    )
+    if len(set(labels)) < 2:
+        raise ValueError(f"{args.documents}: every text has the label {labels[0]!r}")
+    return Path(args.documents).name, texts, labels
+
+
+def by_moving(vectors: WordVectors, normalize: bool, method: str) -> Search:
+    """Neighbours by WMD or one of its bounds."""
+    return lambda docs, queries, k: DocumentIndex(docs, vectors, None, normalize).nearest_many(
+        queries, k, method
+    )
+
+
+def by_counting(idf: bool) -> Search:
+    """Neighbours by bag of words or TF-IDF."""
+    return lambda docs, queries, k: CountIndex(docs, idf).nearest_many(queries, k)
+
+
+def score_all(name: str, classifier: Classifier, splits: list[Split]) -> list[Score]:
+    """Score each split, and say how far a slow method has got."""
+    scores, start = [], time.perf_counter()
+    for done, split in enumerate(splits, 1):
+        scores.append(classifier.score(split))
+        if (seconds := time.perf_counter() - start) > 5:
+            notice(f"{name}: split {done} of {len(splits)} after {format_duration(seconds)}")
+    return scores
+
+
+def report(scores: dict[str, list[Score]], guessing: float, data: str) -> "Figure":
+    """Print the table, and draw each method's error with a dot for each split."""
+    errors = 100 * np.array([[score.error for score in row] for row in scores.values()])
+    rows = [
+        (
+            name,
+            f"{error.mean():4.1f} +/- {error.std():.1f}",
+            " ".join(f"{score.k:2}" for score in row),
+            1000 * np.mean([score.seconds for score in row]),
+        )
+        for (name, row), error in zip(scores.items(), errors)
+    ]
+    print("\n" + format_table(rows, ["method", "test error %", "chosen k", "CPU ms a query"]))
+    print(f"\nAlways answering the commonest label is wrong {guessing:.1%} of the time.")
+    print("+/- is the standard deviation over the splits; a smaller gap means little.")
+
+    figure, ax = new_figure(size=(7, 1.4 + 0.35 * len(scores)))
+    places = np.arange(len(scores))
+    ax.barh(places, errors.mean(axis=1), tick_label=list(scores), alpha=0.5)
+    ax.plot(errors, places, "k.", markersize=4)
+    ax.invert_yaxis()
+    ax.set(title=f"kNN on {data}", xlabel="test error % (dots: the splits)", ylabel="method")
+    return figure
+
+
+def main(argv: list[str] | None = None) -> None:
+    """Read the documents, and score every method on the same splits."""
+    args, start = parse_arguments(argv), time.process_time()
+    data, texts, labels = read_documents(args)
+    stop_words, vectors = chosen_stop_words(args), chosen_vectors(args, texts)
+    tokens = [[t for t in tokens_of(text) if not is_ignored(t, stop_words)] for text in texts]
+    every = [[token.lower() for token in doc] for doc in tokens]
+    known = [[word for token in doc if (word := spelling(token, vectors))] for doc in tokens]
+    if not any(known):
+        raise ValueError(f"no word of {data} has a vector in {args.vectors}")
+    keys = [tuple(sorted(doc)) for doc in every]  # the same words in any order are a copy
+    splits = make_splits(keys, args.splits, args.seed)
+
+    covered = sum(map(len, known)) / sum(map(len, every))
+    print(f"{data}: {len(texts):,} documents, {len(set(keys)):,} of them different.")
+    print(f"Classes: {listing(sorted(set(labels)))}")
+    print(f"{covered:.0%} of the words have a vector ({'raw' if args.raw else 'unit-length'}).")
+    if empty := sum(not doc for doc in known):
+        notice(f"{empty:,} document(s) have no word with a vector, and get the commonest label.")
+
+    methods = {
+        method.upper(): Classifier(by_moving(vectors, not args.raw, method), known, labels)
+        for method in METHODS
+        if method not in args.skip
+    }
+    for method, name in COUNTS.items():
+        if method not in args.skip:
+            search = by_counting(idf=method == "tfidf")
+            methods[name] = Classifier(search, known, labels)
+            if covered < 1:  # counting needs no vectors, so it can use the other words too
+                methods[f"{name}, all words"] = Classifier(search, every, labels)
+    run = Run(args, "classify_documents")
+    scores = {name: score_all(name, classifier, splits) for name, classifier in methods.items()}
+
+    guessing = 1 - labels.count(vote(labels)) / len(labels)
+    run.save_figure(report(scores, guessing, data), "errors")
+    if not (args.data or args.documents):
+        print("These sentences are made of synonyms, which suits WMD. Try --data twitter.")
+    accuracy = {name: 1 - np.mean([s.error for s in row]) for name, row in scores.items()}
+    run.finish(
+        cpu_seconds=time.process_time() - start,
+        test_accuracy=next(iter(accuracy.values())),  # WMD's, unless it is skipped
+        accuracy=accuracy,
+        splits={name: [score._asdict() for score in row] for name, row in scores.items()},
+    )
+
+
+if __name__ == "__main__":
+    run_script(main)

@@ -1,0 +1,118 @@
+"""Find the documents nearest to a query, and show the word pairs that made each one near.
+
+The documents are the text files of a folder, or the lines of one file. Give queries as
+arguments, or one a line on standard input. With no arguments: a few synthetic documents.
+"""
+
+import sys
+from pathlib import Path
+
+if not __package__:  # run as a file: find the packages next to this folder
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+import textwrap
+
+import numpy as np
+
+from common.cli import input_lines, positive_int, run_script, script_parser
+from common.notices import notice
+from common.text import read_lines, read_text, text_files
+from wmd import synthetic
+from wmd.bags import listing, make_bag
+from wmd.comparison import compare
+from wmd.costs import cost_table
+from wmd.distance import embed_pair
+from wmd.flags import add_word_flags, chosen_stop_words, chosen_vectors, require_vectors
+from wmd.index import DocumentIndex
+
+EXAMPLE = 'python wmd/search_documents.py articles/ "a cheap hotel" --vectors google-news'
+LESSON = ["Obama speaks to the media in Illinois", "prince fearless guy"]
+MOST_PAIRS = 6  # shown for a hit
+
+
+def read_documents(path: Path, encoding: str) -> dict[str, str]:
+    """{where it is: text} for the files of a folder, or for the lines of a file."""
+    if path.is_dir():
+        found = {f.relative_to(path).as_posix(): read_text(f, encoding) for f in text_files(path)}
+    else:
+        lines = enumerate(read_lines(path, encoding), 1)
+        found = {f"line {number}": line for number, line in lines if line.strip()}
+    if not found:
+        raise ValueError(f"{path} holds no documents")
+    return found
+
+
+def word_pairs(index: DocumentIndex, query: str, text: str, method: str) -> list[str]:
+    """Each query word with the nearest word that it moves to, the closest pairs first."""
+    settings = index.vectors, index.stop_words, index.normalize
+    if method == "wmd":
+        found = compare(query, text, *settings)
+        a, b, costs = found.a, found.b, np.where(found.used, found.costs, np.inf)
+    else:  # the relaxed problem lets a word move to any other
+        a, b, X, Y = embed_pair(query, text, *settings)
+        costs = cost_table(X, Y)
+    pairs = sorted(zip(costs.min(axis=1), a.words, (b.words[j] for j in costs.argmin(axis=1))))
+    return [x if x == y else f"{x} -> {y} {cost:.2f}" for cost, x, y in pairs]
+
+
+def answer(index: DocumentIndex, documents: dict[str, str], query: str, k: int, how: str) -> None:
+    """Print the k nearest documents to one query."""
+    hits, names = index.nearest(query, k, how), list(documents)
+    print(f"Query: {shortened(query)}")
+    if unknown := make_bag(query, index.vectors, index.stop_words).unknown:
+        print(f"Dropped, no vector: {listing(unknown)}")
+    for rank, (number, distance) in enumerate(hits, 1):
+        text = documents[names[number]]
+        print(f"{rank:3}. {distance:.4f}  {names[number]}: {shortened(text)}")
+        pairs = word_pairs(index, query, text, how) if distance < np.inf else ["no word to compare"]
+        print(f"{'':13}{listing(pairs, MOST_PAIRS)}")
+    scale = "unit-length" if index.normalize else "raw"
+    print(f"{how.upper()} on {scale} vectors: {hits.solved:,} computed, ", end="")
+    print(f"{hits.avoided:,} ruled out by lower bounds.\n", flush=True)
+
+
+def shortened(text: str) -> str:
+    """The start of a text, on one line."""
+    first, *more = textwrap.wrap(" ".join(text[:500].split()), 70) or [""]
+    return f"{first} ..." if more else first
+
+
+def main(argv: list[str] | None = None) -> None:
+    """Index the documents, and answer each query."""
+    parser = script_parser(__doc__, EXAMPLE, saves=False)
+    add = parser.add_argument
+    add("documents", nargs="?", help="a folder of text files, or a file with a document a line")
+    add("queries", nargs="*", help="each in quotes (default: standard input)")
+    add("--top", type=positive_int, default=5, help="documents in an answer")
+    add("--method", choices=("wmd", "rwmd"), default="wmd", help="exact, or the relaxed bound")
+    add_word_flags(parser)
+    args = parser.parse_intermixed_args(argv)
+
+    if args.documents is None:
+        topics = dict(zip(*synthetic.documents(300, args.seed)))
+        documents = {f"{topics[text]} {d}": text for d, text in enumerate(topics)}
+        print(f"Searching {len(documents):,} synthetic documents.")
+        queries, typed = LESSON, False
+    else:
+        require_vectors(args)
+        documents = read_documents(Path(args.documents), args.encoding)
+        typed = not args.queries and sys.stdin.isatty()
+        queries = [] if typed else list(input_lines(args.queries, args.encoding))
+    stop_words = chosen_stop_words(args)
+    # A query that is yet to be typed may need any word of the file.
+    vectors = chosen_vectors(args, None if typed else [*documents.values(), *queries])
+    index = DocumentIndex(documents.values(), vectors, stop_words, not args.raw, list(documents))
+
+    failed = False
+    for query in filter(str.strip, input_lines([]) if typed else queries):
+        try:
+            answer(index, documents, query, args.top, args.method)
+        except ValueError as error:  # one bad query should not cost the others
+            notice(f"error: {error}")
+            failed = True
+    if failed:
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    run_script(main)
