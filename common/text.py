@@ -43,7 +43,7 @@ def read_lines(path: FilePath, encoding: str = ENCODING, errors: str = "strict")
     Only LF, CRLF and CR end a line. `str.splitlines` would also cut at U+2028 and U+0085, and
     put two parallel files out of step. `errors` is as for `open`.
     """
-    for block in _read_blocks(path, encoding):
+    for block in _read_blocks(path, encoding, errors):
         yield from block.removesuffix("\n").split("\n")
 
 
@@ -62,10 +62,10 @@ def text_files(folder: FilePath) -> list[Path]:
     return [path for path in paths if path.is_file()]
 
 
-def _read_blocks(path: FilePath, encoding: str) -> Iterator[str]:
+def _read_blocks(path: FilePath, encoding: str, errors: str = "strict") -> Iterator[str]:
     """Whole lines, many at a time."""
     try:
-        with open_bytes(path) as raw, io.TextIOWrapper(raw, encoding) as file:
+        with open_bytes(path) as raw, io.TextIOWrapper(raw, encoding, errors) as file:
             while block := file.read(BLOCK) + file.readline():
                 if "\0" in block:
                     raise ValueError(_not_text(Path(path), "holds NUL bytes, so is not plain text"))
