@@ -16,11 +16,13 @@ PAD_ID, UNK_ID, START_ID, END_ID = range(len(SPECIALS))
 class Codec:
     """text -> tokens -> pieces -> ids, and the reverse.
 
-    words:   the vocabulary of pieces, `SPECIALS` first
-    merges:  byte-pair merges that cut tokens into pieces; with none, a token is one piece
-    unit:    the tokenizer: "words", "characters" or "spaces"
-    lower:   whether case is dropped
-    reverse: whether the pieces are read backwards (Sutskever et al., 2014)
+    words:     the vocabulary of pieces, `SPECIALS` first
+    merges:    byte-pair merges that cut tokens into pieces; with none, a token is one piece
+    unit:      the tokenizer: "words", "characters" or "spaces"
+    lower:     whether case is dropped
+    reverse:   whether the pieces are read backwards (Sutskever et al., 2014)
+    full_stop: whether a text that ends in a word gets one. A model that has only read finished
+               sentences does not know where to stop without it
     """
 
     def __init__(
@@ -30,11 +32,12 @@ class Codec:
         unit: str = "words",
         lower: bool = False,
         reverse: bool = False,
+        full_stop: bool = False,
     ) -> None:
         self.vocabulary = Vocabulary(words, UNK)
         self.merges = list(merges)
         self.subwords = Subwords(self.merges) if self.merges else None
-        self.unit, self.lower, self.reverse = unit, lower, reverse
+        self.unit, self.lower, self.reverse, self.full_stop = unit, lower, reverse, full_stop
         self.tokenize = get_tokenizer(unit, lower)
 
     @classmethod
@@ -50,11 +53,13 @@ class Codec:
     @property
     def options(self) -> dict[str, Any]:
         """The constructor's arguments other than words and merges."""
-        return {"unit": self.unit, "lower": self.lower, "reverse": self.reverse}
+        return {name: getattr(self, name) for name in ("unit", "lower", "reverse", "full_stop")}
 
     def pieces(self, text: str) -> list[str]:
         """What the model reads, in the order in which it reads it."""
         tokens = self.tokenize(text.strip())
+        if self.full_stop and tokens and tokens[-1][-1].isalnum():
+            tokens = [*tokens, "."]
         pieces = self.subwords.split(tokens) if self.subwords else tokens
         return pieces[::-1] if self.reverse else pieces
 

@@ -110,10 +110,10 @@ def named_corpus(name: str) -> Corpus:
 def split_corpus(name: str, pairs: Sequence[Pair], **options: Any) -> Corpus:
     """Hold out up to a tenth each for validation and testing. `options` go to `Corpus`.
 
-    Sources that differ only in case or spacing count as one, and stay on one side. The split
-    has its own seed, so that every model is tested on the same sentences.
+    Sources that differ only in case, spacing or a full stop count as one, and stay on one side.
+    The split has its own seed, so that every model is tested on the same sentences.
     """
-    keys = [" ".join(tokenize(source)) for source, _ in pairs]
+    keys = [" ".join(tokenize(source)).removesuffix(" .") for source, _ in pairs]
     sources = len(set(keys))
     if sources < FEWEST_TO_SPLIT:
         notice(

@@ -21,8 +21,8 @@ SAMPLES = 4  # test sentences that a report shows
 class Task:
     """Learn both languages' codecs from the training pairs, and encode them.
 
-    The source drops its case, so that it may be typed in any way. The target keeps its case.
-    `reverse` feeds the source backwards.
+    The source drops its case and, where the corpus has them, gains a missing full stop, so that
+    it may be typed in any way. The target keeps its case. `reverse` feeds the source backwards.
     """
 
     def __init__(self, corpus: Corpus, reverse: bool = False) -> None:
@@ -32,7 +32,12 @@ class Task:
         sources, targets = zip(*corpus.train)
         unit, merges = corpus.unit, corpus.subwords
         target_unit = "spaces" if corpus.tokenised and unit == "words" else unit
-        self.source = Codec.learn(sources, merges, unit=unit, lower=True, reverse=reverse)
+        stopped = np.mean([text.endswith(".") for text in sources])
+        unfinished = np.mean([text[-1:].isalnum() for text in sources])
+        full_stop = bool(stopped > 0.5 and unfinished < 0.1)
+        self.source = Codec.learn(
+            sources, merges, unit=unit, lower=True, reverse=reverse, full_stop=full_stop
+        )
         self.target = Codec.learn(targets, merges, unit=target_unit)
         self.train, xs, ts = self._encode(corpus.train, "training")
         self.valid = self._encode(corpus.valid, "validation")[0]

@@ -132,3 +132,13 @@ def test_another_kind_of_model_is_refused(translator):
     translator.model.save_params("bare.npz")
     with pytest.raises(ValueError, match="no vocabulary"):
         Translator.load("bare.npz", Transformer)
+
+
+def test_a_missing_full_stop_is_added_only_where_the_corpus_has_them():
+    finished = Task(Corpus("own", [("I go.", "가"), ("We go.", "가자"), ("Go?", "가?")], [], []))
+    assert finished.source.pieces("i go") == finished.source.pieces("I go.") == ["i", "go", "."]
+    assert finished.source.pieces("go?") == ["go", "?"]
+    assert finished.source.pieces(" ") == []
+    assert finished.target.pieces("가") == ["가"]
+    mixed = Task(Corpus("own", [("I go.", "가"), ("We go.", "가자"), ("go", "가")], [], []))
+    assert mixed.source.pieces("go") == ["go"]
