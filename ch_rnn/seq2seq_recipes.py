@@ -4,9 +4,10 @@ import argparse
 from typing import Any
 
 from ch_rnn.seq2seq import Seq2seq
-from common.cli import positive_int, whole_number
-from common.muon import Muon, hidden_matrices
+from common.cli import positive_int
+from common.muon import hidden_matrices
 from common.optimizer import Adam
+from common.translation.options import add_training_flags, chosen_optimizer
 from common.translation.training import Task
 
 SMALL: dict[str, Any] = {
@@ -59,17 +60,9 @@ def recipe_for(task: Task) -> dict[str, Any]:
 
 def add_recipe_flags(parser: argparse.ArgumentParser) -> None:
     """A flag for each setting of a recipe, and --beam."""
-    add = parser.add_argument_group("model and training (defaults suit the data)").add_argument
+    add = add_training_flags(parser)
     add("--wordvec-size", type=positive_int, metavar="D", help="width of a token's vector")
     add("--hidden-size", type=positive_int, metavar="H", help="width of a cell's state")
-    add("--dropout", type=float, metavar="P", help="share of numbers dropped")
-    add("--smoothing", type=float, metavar="P", help="label smoothing")
-    add("--batch-size", type=positive_int, metavar="N", help="sentences in a step")
-    add("--optimizer", choices=("adam", "muon"), help="Muon needs fewer epochs")
-    add("--lr", type=float, help="the highest learning rate")
-    add("--warmup", type=whole_number, metavar="N", help="steps until that rate is reached")
-    add("--weight-decay", type=float, metavar="X", help="as in AdamW")
-    add("--beam", type=positive_int, default=5, metavar="N", help="beam size for the test")
 
 
 def model_settings(args: argparse.Namespace, task: Task) -> dict[str, Any]:
@@ -80,9 +73,6 @@ def model_settings(args: argparse.Namespace, task: Task) -> dict[str, Any]:
 
 def optimizer_for(model: Any, args: argparse.Namespace) -> Adam:
     """Adam or, with --optimizer muon, Muon for the matrices inside the model."""
-    rates = {"lr": args.lr, "beta2": 0.98, "weight_decay": args.weight_decay}
-    if args.optimizer == "adam":
-        return Adam(**rates)
     # An output layer has a column for each word, so it is left to Adam, as the embeddings are.
     output = model.decoder.affine if isinstance(model, Seq2seq) else model.output
-    return Muon([W for W in hidden_matrices(model) if W is not output.params[0]], **rates)
+    return chosen_optimizer(args, [W for W in hidden_matrices(model) if W is not output.params[0]])

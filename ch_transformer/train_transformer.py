@@ -14,13 +14,13 @@ if not __package__:  # run as a file: find the packages next to this folder
 
 from ch_transformer.transformer import Transformer
 from common.arrays import as_rng
-from common.cli import apply_recipe, positive_int, run_script, script_parser, whole_number
-from common.muon import Muon, hidden_matrices
-from common.optimizer import Adam
+from common.cli import apply_recipe, positive_int, run_script, script_parser
+from common.muon import hidden_matrices
 from common.runs import Run
 from common.schedules import linear_decay
 from common.trainer import Trainer
 from common.translation.corpora import add_corpus_flags, load_corpus
+from common.translation.options import add_training_flags, chosen_optimizer
 from common.translation.report import report
 from common.translation.training import Task
 
@@ -49,7 +49,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     example = "python ch_transformer/train_transformer.py --data multi30k-de-en"
     parser = script_parser(__doc__, example, trains=True)
     add_corpus_flags(parser)
-    add = parser.add_argument_group("model and training (defaults suit the data)").add_argument
+    add = add_training_flags(parser)
     add("--paper", action="store_true", help="the paper's base model: 6 + 6 blocks of width 512")
     add("--d-model", type=positive_int, metavar="D", help="width of every position's vector")
     add("--num-heads", type=positive_int, metavar="N", help="attention heads")
@@ -57,14 +57,6 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("--encoder-blocks", type=positive_int, metavar="N", help="depth of the encoder")
     add("--decoder-blocks", type=positive_int, metavar="N", help="depth of the decoder")
     add("--norm", choices=("after", "before"), help="LayerNorm after the residual sum, or before")
-    add("--dropout", type=float, metavar="P", help="share of numbers dropped")
-    add("--smoothing", type=float, metavar="P", help="label smoothing")
-    add("--batch-size", type=positive_int, metavar="N", help="sentences in a step")
-    add("--optimizer", choices=("adam", "muon"), help="Muon needs fewer epochs")
-    add("--lr", type=float, help="the highest learning rate")
-    add("--warmup", type=whole_number, metavar="N", help="steps until that rate is reached")
-    add("--weight-decay", type=float, metavar="X", help="as in AdamW")
-    add("--beam", type=positive_int, default=5, metavar="N", help="beam size for the test")
     return parser.parse_args(argv)
 
 
@@ -91,8 +83,7 @@ def main(argv: list[str] | None = None) -> None:
     model = Transformer(**settings, rng=rng)
     print(model)
 
-    rates = {"lr": args.lr, "beta2": 0.98, "weight_decay": args.weight_decay}
-    optimizer = Muon(hidden_matrices(model), **rates) if args.optimizer == "muon" else Adam(**rates)
+    optimizer = chosen_optimizer(args, hidden_matrices(model))
     trainer = Trainer(model, optimizer, rng)
     run = Run(args, "transformer")
     trainer.train(
