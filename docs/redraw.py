@@ -16,6 +16,7 @@ FIGURES = {
     "ch_attention.show_length_effect": {"length": "length"},
     "ch_attention.train_attention": {"love-alignment": "alignment"},
     "ch_attention.train_attention --data date": {"date-alignment": "alignment"},
+    "ch_attention.train_attention --data multi30k-de-en": {"german-alignment": "alignment"},
     "ch_transformer.show_positional_encoding": {"positional-encoding": "positional-encoding"},
     "ch_transformer.show_self_attention": {"scaling": "scaling"},
     "ch_transformer.show_heads": {"heads": "heads"},
