@@ -1,6 +1,7 @@
 """The flags that the tagger, the classifier and the language model share, and their files."""
 
 import argparse
+import math
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from common.datasets import fetch
 from common.time_layers import CELLS
 
 AddFlag = Callable[..., argparse.Action]
+
+LEAST_STEPS = 400  # a few epochs of a small file would end before the model had learnt anything
 
 
 def add_data_flags(parser: argparse.ArgumentParser, names: Iterable[str], form: str) -> AddFlag:
@@ -32,6 +35,11 @@ def add_model_flags(parser: argparse.ArgumentParser) -> AddFlag:
     add("--lr", type=float, help="the highest learning rate")
     add("--weight-decay", type=float, metavar="X", help="as in AdamW")
     return add
+
+
+def enough_epochs(epochs: int, examples: int, per_step: int) -> int:
+    """A recipe's epochs, or as many more as make LEAST_STEPS."""
+    return max(epochs, math.ceil(LEAST_STEPS / math.ceil(examples / per_step)))
 
 
 def data_files(args: argparse.Namespace) -> dict[str, Path]:

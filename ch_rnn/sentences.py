@@ -31,6 +31,13 @@ AGREEMENT_SENTENCES = [
 ]
 
 
+def agreement_text(rng: np.random.Generator) -> dict[str, list[str]]:
+    """Lines drawn from AGREEMENT_SENTENCES for "train", "valid" and "test", which share none."""
+    valid, test, train = np.split(rng.permutation(AGREEMENT_SENTENCES), [100, 200])
+    draws = {"train": (train, 3000), "valid": (valid, 500), "test": (test, 500)}
+    return {role: rng.choice(pool, count).tolist() for role, (pool, count) in draws.items()}
+
+
 def tagged_sentences(rng: np.random.Generator, count: int = 600) -> list[Example]:
     """Sentences such as "we often fish near the park". Every verb is also used as a noun."""
     either = ["work", "google", "fish", "park", "play", "study", "shop", "train"]

@@ -1,7 +1,6 @@
 """The plumbing of the tagger's and the classifier's scripts: flags, splits and a new model."""
 
 import argparse
-import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +9,7 @@ import numpy as np
 
 from ch_rnn.features import FEATURES, Features, check_length
 from ch_rnn.labeller import Example, Labeller
-from ch_rnn.options import AddFlag, add_model_flags, data_files
+from ch_rnn.options import AddFlag, add_model_flags, data_files, enough_epochs
 from common.checkpoint import ModelCard
 from common.cli import apply_recipe, positive_int
 from common.notices import notice
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 HELD_OUT, MOST_HELD_OUT = 0.1, 3000  # for validation and for the test, where no file is given
-LEAST_STEPS = 400  # a few epochs of a small file would end before the model had learnt anything
 
 
 def add_reader_flags(parser: argparse.ArgumentParser) -> AddFlag:
@@ -56,6 +54,7 @@ def load_splits(
         for role, rows in zip(["train", *missing], parts):
             splits[role] = [whole[i] for i in rows]
     train, valid, test = splits["train"], splits["valid"], splits["test"]
+    _check_labels(train, validation=valid, test=test)
     source = args.data or args.train or "Synthetic sentences"
     print(
         f"{source}: {len(train):,} to train on, {len(valid):,} to validate, {len(test):,} to test"
@@ -65,9 +64,9 @@ def load_splits(
 
 def fit_to_data(args: argparse.Namespace, recipe: dict[str, Any], examples: int) -> None:
     """Give unset flags the recipe's values, with more epochs and words for a small file."""
-    steps = math.ceil(examples / (args.batch_size or recipe["batch_size"]))
-    if recipe["epochs"] * steps < LEAST_STEPS:
-        recipe = {**recipe, "epochs": math.ceil(LEAST_STEPS / steps), "min_count": 1}
+    epochs = enough_epochs(recipe["epochs"], examples, args.batch_size or recipe["batch_size"])
+    if epochs > recipe["epochs"]:
+        recipe = {**recipe, "epochs": epochs, "min_count": 1}
     apply_recipe(
         args, {key: recipe[key] for key in recipe if key != "wordvec_size" or not args.vectors}
     )
@@ -82,8 +81,6 @@ def new_labeller(
 ) -> Labeller:
     """An untrained "tagger" or "classifier" for this data. `model` goes to its constructor."""
     labels = Vocabulary.build(example.labels for example in train)
-    if len(labels) < 2:
-        raise ValueError(f"every training label is {labels.words[0]!r}; there must be two or more")
     features = Features.build(args.features, (e.tokens for e in train), args.min_count)
     vectors = _load_vectors(args, train) if args.vectors else None
     reader = ("wordvec_size", "hidden_size", "cell", "bidirectional", "dropout", "feature_dropout")
@@ -109,6 +106,22 @@ def learning_curves(trainer: Trainer, baseline: float) -> "Figure":
     curves = {"model": (epochs, scores), "baseline": (epochs, [baseline] * len(scores))}
     plot_curves(curves, "Validation accuracy", "epoch", "accuracy", ax=right)
     return figure
+
+
+def _check_labels(train: Sequence[Example], **held_out: Sequence[Example]) -> None:
+    """Say so if a score will suffer from labels that the model cannot give."""
+    known = {label for example in train for label in example.labels}
+    if len(known) < 2:
+        raise ValueError(f"every training label is {min(known)!r}; there must be two or more")
+    for role, examples in held_out.items():
+        labels = {label for example in examples for label in example.labels}
+        if strange := ", ".join(sorted(labels - known)[:5]):
+            problem = f"the {role} data has labels that the training data lacks ({strange})"
+            if not labels & known:
+                raise ValueError(
+                    f"{problem}, and none that it has ({', '.join(sorted(known)[:5])})"
+                )
+            notice(f"Note: {problem}. They count as mistakes.")
 
 
 def _load_vectors(args: argparse.Namespace, train: Sequence[Example]) -> WordVectors:

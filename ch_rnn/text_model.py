@@ -17,6 +17,11 @@ KIND = "language-model"
 EOS = "<eos>"  # ends every line
 
 
+def split_line(line: str, unit: str) -> list[str]:
+    """A line's tokens. "words" are lower-cased; "characters" and "spaces" keep their capitals."""
+    return get_tokenizer(unit, lower=unit == "words")(line)
+
+
 @dataclass
 class TextModel:
     """A trained language model that writes. `unit` names its tokenizer, such as "words"."""
@@ -44,7 +49,7 @@ class TextModel:
         rng: Rng = None,
     ) -> str:
         """The prompt and `length` more tokens, each drawn from softmax(scores / temperature)."""
-        tokens = get_tokenizer(self.unit, lower=self.unit == "words")(prompt)
+        tokens = split_line(prompt, self.unit)
         if unseen := [token for token in tokens if token not in self.vocab]:
             notice(f"Not in the model's vocabulary, so read as {UNK}: {' '.join(unseen)}")
         ids = self.vocab.encode([EOS, *tokens])  # the prompt starts a new line

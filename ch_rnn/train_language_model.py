@@ -15,9 +15,10 @@ import numpy as np
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from ch_rnn.options import add_data_flags, add_model_flags, data_files
+from ch_rnn.options import add_data_flags, add_model_flags, data_files, enough_epochs
 from ch_rnn.rnnlm import LanguageModel
-from ch_rnn.sentences import AGREEMENT_SENTENCES
+from ch_rnn.sentences import AGREEMENT_SENTENCES, agreement_text
+from ch_rnn.streams import token_streams
 from ch_rnn.text_model import EOS, KIND, TextModel
 from common.arrays import Array
 from common.checkpoint import ModelCard
@@ -25,17 +26,17 @@ from common.cli import apply_recipe, positive_int, run_script, script_parser
 from common.evaluation import eval_perplexity
 from common.muon import Muon, hidden_matrices
 from common.optimizer import SGD, Adam, Optimizer
+from common.plotting import plot_curves
 from common.printing import format_table
 from common.runs import Run
 from common.schedules import linear_decay
 from common.text import read_lines
-from common.tokenizer import get_tokenizer
 from common.trainer import RnnlmTrainer
 from common.vocabulary import UNK, Vocabulary
 
 TEXTBOOK = {"hidden_size": 100, "tied": False, "dropout": 0.0, "optimizer": "sgd", "epochs": 3}
 PRESETS: dict[str, dict[str, Any]] = {
-    "lesson": {"hidden_size": 32, "tied": False, "dropout": 0.0, "epochs": 5, "lr": 0.02},
+    "lesson": {"hidden_size": 32, "tied": False, "dropout": 0.0, "epochs": 15, "lr": 0.02},
     "small": {"hidden_size": 100, "tied": True, "dropout": 0.2, "epochs": 10, "lr": 0.01},
     "textbook": TEXTBOOK,
     "large": {"hidden_size": 256, "tied": True, "dropout": 0.25, "epochs": 6},
@@ -46,7 +47,6 @@ OPTIMIZER_DEFAULTS = {
     "muon": {"lr": 0.004, "weight_decay": 0.1},
 }
 MAX_GRAD = 0.25
-HELD_OUT = 0.05  # of the text, for validation and for the test, where no file is given
 
 
 def parse_args(argv: list[str] | None) -> argparse.Namespace:
@@ -56,6 +56,12 @@ def parse_args(argv: list[str] | None) -> argparse.Namespace:
     add = add_data_flags(parser, ["ptb"], "plain text")
     add("--unit", choices=("words", "characters", "spaces"), help="(default: suits the data)")
     add("--max-words", type=positive_int, default=10000, metavar="V", help="the rest become <unk>")
+    add(
+        "--min-count",
+        type=positive_int,
+        metavar="N",
+        help="so do rarer ones (default: 2 for yours)",
+    )
     add = add_model_flags(parser)
     add("--preset", choices=list(PRESETS), help="(default: textbook for ptb, small for your text)")
     add("--layers", type=positive_int, default=1, metavar="N", help="recurrent layers")
@@ -66,38 +72,32 @@ def parse_args(argv: list[str] | None) -> argparse.Namespace:
 
     args.preset = args.preset or ("textbook" if args.data else "small" if args.train else "lesson")
     preset = {"optimizer": "adam", "batch_size": 20, **PRESETS[args.preset]}
+    del preset["epochs"]  # they also depend on the length of the text
     if args.optimizer not in (None, preset["optimizer"]):
         preset.pop("lr", None)  # that rate was tuned for the other optimizer
     apply_recipe(args, preset)
     apply_recipe(args, OPTIMIZER_DEFAULTS[args.optimizer])
     apply_recipe(args, {"unit": "spaces" if args.data else "words"})
-    apply_recipe(args, {"wordvec_size": args.hidden_size})
+    # Words seen once stand in for new ones. Otherwise the model learns that <unk> never comes.
+    apply_recipe(args, {"min_count": 2 if args.train else 1, "wordvec_size": args.hidden_size})
+    if args.tied and args.wordvec_size != args.hidden_size:
+        parser.error("tied weights need --wordvec-size equal to --hidden-size; or add --no-tied")
     if args.weight_decay and args.optimizer == "sgd":
         parser.error("--weight-decay needs --optimizer adam or muon")
     return args
 
 
-def load_tokens(args: argparse.Namespace, rng: np.random.Generator) -> dict[str, list[str]]:
-    """The training, validation and test text, each as one stream with <eos> after every line."""
+def load_text(args: argparse.Namespace, rng: np.random.Generator) -> tuple[Vocabulary, list[Array]]:
+    """The vocabulary, and the ids of the training, validation and test text."""
     lines = {role: read_lines(path, args.encoding) for role, path in data_files(args).items()}
-    lines = lines or {"train": iter(rng.choice(AGREEMENT_SENTENCES, 3000).tolist())}
-    tokenize = get_tokenizer(args.unit, lower=args.unit == "words")
-    tokens = {
-        role: [
-            sys.intern(token) for line in text if line.strip() for token in (*tokenize(line), EOS)
-        ]
-        for role, text in lines.items()
-    }
-    size = max(2, round(HELD_OUT * len(tokens["train"])))
-    for role in ("test", "valid"):
-        if role not in tokens:  # cut from the end, since the model reads on across lines
-            tokens["train"], tokens[role] = tokens["train"][:-size], tokens["train"][-size:]
-    for role, least in (("train", args.batch_size + 1), ("valid", 2), ("test", 2)):
-        if len(tokens[role]) < least:
-            raise ValueError(
-                f"the {role} text has {len(tokens[role])} tokens and needs {least}; use more text"
-            )
-    return tokens
+    tokens = token_streams(lines or agreement_text(rng), args.unit)
+    vocab = Vocabulary.build([tokens["train"]], args.min_count, args.max_words, [EOS], UNK)
+    train, valid, test = (vocab.encode(tokens[role]) for role in ("train", "valid", "test"))
+    source = args.data or args.train or "Synthetic sentences"
+    print(f"{source}: {len(train):,} tokens to train on, {len(vocab):,} in the vocabulary")
+    if unknown := np.mean(test == vocab[UNK]):
+        print(f"{unknown:.1%} of the test tokens are rare or new, and count as one word, {UNK}.")
+    return vocab, [train, valid, test]
 
 
 def unigram_log_probabilities(vocab: Vocabulary) -> Array:
@@ -117,13 +117,11 @@ def main(argv: list[str] | None = None) -> None:
     """Train, score and sample."""
     args = parse_args(argv)
     rng = np.random.default_rng(args.seed)
-    tokens = load_tokens(args, rng)
-    vocab = Vocabulary.build(
-        [tokens["train"]], max_size=args.max_words, specials=[EOS], unknown=UNK
+    vocab, (train, valid, test) = load_text(args, rng)
+    epochs = enough_epochs(
+        PRESETS[args.preset]["epochs"], len(train), args.batch_size * args.time_size
     )
-    train, valid, test = (vocab.encode(tokens[role]) for role in ("train", "valid", "test"))
-    source = args.data or args.train or "Synthetic sentences"
-    print(f"{source}: {len(train):,} tokens to train on, {len(vocab):,} in the vocabulary")
+    apply_recipe(args, {"epochs": epochs})
 
     design = {
         "vocab_size": len(vocab),
@@ -161,14 +159,15 @@ def main(argv: list[str] | None = None) -> None:
     print(f"\n{format_table(rows, ['model', 'test perplexity'])}")
     print(f"\nA sample:\n{TextModel(model, vocab, args.unit).write(length=40, rng=rng)}")
 
-    figure = trainer.figure()
-    figure.axes[0].set_yscale("log")
-    run.save_figure(figure, "perplexity")
+    scores = trainer.history.scores
+    ends = trainer.history.steps // len(scores) * np.arange(1, len(scores) + 1)
+    curves: dict[str, Any] = {"training": trainer.curve(), "validation": (ends, scores)}
+    run.save_figure(plot_curves(curves, "Perplexity", "step", "perplexity"), "perplexity")
     run.finish(
         trainer.history,
         test_perplexity=perplexity,
         baseline_perplexity=baseline,
-        valid_perplexities=trainer.history.scores,
+        valid_perplexities=scores,
     )
 
 
