@@ -60,7 +60,7 @@ def parse_args(argv: list[str] | None) -> argparse.Namespace:
         "--min-count",
         type=positive_int,
         metavar="N",
-        help="so do rarer ones (default: 2 for yours)",
+        help="for a word (default: 2 in --train)",
     )
     add = add_model_flags(parser)
     add("--preset", choices=list(PRESETS), help="(default: textbook for ptb, small for your text)")
