@@ -104,6 +104,8 @@ def main(argv: list[str] | None = None) -> None:
             scores.append(score)
     print("Accuracy on unseen synthetic stories; guessing gives 0.5.\n")
     print(format_table(zip(distances, *accuracies.values()), ["distance", *accuracies]))
+    print(f"\nThe LSTM starts with a forget bias of {args.forget_bias:g}. Its memory lasts only if")
+    print("that gate starts open: compare --forget-bias 4 with --forget-bias 0.")
     curves = {name: (distances, scores) for name, scores in accuracies.items()}
     title = '"he" or "she", long after the name'
     run.save_figure(plot_curves(curves, title, "words after the name", "accuracy"), "accuracy")

@@ -127,7 +127,8 @@ def _check_labels(train: Sequence[Example], **held_out: Sequence[Example]) -> No
 def _load_vectors(args: argparse.Namespace, train: Sequence[Example]) -> WordVectors:
     """The vectors of the training words. Their width becomes the embedding's."""
     tokens = {token for example in train for token in example.tokens}
-    vectors = WordVectors.load(args.vectors, words=tokens | set(map(str.lower, tokens)))
+    spellings = {form for token in tokens for form in (token, token.lower(), token.capitalize())}
+    vectors = WordVectors.load(args.vectors, words=spellings)
     width = vectors.matrix.shape[1]
     if args.wordvec_size not in (None, width):
         raise ValueError(f"{args.vectors} has vectors of width {width}; leave out --wordvec-size")

@@ -34,17 +34,25 @@ from common.text import read_lines
 from common.trainer import RnnlmTrainer
 from common.vocabulary import UNK, Vocabulary
 
-TEXTBOOK = {"hidden_size": 100, "tied": False, "dropout": 0.0, "optimizer": "sgd", "epochs": 3}
+PLAIN = {"tied": False, "dropout": 0.0, "optimizer": "adam", "batch_size": 20}
+TIED = {**PLAIN, "tied": True}
 PRESETS: dict[str, dict[str, Any]] = {
-    "lesson": {"hidden_size": 32, "tied": False, "dropout": 0.0, "epochs": 15, "lr": 0.02},
-    "small": {"hidden_size": 100, "tied": True, "dropout": 0.2, "epochs": 10, "lr": 0.01},
-    "textbook": TEXTBOOK,
-    "large": {"hidden_size": 256, "tied": True, "dropout": 0.25, "epochs": 6},
+    "lesson": {**PLAIN, "hidden_size": 32, "epochs": 15, "lr": 0.02},
+    "small": {**TIED, "hidden_size": 100, "dropout": 0.2, "epochs": 10, "lr": 0.01},
+    "textbook": {**PLAIN, "hidden_size": 100, "optimizer": "sgd", "epochs": 3},
+    "large": {
+        **TIED,
+        "hidden_size": 384,
+        "dropout": 0.35,
+        "optimizer": "muon",
+        "batch_size": 32,
+        "epochs": 9,
+    },
 }
 OPTIMIZER_DEFAULTS = {
     "sgd": {"lr": 20.0},
     "adam": {"lr": 0.004, "weight_decay": 0.1},
-    "muon": {"lr": 0.004, "weight_decay": 0.1},
+    "muon": {"lr": 0.004, "weight_decay": 0.15},
 }
 MAX_GRAD = 0.25
 
@@ -71,7 +79,7 @@ def parse_args(argv: list[str] | None) -> argparse.Namespace:
     args = parser.parse_args(argv)
 
     args.preset = args.preset or ("textbook" if args.data else "small" if args.train else "lesson")
-    preset = {"optimizer": "adam", "batch_size": 20, **PRESETS[args.preset]}
+    preset = dict(PRESETS[args.preset])
     del preset["epochs"]  # they also depend on the length of the text
     if args.optimizer not in (None, preset["optimizer"]):
         preset.pop("lr", None)  # that rate was tuned for the other optimizer
