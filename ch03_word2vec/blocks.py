@@ -19,8 +19,8 @@ from ch03_word2vec.corpus import Corpus
 from common.arrays import Array
 from common.batches import Batch, Epoch, LazyEpoch
 
-STEP_WORDS = 2048  # enough to hide Python's cost for each step
-FEWEST_STEPS = 16  # in an epoch
+STEP_WORDS = 1024  # enough to hide Python's cost for each step, and few enough for the cache
+FEWEST_STEPS = 256  # in an epoch, so that the words of a short text are moved often enough
 NO_LINE = -1  # the line number of padding
 
 
@@ -42,30 +42,22 @@ class Blocks:
 
     Each epoch subsamples the corpus, cuts it into blocks of B words and shuffles them. Words on
     different lines are never neighbours. Nor are words in different blocks, so the cuts move
-    from epoch to epoch. N is such that no word comes up much more than `repeats` times a step.
+    from epoch to epoch.
     """
 
-    def __init__(
-        self, corpus: Corpus, window: int, B: int, sample: float = 1e-3, repeats: float = 16
-    ) -> None:
+    def __init__(self, corpus: Corpus, window: int, B: int, sample: float = 1e-3) -> None:
         self.corpus, self.B = corpus, B
         self.band = window_band(B, window)
         self.keep = corpus.keep_chances(sample)
-
-        # A step adds up a word's updates without seeing their effect, and too many overshoot.
-        # So it shrinks when one word is common, as a neighbour or as a negative.
-        kept, drawn = self.keep * corpus.vocab.counts, corpus.vocab.counts**0.75
-        commonest = max(kept.max() / kept.sum(), drawn.max() / drawn.sum())
-        step_words = min(STEP_WORDS, repeats / commonest, kept.sum() / FEWEST_STEPS)
-        self.N = max(1, int(step_words / B))
+        epoch_words = self.keep @ corpus.vocab.counts
+        self.N = max(1, int(min(STEP_WORDS, epoch_words / FEWEST_STEPS) / B))
 
     def __call__(self, rng: "np.random.Generator") -> Epoch:
         N, B, corpus = self.N, self.B, self.corpus
-        kept = rng.random(len(corpus.ids), np.float32) < self.keep[corpus.ids]
+        kept = np.flatnonzero(rng.random(len(corpus.ids), np.float32) < self.keep.take(corpus.ids))
         before = int(rng.integers(B))  # padding in front moves the cuts
-        length = before + int(np.count_nonzero(kept))
-        steps = max(1, math.ceil(length / (N * B)))
-        padding = before, steps * N * B - length
+        steps = max(1, math.ceil((before + len(kept)) / (N * B)))
+        padding = before, steps * N * B - before - len(kept)
         ids = np.pad(corpus.ids[kept], padding).reshape(-1, B)
         lines = np.pad(corpus.lines[kept], padding, constant_values=NO_LINE).reshape(-1, B)
 

@@ -5,7 +5,7 @@ import zipfile
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +13,12 @@ import numpy as np
 from common.arrays import Array
 from common.datasets import fetch
 from common.text import ENCODING, read_lines, text_files
-from common.tokenizer import Tokenizer
+from common.tokenizer import Tokenizer, check_tokens
 from common.vocabulary import Vocabulary
 
 CORPORA = ("ptb", "brown", "wikitext-2")
 _PIECE = re.compile(r".{1,100000}\S*")  # a line of up to this many characters stays whole
+MORE_WORDS = "use more text, or lower the minimum count (--min-count)"
 SAFE_COUNT = 10  # subsampling's threshold is never below this many occurrences
 
 
@@ -34,17 +35,16 @@ class Corpus:
         # The final ids depend on the counts. Noting each word under a provisional id while it is
         # counted spares a second reading, and keeping the text in memory as strings.
         provisional: dict[str, int] = defaultdict(count().__next__)
-        text, lengths = array("i"), array("i")
+        lengths = array("i")
 
-        def noted() -> Iterator[Sequence[str]]:
-            for sentence in sentences:
-                text.extend(map(provisional.__getitem__, sentence))
-                lengths.append(len(sentence))
-                yield sentence
+        def measured(sentence: Sequence[str]) -> Iterable[str]:
+            lengths.append(len(sentence))
+            return check_tokens(sentence)
 
-        self.vocab = Vocabulary.build(noted(), min_count)
-        final = np.array([self.vocab.index.get(word, -1) for word in provisional], np.int32)
-        ids = final[np.asarray(text)]
+        tokens = chain.from_iterable(map(measured, sentences))
+        text = np.fromiter(map(provisional.__getitem__, tokens), np.int32)
+        self.vocab = _frequent_words(list(provisional), np.bincount(text), min_count)
+        ids = np.array([self.vocab.index.get(word, -1) for word in provisional], np.int32)[text]
         frequent = ids >= 0
         self.ids, self.size = ids[frequent], len(ids)
         self.lines = np.arange(len(lengths), dtype=np.int32).repeat(lengths)[frequent]
@@ -87,3 +87,15 @@ def public_sentences(name: str) -> Iterator[list[str]]:
                 for line in archive.read(member).decode("ascii").lower().splitlines():
                     if tagged := line.split():
                         yield [token.rpartition("/")[0] for token in tagged]  # "jury/nn"
+
+
+def _frequent_words(words: list[str], counts: Array, min_count: int) -> Vocabulary:
+    if not words:
+        raise ValueError("the text is empty: it has no words to learn from")
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]
+    if len(order) < 2:
+        raise ValueError(
+            f"a minimum count of {min_count} leaves {len(order)} of the text's {len(words):,} "
+            f"distinct words, and word2vec needs 2 or more; {MORE_WORDS}"
+        )
+    return Vocabulary([words[i] for i in order], counts=counts[order])

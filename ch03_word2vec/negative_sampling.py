@@ -7,6 +7,8 @@ Each layer takes pairs, one prediction to a row, or blocks, in which B predictio
 candidate words. A pair is a block with B = 1.
 """
 
+from functools import cache
+
 import numpy as np
 
 from common.arrays import Array, Rng, as_rng
@@ -89,25 +91,19 @@ class SampledSigmoidLoss(Layer):
 
     def forward(self, x: Array, weights: Array) -> float:
         N, B, columns = x.shape
-        S = weights.shape[-1]
-        # One product keeps each true word's weight and gives each negative k / K of their sum.
-        spread = np.eye(S, columns, dtype=x.dtype)
-        spread[:, S:] = self.k / (columns - S)
-        w = weights.astype(x.dtype, copy=False) @ spread
-        # With the true words' scores negated, every term is log(1 + exp(z)).
-        sign = np.ones((B, columns), x.dtype)
-        sign[:, :S] = -1
-        z = sign * x
-        e = np.exp(np.minimum(z, LARGEST_EXPONENT))
+        sign, spread = _true_then_drawn(weights.shape[-1], columns, self.k, x.dtype)
+        w = weights.astype(x.dtype, copy=False) @ spread  # the weight of every term
+        z = sign * x  # with the true words' scores negated, every term is log(1 + exp(z))
+        e = np.exp(z.clip(-LARGEST_EXPONENT, LARGEST_EXPONENT))
         total = 1 + e
         terms = np.maximum(np.log(total), z)  # beyond the cap, log(1 + exp(z)) is z itself
         self.cache = e / total, sign, w
-        return float(np.einsum("...bc,...bc->...", w, terms).sum()) / (N * B)
+        return float(np.vdot(np.broadcast_to(w, z.shape), terms)) / (N * B)
 
     def backward(self, dout: float = 1) -> Array:
         sigmoid_z, sign, w = self.cache
         N, B, _ = sigmoid_z.shape
-        return float(dout) / (N * B) * sign * w * sigmoid_z
+        return w * sigmoid_z * (sign * (float(dout) / (N * B)))
 
 
 class NegativeSamplingLoss(Layer):
@@ -171,6 +167,18 @@ def as_columns(ids: Array) -> Array:
     """(N,) -> (N, 1): pairs as blocks of one word. Blocks stay as they are."""
     ids = np.asarray(ids)
     return ids[:, None] if ids.ndim == 1 else ids
+
+
+@cache
+def _true_then_drawn(S: int, columns: int, k: int, dtype: np.dtype) -> tuple[Array, Array]:
+    """Two constants for rows of S true words followed by K drawn ones.
+
+    sign:    (S + K,), -1 for a true word and 1 for a drawn one
+    spread:  (S, S + K), which keeps each true word's weight and gives each drawn word k / K of it
+    """
+    sign, spread = np.ones(columns, dtype), np.eye(S, columns, dtype=dtype)
+    sign[:S], spread[:, S:] = -1, k / (columns - S)
+    return sign, spread
 
 
 def _as_blocks(x: Array) -> Array:

@@ -9,20 +9,20 @@ import numpy as np
 
 from ch03_word2vec.blocks import Blocks
 from ch03_word2vec.cbow import CBOW
-from ch03_word2vec.corpus import Corpus
+from ch03_word2vec.corpus import MORE_WORDS, Corpus
+from ch03_word2vec.one_update_sgd import OneUpdateSGD
 from ch03_word2vec.skip_gram import SkipGram
 from common.arrays import Rng, as_rng
 from common.checks import check_positive
-from common.optimizer import SGD
 from common.resume import Checkpoints
 from common.schedules import linear_decay
 from common.trainer import Trainer
 from common.vectors import WordVectors
 
 MODELS = {"cbow": CBOW, "skip-gram": SkipGram}
-REPEATS = {"cbow": 40, "skip-gram": 12}  # of one word in a step; skip-gram moves a word further
 ENOUGH_WORDS = 2_000_000  # a short text is read again until training has seen about this many
-MAX_WINDOW = 100
+MOST_EPOCHS = 30  # beyond this, a short text is only learnt by heart
+LIMITS = {"window": 100, "negatives": 100, "dimensions": 10_000}
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Settings:
     """gensim's defaults, but for the last two.
 
     sample:  words that make up more than about this share of the text are thinned out
-    epochs:  by default 5, and up to 100 for a short text
+    epochs:  by default 5, and up to 30 for a short text
     lr:      the first learning rate for each word; it falls to 0. See `learning_rate`.
     """
 
@@ -48,22 +48,23 @@ class Settings:
             raise ValueError(f"unknown model {self.model!r}; choose {' or '.join(MODELS)}")
         sizes = {k: v for k, v in vars(self).items() if k not in ("model", "sample")}
         check_positive("word2vec", **sizes)
-        if self.window > MAX_WINDOW:
-            raise ValueError(f"word2vec: window {self.window} is over the limit of {MAX_WINDOW}")
+        for name, limit in LIMITS.items():
+            if sizes[name] > limit:
+                raise ValueError(f"word2vec: {name} {sizes[name]} is over the limit of {limit}")
 
     def epochs_for(self, corpus: Corpus) -> int:
         """The number of passes over this corpus."""
-        return self.epochs or min(max(math.ceil(ENOUGH_WORDS / corpus.size), 5), 100)
+        return self.epochs or min(max(math.ceil(ENOUGH_WORDS / corpus.size), 5), MOST_EPOCHS)
 
     def learning_rate(self) -> float:
-        """`lr`, or else 0.025 for skip-gram and 0.1 for CBOW.
+        """`lr`, or else 0.05 for skip-gram and 0.2 for CBOW.
 
         CBOW's mean hands each neighbour only its share of the gradient, where word2vec.c hands
-        over all of it, hence the higher rate. A word's loss grows with the negatives and, in
-        skip-gram, with the window, so above 5 of either the rate falls to keep steps as long.
+        over all of it, hence the higher rate. A word's gradient grows with the negatives and, in
+        skip-gram, with the window, so with much of either the rate falls to keep steps short.
         """
-        rate = 0.1 if self.model == "cbow" else 0.025 * min(1, 6 / (self.window + 1))
-        return self.lr or rate * min(1, 6 / (self.negatives + 1))
+        rate = 0.2 if self.model == "cbow" else 0.05 * min(1, 6 / (self.window + 1))
+        return self.lr or rate * min(1, 15 / self.negatives)
 
     def block_shape(self) -> tuple[int, int]:
         """The words in a block, and the negatives that they share.
@@ -85,12 +86,12 @@ def train(
     check_learnable(corpus, settings)
     rng, window = as_rng(rng), settings.window
     B, shared = settings.block_shape()
-    blocks = Blocks(corpus, window, B, settings.sample, REPEATS[settings.model])
+    blocks = Blocks(corpus, window, B, settings.sample)
     model = MODELS[settings.model](
         len(corpus.vocab), settings.dimensions, window, corpus.ids, settings.negatives, shared, rng
     )
     # The loss is a mean over the N B words of a step, and the rate is meant for each word.
-    optimizer = SGD(settings.learning_rate() * blocks.N * B)
+    optimizer = OneUpdateSGD(settings.learning_rate() * blocks.N * B)
     trainer = Trainer(model, optimizer, rng, verbose)
     epochs = settings.epochs_for(corpus)
     trainer.train(blocks, epochs, schedule=linear_decay(), checkpoints=checkpoints)
@@ -115,19 +116,13 @@ def learn_vectors(
 
 def check_learnable(corpus: Corpus, settings: Settings) -> None:
     """Refuse a text from which these settings can learn nothing, and say what to change."""
-    remedy = "use more text, or lower the minimum count (--min-count)"
-    if len(corpus.vocab) < 2:
-        raise ValueError(
-            f"only {corpus.vocab.words[0]!r} reaches the minimum count of {settings.min_count}; "
-            f"{remedy}"
-        )
     if settings.window >= len(corpus.ids):
         raise ValueError(
             f"a window of {settings.window} is wider than the text, which has {len(corpus.ids)} "
-            f"words with a count of {settings.min_count} or more; lower --window, {remedy}"
+            f"words with a count of {settings.min_count} or more; lower --window, {MORE_WORDS}"
         )
     if np.all(corpus.lines[1:] != corpus.lines[:-1]):
         raise ValueError(
             f"no line has two words with a count of {settings.min_count} or more, so no word has "
-            f"a neighbour; put a sentence on each line, {remedy}"
+            f"a neighbour; put a sentence on each line, {MORE_WORDS}"
         )

@@ -1,0 +1,24 @@
+"""The optimizer for blocks: a word moves once a step, however often the step holds it."""
+
+from common.arrays import Array
+from common.gradients import Gradient, RowGradient
+from common.optimizer import SGD
+
+
+class OneUpdateSGD(SGD):
+    """SGD on a table of words, which applies one of each word's gradient rows, not their sum.
+
+        W[ids] <- W[ids] - lr rows,  where the last row of a repeated id wins
+
+    A step of 1,000 words holds "the" about 20 times. All 20 updates start from the same weights
+    and none sees the others' effect, so their sum overshoots, and at a rate that suits rare words
+    it diverges. The blocks are shuffled, so the row that wins is a random one: frequent words
+    simply learn at a lower rate. Assigning rows also costs a third of what adding them up does.
+    """
+
+    def apply(self, W: Array, g: Gradient, memory: list[Array]) -> None:
+        if not isinstance(g, RowGradient):
+            raise TypeError("OneUpdateSGD needs the gradients of Embedding(W, sparse=True)")
+        moved = -float(self.lr) * g.rows
+        moved += W.take(g.ids, axis=0)
+        W[g.ids] = moved
