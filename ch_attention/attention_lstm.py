@@ -9,6 +9,7 @@ from common.decoding import State
 from common.layers import LSTM, AdditiveAttention, Layer
 from common.layers.lstm import lstm_gates, lstm_gates_backward, lstm_slopes
 from common.layers.packing import Packing
+from common.layers.recurrent import back_through
 
 
 class AttentionLSTM(Layer):
@@ -73,8 +74,9 @@ class AttentionLSTM(Layer):
         self.attention.begin_backward()
         for t, (now, n) in reversed(list(enumerate(packing.steps))):
             dc[:n] = lstm_gates_backward(da[now], dh_dc[now], f[now], dhs[now] + dh[:n], dc[:n])
-            dcontext = dcontexts[now] + da[now] @ Wc.T  # it went to the output and to the cell
-            dh[:n] = da[now] @ Wh.T + self.attention.step_backward(t, dcontext)  # cell and query
+            dcontext = dcontexts[now] + back_through(Wc, da[now])  # from the output and the cell
+            dquery = self.attention.step_backward(t, dcontext)
+            dh[:n] = back_through(Wh, da[now]) + dquery  # h went to the cell and to the attention
         dmemory = self.attention.end_backward()
 
         np.matmul(contexts.T, da, out=dWc)
