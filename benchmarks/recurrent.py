@@ -1,36 +1,29 @@
-"""The recurrent layers, the language model, the tagger and the classifier, on synthetic data."""
+"""The recurrent layers and the language model, on synthetic data."""
 
-import argparse
-import re
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import Job, Row, command, near
+from benchmarks.harness import Job, Row, near
 from benchmarks.layers import normal
-from ch_rnn import train_pos_tagger, train_sentiment
-from ch_rnn.labeller import Example, Labeller
 from ch_rnn.rnnlm import LanguageModel
-from ch_rnn.supervised import new_labeller
 from common.arrays import Array
 from common.batches import stream_batches
-from common.checkpoint import save_model
 from common.evaluation import eval_perplexity
-from common.layers import LSTM, RNN, TimeBiLSTM, TimeGRU, TimeLSTM, TimeRNN
-from common.optimizer import SGD, Adam
-from common.trainer import RnnlmTrainer, Trainer
+from common.layers import GRU, LSTM, RNN, TimeBiLSTM, TimeGRU, TimeLSTM, TimeRNN
+from common.optimizer import SGD
+from common.trainer import RnnlmTrainer
 
 V, N, T = 10_000, 20, 35  # the textbook's vocabulary, batch and window
-RECIPES = {"tagger": train_pos_tagger.TREEBANK, "classifier": train_sentiment.REVIEWS}
 
 
 def rows(seed: int) -> list[Row]:
-    """Training steps of the language model, then the layers, then whole jobs."""
+    """Training steps of the language model, then the layers."""
     sizes = {"lesson size": (3, 4, 8), "real size": (near(32, seed), T, near(256, seed))}
     return [
         language_model_row(seed, 1, 100, steps=4, target=1.5, aim=2),
         language_model_row(seed, 1, near(256, seed), steps=2, dropout=0.25),
+        language_model_row(seed, 2, near(200, seed), steps=2),
         language_model_row(seed, 2, 650, steps=1, dropout=0.5, aim=1.25),
         perplexity_row(seed),
         sampling_row(seed),
@@ -39,9 +32,7 @@ def rows(seed: int) -> list[Row]:
             for name, size in sizes.items()
             for layer in (TimeRNN, TimeLSTM, TimeGRU, TimeBiLSTM)
         ),
-        *(step_row(seed, layer, near(32, seed), near(128, seed)) for layer in (RNN, LSTM)),
-        *(epoch_row(seed, kind) for kind in RECIPES),
-        *(predict_row(seed, count) for count in (1, 1000)),
+        *(step_row(seed, layer, near(32, seed), near(128, seed)) for layer in (RNN, LSTM, GRU)),
     ]
 
 
@@ -199,9 +190,10 @@ def step_row(seed: int, layer_class: Any, N: int, H: int) -> Row:
     def peer() -> Any:
         import torch
 
-        from benchmarks.torch_recurrent import recurrent, trained
+        from benchmarks.torch_recurrent import TextbookGRUCell, recurrent, trained
 
-        cell = recurrent(layer_class.create(H, H, seed).params, cell=True)
+        params = layer_class.create(H, H, seed).params
+        cell = TextbookGRUCell(params) if layer_class is GRU else recurrent(params, cell=True)
         x, *state = (torch.tensor(array, requires_grad=True) for array in inputs)
         wanted, gradients = [x, *state, *trained(cell)], [torch.tensor(d) for d in douts]
 
@@ -212,81 +204,5 @@ def step_row(seed: int, layer_class: Any, N: int, H: int) -> Row:
         return run
 
     flops = 12 * N * H * H * len(layer_class.blocks)
-    return Row(f"{layer_class.__name__}, one step ({N} x {H})", ours, peer, "PyTorch", flops)
-
-
-@cache
-def examples(seed: int, kind: str) -> list[Example]:
-    """1,000 sentences of 3 to 30 made-up words. A label follows from a word's last letter."""
-    rng = np.random.default_rng(seed)
-    words = ["".join(rng.choice(list("abcdefghijklmnopq"), rng.integers(2, 9))) for _ in range(V)]
-    ends = rng.integers(3, 31, 1000).cumsum()
-    sentences = [[words[i] for i in ids] for ids in np.split(zipf_ids(seed, ends[-1]), ends[:-1])]
-    return [
-        Example(s, [word[-1] for word in (s if kind == "tagger" else s[:1])]) for s in sentences
-    ]
-
-
-def untrained(seed: int, kind: str) -> Labeller:
-    """A tagger or a classifier with the sizes of its recipe."""
-    args = argparse.Namespace(**{"unit": "words", **RECIPES[kind]}, cell="lstm", vectors=None)
-    options = {} if kind == "tagger" else {"pool": args.pool}
-    return new_labeller(kind, args, examples(seed, kind), np.random.default_rng(seed), **options)
-
-
-def epoch_row(seed: int, kind: str) -> Row:
-    """An epoch with batching and validation. Dropout differs, so the start is compared."""
-
-    def build() -> tuple[Labeller, Any, list[Example]]:
-        labeller, data = untrained(seed, kind), examples(seed, kind)
-        return labeller, labeller.batches(data[:640], RECIPES[kind]["batch_size"]), data[-100:]
-
-    def ours() -> Job:
-        labeller, batches, valid = build()
-        start = labeller.probabilities([example.tokens for example in valid])
-        trainer = Trainer(labeller.model, Adam(weight_decay=0.05), seed, verbose=False)
-        return Job(
-            lambda: trainer.train(batches, 1, 1.0, validate=lambda: labeller.accuracy(valid)),
-            lambda _: start,
-        )
-
-    def peer() -> Job:
-        import torch
-
-        from benchmarks.torch_recurrent import TorchLabeller, descend, trained
-
-        labeller, batches, valid = build()
-        model, sentences = TorchLabeller(labeller), [example.tokens for example in valid]
-        start, rng = model.probabilities(sentences), np.random.default_rng(seed)
-        optimizer = torch.optim.AdamW(trained(model), weight_decay=0.05, fused=True)
-
-        def run() -> None:
-            for batch in batches(rng):
-                descend(model.loss(*batch), optimizer, 1.0)
-            model.probabilities(sentences)
-
-        return Job(run, lambda _: start)
-
-    return Row(f"An epoch of the {kind}, 640 sentences", ours, peer, "PyTorch")
-
-
-def predict_row(seed: int, count: int) -> Row:
-    """The tagger as a script, start-up included."""
-
-    def side(module: str) -> Job:
-        labeller = untrained(seed, "tagger")
-        save_model("tagger.npz", labeller.model, labeller.card)
-        text = "\n".join(" ".join(example.tokens) for example in examples(seed, "tagger")[:count])
-        return Job(
-            lambda: command("-m", module, "tagger.npz", stdin=text),
-            lambda printed: re.findall(r"/(\w+):", printed),
-        )
-
-    return Row(
-        f"predict.py, {count:,} sentence(s)",
-        lambda: side("ch_rnn.predict"),
-        lambda: side("benchmarks.torch_recurrent"),
-        "PyTorch",
-        agree=lambda ours, theirs: np.mean(np.equal(ours, theirs)) > 0.999,  # near ties may flip
-        rounds=2,
-    )
+    peer_name = "PyTorch, our equations" if layer_class is GRU else "PyTorch"
+    return Row(f"{layer_class.__name__}, one step ({N} x {H})", ours, peer, peer_name, flops)

@@ -1,6 +1,6 @@
 """The recurrent layers and models in PyTorch, with our weights: a peer, and an oracle for tests.
 
-As a script it is PyTorch's `predict.py` for a tagger: MODEL, then one text a line of input.
+As a script it is PyTorch's `predict.py`: MODEL, then one text a line of input.
 """
 
 import sys
@@ -55,10 +55,11 @@ def run_padded(module: Any, xs: torch.Tensor, lengths: Array) -> tuple[torch.Ten
     return pad_packed_sequence(hs, batch_first=True, total_length=xs.shape[1])[0], state
 
 
-def textbook_gru(xs: torch.Tensor, Wx: Any, Wh: Any, b: Any) -> torch.Tensor:
+def textbook_gru(xs: torch.Tensor, Wx: Any, Wh: Any, b: Any, h: Any = None) -> torch.Tensor:
     """Our GRU's equations, since nn.GRU computes another function."""
     H = len(Wh)
-    (Wh_zr, Wh_g), h, hs = Wh.split(2 * H, dim=1), xs.new_zeros(len(xs), H), []
+    (Wh_zr, Wh_g), hs = Wh.split(2 * H, dim=1), []
+    h = xs.new_zeros(len(xs), H) if h is None else h
     for a in (xs @ Wx + b).unbind(1):
         a_zr, a_g = a.split(2 * H, dim=1)
         z, r = torch.addmm(a_zr, h, Wh_zr).sigmoid().chunk(2, dim=1)
@@ -69,6 +70,18 @@ def textbook_gru(xs: torch.Tensor, Wx: Any, Wh: Any, b: Any) -> torch.Tensor:
 
 def _parameter(array: Array) -> nn.Parameter:
     return nn.Parameter(torch.tensor(array.copy()))
+
+
+class TextbookGRUCell(nn.Module):
+    """One step of `textbook_gru`."""
+
+    def __init__(self, params: Sequence[Array]) -> None:
+        super().__init__()
+        self.Wx, self.Wh, self.b = map(_parameter, params)
+
+    def forward(self, x: torch.Tensor, h: torch.Tensor) -> torch.Tensor:
+        """The next state, (N, H)."""
+        return textbook_gru(x[:, None], self.Wx, self.Wh, self.b, h)[:, 0]
 
 
 class TorchLanguageModel(nn.Module):

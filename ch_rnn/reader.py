@@ -29,12 +29,17 @@ class FeatureEmbedding(Layer):
         self.dropout = self.add("dropout", Dropout(dropout, rng))
 
     def forward(self, ids: Array) -> Array:
-        vectors = self.table.forward(ids)  # (N, T, F, D)
-        self.cache = weights = self.dropout.forward((ids != 0).astype(vectors.dtype))
-        return np.einsum("ntf,ntfd->ntd", weights, vectors)
+        (E,) = self.params
+        real = ids.any(axis=-1)  # K tokens: padding would cost F vectors a position for nothing
+        weights = self.dropout.forward((ids != 0).astype(E.dtype))[real]  # (K, F)
+        xs = np.zeros((*real.shape, E.shape[1]), E.dtype)
+        xs[real] = np.einsum("kf,kfd->kd", weights, self.table.forward(ids[real]))
+        self.cache = real, weights
+        return xs
 
     def backward(self, dxs: Array) -> None:
-        self.table.backward(np.einsum("ntf,ntd->ntfd", self.cache, dxs))
+        real, weights = self.cache
+        self.table.backward(np.einsum("kf,kd->kfd", weights, dxs[real]))
 
 
 class Reader(Layer):

@@ -50,6 +50,10 @@ class TextModel:
     ) -> str:
         """The prompt and `length` more tokens, each drawn from softmax(scores / temperature)."""
         tokens = split_line(prompt, self.unit)
+        # The Penn Treebank has "the" but not "The".
+        tokens = [
+            t.lower() if t not in self.vocab and t.lower() in self.vocab else t for t in tokens
+        ]
         if unseen := [token for token in tokens if token not in self.vocab]:
             notice(f"Not in the model's vocabulary, so read as {UNK}: {' '.join(unseen)}")
         ids = self.vocab.encode([EOS, *tokens])  # the prompt starts a new line

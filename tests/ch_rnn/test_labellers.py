@@ -79,6 +79,9 @@ def test_a_tokens_vector_is_the_sum_of_its_known_features():
     layer = FeatureEmbedding(V, 3, 0.0, 0, np.float64)
     (E,) = layer.params
     assert_allclose(layer.forward(np.array([[[2, 0, 5], [0, 0, 0]]])), [[E[2] + E[5], 0 * E[0]]])
+    assert not layer.forward(np.zeros((1, 2, 3), int)).any()  # a sentence of nothing known
+    layer.backward(np.ones((1, 2, 3)))
+    assert not layer.grads[0].any()
 
 
 def test_an_unseen_word_shares_its_spelling_with_seen_ones():

@@ -102,7 +102,7 @@ def test_generate_follows_the_global_seed():
 
 def test_writing_goes_on_from_the_prompt(capsys):
     vocab = Vocabulary([EOS, UNK, "a", "b", "c", "d"], UNK)
-    writer = TextModel(model := lively(dropout_ratio=0.5), vocab, "words")
+    writer = TextModel(model := lively(dropout_ratio=0.5), vocab, "spaces")
     model.output.params[1][:2] = -50, 50  # never the end of a line; <unk> would always win
     ids = [0, 2, 1]
     for _ in range(5):
