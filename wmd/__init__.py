@@ -3,8 +3,10 @@
 bags, costs        a document as masses on word vectors, and the cost of moving them
 transport, tree    the exact solver
 bounds             cheaper values that are never above the exact one
-distance           two documents -> a number;  comparison: the same, explained
-index, pruning     exact search in a collection;  knn: classifying by it
+distance           two documents -> a number;  comparison: the same, explained;  plots
+index, pruning     exact search in a collection, which `packed` stores
+knn, counting      classifying by the nearest documents, and the baselines
+flags, synthetic   what the scripts share
 """
 
 from wmd.bags import STOP_WORDS
@@ -12,6 +14,7 @@ from wmd.bounds import capacity_bound, centroid_bound, price_bound, relaxed_boun
 from wmd.comparison import Comparison, compare
 from wmd.distance import centroid_distance, relaxed_distance, word_movers_distance
 from wmd.index import DocumentIndex
+from wmd.plots import plot_costs, plot_flows
 from wmd.transport import Transport, solve_transport
 
 __all__ = [
@@ -23,6 +26,8 @@ __all__ = [
     "centroid_bound",
     "centroid_distance",
     "compare",
+    "plot_costs",
+    "plot_flows",
     "price_bound",
     "relaxed_bound",
     "relaxed_distance",

@@ -2,10 +2,8 @@
 
 import string
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -27,8 +25,7 @@ _ENGLISH = """
 STOP_WORDS = frozenset(_ENGLISH.split())
 
 
-@dataclass(frozen=True, eq=False)
-class Bag:
+class Bag(NamedTuple):
     """weights_i = count_i / sum_j count_j, over the distinct `words` as the vectors spell them.
 
     unknown: words that were dropped because they have no vector
@@ -52,16 +49,18 @@ class Bag:
 def make_bag(document: Document, vectors: WordVectors, stop_words: frozenset[str]) -> Bag:
     """Count a document's words, and set aside those that cannot take part."""
     counts: dict[str, int] = {}
-    unknown, ignored = [], []
-    for token, count in Counter(tokens_of(document)).items():
+    unknown: dict[str, None] = {}  # sets that remember their order
+    ignored: dict[str, None] = {}
+    for token in tokens_of(document):
         if is_ignored(token, stop_words):
-            ignored.append(token)
+            ignored[token] = None
         elif word := spelling(token, vectors):
-            counts[word] = counts.get(word, 0) + count
+            counts[word] = counts.get(word, 0) + 1
         else:
-            unknown.append(token)
+            unknown[token] = None
     total = sum(counts.values())
-    return Bag(list(counts), np.array([n / total for n in counts.values()]), unknown, ignored)
+    weights = np.array([count / total for count in counts.values()])
+    return Bag(list(counts), weights, list(unknown), list(ignored))
 
 
 def tokens_of(document: Document) -> Iterable[str]:
@@ -71,30 +70,34 @@ def tokens_of(document: Document) -> Iterable[str]:
 
 def spelling(token: str, vectors: WordVectors) -> str | None:
     """The token as typed or else in lower case, whichever has a vector."""
-    if token in vectors:
+    if token in vectors.index:
         return token
-    return token.lower() if token.lower() in vectors else None
+    token = unicodedata.normalize("NFC", token)
+    return next((word for word in (token, token.lower()) if word in vectors.index), None)
 
 
 def is_ignored(token: str, stop_words: frozenset[str]) -> bool:
     """Whether a token is a stop word, in any case, or only punctuation."""
     if not isinstance(token, str):
         raise TypeError(f"a document is a string or a list of strings, but one holds {token!r}")
-    if token.lower() in stop_words:
+    if stop_words and unicodedata.normalize("NFC", token.lower()) in stop_words:
         return True
-    return not token.isalnum() and all(
-        char in string.punctuation or unicodedata.category(char)[0] == "P" for char in token
-    )
+    return not token.isalnum() and all(map(_is_mark, token))
+
+
+def _is_mark(char: str) -> bool:
+    return char in string.punctuation or unicodedata.category(char)[0] == "P"
 
 
 def stop_set(stop_words: StopWords) -> frozenset[str]:
     """The user's stop words, spelt as `is_ignored` looks them up. None means no stop words."""
+    if stop_words is None:
+        return frozenset()
     if stop_words is STOP_WORDS:
         return STOP_WORDS
     if isinstance(stop_words, str):
         raise TypeError(f"stop_words takes a list of words or None, not the string {stop_words!r}")
-    words = () if stop_words is None else stop_words
-    return frozenset(unicodedata.normalize("NFC", word.lower()) for word in words)
+    return frozenset(unicodedata.normalize("NFC", word.lower()) for word in stop_words)
 
 
 def listing(items: Iterable[object], most: int = 10) -> str:

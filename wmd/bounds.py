@@ -28,7 +28,7 @@ def relaxed_bound(a: Array, b: Array, C: Array) -> Array:
 
     Every word moves whole to its nearest word, however full that is (Kusner et al. 2015).
     """
-    return np.maximum((a * C.min(axis=-1)).sum(axis=-1), (b * C.min(axis=-2)).sum(axis=-1))
+    return np.maximum((a * row_minima(C)).sum(axis=-1), (b * C.min(axis=-2)).sum(axis=-1))
 
 
 def capacity_bound(a: Array, b: Array, C: Array) -> Array:
@@ -55,9 +55,15 @@ def price_bound(a: Array, b: Array, C: Array) -> Array:
     plan T. A guess at v is made legal by the two minima below, so a poor guess can only loosen
     the bound. This is the one that the search uses: on articles it is within about 1%.
     """
-    u = (C - _guess_prices(a, b, C)[..., None, :]).min(axis=-1)
+    u = row_minima(C - _guess_prices(a, b, C)[..., None, :])
     v = (C - u[..., None]).min(axis=-2)
     return (a * u).sum(axis=-1) + (b * v).sum(axis=-1)
+
+
+def row_minima(C: Array) -> Array:
+    """C.min(axis=-1). On short rows, NumPy finds the place of a minimum faster than its value."""
+    places = C.argmin(axis=-1)
+    return C.take(np.arange(0, C.size, C.shape[-1]).reshape(places.shape) + places)
 
 
 def _guess_prices(a: Array, b: Array, C: Array) -> Array:
@@ -73,12 +79,16 @@ def _guess_prices(a: Array, b: Array, C: Array) -> Array:
     a[(*batch, i)] -= shared
     b[(*batch, j)] -= shared
 
-    saving = (C.mean() - C).astype(np.float32)
-    blur = BLUR * float(abs(saving).mean()) or 1.0
-    K = np.exp((saving / blur).clip(-30, 30))  # with TINY, this keeps every product finite
+    sample = C.ravel()[:: 1 + 2 * (C.size // 4096)]  # a few thousand cells show the spread
+    usual = float(sample.mean())
+    blur = BLUR * float(abs(sample - usual).mean()) or 1.0
+    K = (usual - C).astype(np.float32, copy=False)
+    K /= blur
+    np.exp(K.clip(-30, 30, out=K), out=K)  # with TINY, the clip keeps every product finite
     a, b = a[..., None, :], b[..., None, :]
     scale = b
-    for _ in range(SINKHORN_STEPS):
-        row_scale = a / (scale @ K.swapaxes(-1, -2) + TINY)
-        scale = b / (row_scale @ K + TINY)
-    return blur * np.log(scale[..., 0, :] + TINY**1.5)
+    with np.errstate(invalid="ignore"):  # any finite guess will do, and `fmax` lets no NaN out
+        for _ in range(SINKHORN_STEPS):
+            row_scale = a / (scale @ K.swapaxes(-1, -2) + TINY)
+            scale = b / (row_scale @ K + TINY)
+    return blur * np.log(np.fmax(scale[..., 0, :], TINY**1.5))

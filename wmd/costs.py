@@ -8,25 +8,26 @@ from common.arrays import Array
 from common.vectors import WordVectors
 
 AT_ONCE = 1024  # pairs of nearly equal words whose differences are held in memory
+LONGEST = 1e15  # vector, so that its square fits a float32
 
 
 def embed(words: Sequence[str], vectors: WordVectors, normalize: bool) -> Array:
     """The words' vectors in float64, scaled to unit length if `normalize`. (len(words), D)"""
-    X = np.array([vectors[word] for word in words], dtype=np.float64)
+    X = vectors.matrix.take([vectors.index[word] for word in words], axis=0).astype(np.float64)
     lengths = np.sqrt(squared_lengths(X))
-    usable = np.isfinite(lengths) & ((lengths > 0) | (not normalize))
-    if not usable.all():
-        row = usable.argmin()
-        fault = "zero, so it cannot be scaled to length 1" if lengths[row] == 0 else "not finite"
-        raise ValueError(f"the vector of {words[row]!r} is {fault}")
+    for word, length in zip(words, lengths.tolist()):
+        if not length < LONGEST:
+            raise ValueError(f"the vector of {word!r} has length {length:g}; at most {LONGEST:g}")
+        if normalize and not length:
+            raise ValueError(f"the vector of {word!r} is zero, so it cannot be scaled to length 1")
     if normalize:
-        X /= lengths[:, None]
+        X *= 1 / lengths[:, None]
     return X
 
 
 def squared_lengths(X: Array) -> Array:
     """(..., D) -> (...,)"""
-    return np.einsum("...d,...d->...", X, X)
+    return (X[..., None, :] @ X[..., None])[..., 0, 0]
 
 
 def cost_table(X: Array, Y: Array, xx: Array | None = None, yy: Array | None = None) -> Array:
@@ -34,16 +35,44 @@ def cost_table(X: Array, Y: Array, xx: Array | None = None, yy: Array | None = N
 
     X: (..., m, D), Y: (..., n, D) -> (..., m, n). xx, yy: their squared lengths, if known.
     """
-    xx = squared_lengths(X) if xx is None else xx
-    yy = squared_lengths(Y) if yy is None else yy
+    xx = (squared_lengths(X) if xx is None else xx)[..., :, None]
+    yy = (squared_lengths(Y) if yy is None else yy)[..., None, :]
     squares = X @ Y.swapaxes(-1, -2)
     squares *= -2
-    squares += xx[..., :, None]
-    squares += yy[..., None, :]
+    squares += xx
+    squares += yy
     # For nearly equal vectors the terms cancel and leave their rounding error, which the root
     # magnifies: 1e-16 becomes 1e-8. Those few are measured directly, so equal words cost just 0.
-    close = np.flatnonzero(squares <= 1e-6 * xx[..., :, None])
+    close = (squares <= 1e-6 * xx).ravel().nonzero()[0]
+    m, n, D = *squares.shape[-2:], X.shape[-1]
     for start in range(0, len(close), AT_ONCE):
-        *batch, i, j = np.unravel_index(close[start : start + AT_ONCE], squares.shape)
-        squares[(*batch, i, j)] = squared_lengths(X[(*batch, i)] - Y[(*batch, j)])
+        cells = close[start : start + AT_ONCE]
+        x = X.reshape(-1, D).take(cells // n, axis=0)
+        y = Y.reshape(-1, D).take(cells // (m * n) * n + cells % n, axis=0)
+        squares.put(cells, squared_lengths(x - y))
     return np.sqrt(squares, out=squares)
+
+
+class RoughCosts:
+    """Costs from a whole vocabulary Y: (V, D), in float32 and never above the true ones.
+
+    Lower costs can only lower a bound, so bounds may use these, at a third of the time. The sum
+    in `cost_table` is here a single product, with the squares shrunk by more than it can round:
+
+        c_ij^2 >= (-2 x_i, 1, shrink |x_i|^2) . (y_j, shrink |y_j|^2, 1)
+    """
+
+    def __init__(self, Y: Array) -> None:
+        V, D = Y.shape
+        self.shrink = 1 - (D + 8) * float(np.finfo(np.float32).eps)
+        self.words = np.ones((V, D + 2), np.float32)
+        self.words[:, :D], self.words[:, D] = Y, self.shrink * squared_lengths(Y)
+
+    def table(self, X: Array) -> Array:
+        """(m, D) -> (V, m)"""
+        m, D = X.shape
+        rows = np.ones((m, D + 2), np.float32)
+        # 1e-30 is for the shortest vectors, whose squares lose more to underflow than to rounding.
+        rows[:, :D], rows[:, -1] = -2 * X, self.shrink * squared_lengths(X) - 1e-30
+        squares = self.words @ rows.T
+        return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)

@@ -7,25 +7,22 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from common.arrays import Array
-from common.checks import check_ids, check_positive, check_shape
+from common.arrays import CACHE_BLOCK, Array
+from common.checks import check_ids, check_shape
 from common.notices import notice
 from common.vectors import WordVectors
 from wmd.bags import STOP_WORDS, Bag, Document, StopWords, listing, make_bag, stop_set
-from wmd.bounds import centroid_bound, price_bound, relaxed_bound
-from wmd.costs import cost_table, embed, squared_lengths
+from wmd.bounds import price_bound, relaxed_bound, row_minima
+from wmd.costs import RoughCosts, cost_table, embed, squared_lengths
 from wmd.distance import rounded
 from wmd.packed import PackedBags, batches
-from wmd.pruning import Hits, k_nearest
+from wmd.pruning import ForDocuments, Hits, k_nearest
 from wmd.transport import check_size, least_cost
 
 Measure = Callable[[Array, Array, Array], Array]  # (B, m), (B, n), (B, m, n) -> (B,)
 
-STAGES: dict[str, list[Measure]] = {  # the bounds that spare a method work, then the method
-    "wmd": [relaxed_bound, price_bound, least_cost],
-    "rwmd": [relaxed_bound],
-}
 METHODS = ("wmd", "rwmd", "wcd")
+MEASURES: dict[str, Measure] = {"wmd": least_cost, "rwmd": relaxed_bound}
 MOST_NUMBERS = 2**28  # in one table: 2 GB
 
 
@@ -35,7 +32,7 @@ class DocumentIndex:
     names: what messages call the documents, such as their files. By default, their indices
 
     A document with no usable word is listed in `empty`, and is infinitely far from everything.
-    Memory: one vector for each distinct word, and two numbers for each word of a document.
+    Memory: two vectors for each distinct word, and two numbers for each word of a document.
     """
 
     def __init__(
@@ -52,6 +49,8 @@ class DocumentIndex:
             unknown = dict.fromkeys(word for bag in bags for word in bag.unknown)
             cause = f" (no vector for {listing(unknown)})" if unknown else ""
             raise ValueError(f"none of the {len(bags):,} documents has a word to compare{cause}")
+        if names is not None and len(names) != len(bags):
+            raise ValueError(f"DocumentIndex: {len(bags):,} documents but {len(names):,} names")
         self.names = names
         self.empty = _report_empty(bags, "documents", names)
         self.bags = PackedBags([bag.words for bag in bags], [bag.weights for bag in bags])
@@ -78,28 +77,24 @@ class DocumentIndex:
         """The distance from document first[p] to document second[p], for every p. (P,)"""
         first, second = (check_ids(self, np.atleast_1d(x), len(self)) for x in (first, second))
         check_shape(self, "second", second, (first.size,))
-        distances = np.full(len(first), math.inf)
-        usable = np.flatnonzero(self.bags.sizes[first] * self.bags.sizes[second])
-        m, n = self.bags.sizes[first[usable]], self.bags.sizes[second[usable]]
-        if _check_method(method) == "wmd" and len(usable):
-            check_size(m[(m + n).argmax()], n[(m + n).argmax()])
-        for batch in batches(np.maximum(m, n), max(self.matrix.shape[1] // 2, 1)):
+        _check_method(method)
+        sizes, distances = self.bags.sizes, np.full(len(first), math.inf)
+        usable = np.flatnonzero(sizes[first] * sizes[second])
+        m, n = sizes[first[usable]], sizes[second[usable]]
+        if len(usable):
+            _check_pair(m[(m + n).argmax()], n[(m + n).argmax()], method)
+        for batch in batches(np.maximum(m, n)):
             pairs = usable[batch]
-            (i, a), (j, b) = self.bags.padded(first[pairs]), self.bags.padded(second[pairs])
-            X, Y = self.matrix.take(i, axis=0), self.matrix.take(j, axis=0)
-            if method == "wcd":
-                distances[pairs] = centroid_bound(a, b, X, Y)
-            else:
-                C = cost_table(X, Y, self.squares[i], self.squares[j])
-                distances[pairs] = STAGES[method][-1](a, b, C)
+            distances[pairs] = self._between(first[pairs], second[pairs], method)
         return np.array([rounded(distance) for distance in distances.tolist()])
 
     def pairwise(self, method: str = "wmd") -> Array:
-        """All distances within the collection, (N, N). Each pair is solved once."""
+        """All distances within the collection, (N, N), with 0 on the diagonal."""
         N = len(self)
         _check_table(N, N, "documents", "use nearest_many, which keeps only the k nearest")
-        if method == "wmd" and N > 1:
-            check_size(*np.sort(self.bags.sizes)[-2:])
+        if N > 1:
+            m, n = np.sort(self.bags.sizes)[-2:]
+            _check_pair(m, n, _check_method(method))
         distances = np.zeros((N, N))
         for d in range(N - 1):
             later = np.arange(d + 1, N)
@@ -114,33 +109,66 @@ class DocumentIndex:
         return f"DocumentIndex({len(self):,} documents, {len(self.matrix):,} distinct words)"
 
     def _nearest(self, query: Bag, k: int, method: str) -> Hits:
-        check_positive(self, k=k)
+        if not isinstance(k, int | np.integer) or k < 1:
+            raise ValueError(f"DocumentIndex: k must be a whole number of 1 or more, got {k!r}")
         a, X = query.weights, embed(query.words, self.vectors, self.normalize)
-        slack = 1e-9 * math.sqrt(max(self.squares.max(), squared_lengths(X).max()))
+        xx = squared_lengths(X)
+        slack = 1e-5 * math.sqrt(max(self.squares.max(), xx.max()))  # the bounds are float32
         if _check_method(method) == "wcd":
-            distances = cost_table((a @ X)[None], self._centroids)[0]
+            distances = cost_table(self._centroids, (a @ X)[None])[:, 0]
             distances[self.empty] = math.inf
             return k_nearest(k, distances, [distances.take], slack)
-        if method == "wmd":
-            check_size(len(a), self.bags.sizes.max())
+        longest = int(self.bags.sizes.argmax())
+        where = f"the query against {_name(longest, self.names)}: "
+        _check_pair(len(a), self.bags.sizes[longest], method, where)
 
-        # The query's words against the whole vocabulary, once: every cost is then a look-up.
+        # The query's words against the whole vocabulary, once: a bound's costs are then look-ups.
         _check_table(len(a), len(self.matrix), "distinct words", "shorten the query, or use wcd")
-        table = cost_table(self.matrix, X, self.squares)  # (V, m)
+        table = self._rough_costs.table(X)  # (V, m)
 
-        def measured(measure: Measure, docs: Array) -> Array:
-            values = np.empty(len(docs))
-            for batch in batches(self.bags.sizes[docs], len(a)):
-                ids, b = self.bags.padded(docs[batch])
-                C = table.take(ids, axis=0)  # (batch, n, m)
-                values[batch] = measure(b, a[None].repeat(len(b), axis=0), C)
-            return values
+        # The two directions of the relaxed distance. One costs next to nothing: a word is equally
+        # far from its nearest query word in whichever document it stands.
+        towards = self.bags.sums(self.bags.weights * row_minima(table).take(self.bags.ids))
+        towards[self.empty] = math.inf
 
-        # One direction of the relaxed distance costs next to nothing: a word is equally far from
-        # its nearest query word in whichever document it stands.
-        rough = self.bags.sums(self.bags.weights * table.min(axis=1)[self.bags.ids])
-        rough[self.empty] = math.inf
-        return k_nearest(k, rough, [partial(measured, stage) for stage in STAGES[method]], slack)
+        def relaxed(docs: Array) -> Array:
+            ids, _ = self.bags.padded(docs)
+            return np.maximum(towards[docs], table.take(ids.T, axis=0).min(axis=0) @ a)
+
+        def priced(docs: Array) -> Array:
+            ids, b = self.bags.padded(docs)
+            return price_bound(b, a[None].repeat(len(b), axis=0), table.take(ids, axis=0))
+
+        def exact(docs: Array) -> Array:
+            ids, b = self.bags.padded(docs)
+            words = ids.ravel()
+            C = cost_table(self.matrix.take(words, axis=0), X, self.squares[words], xx)
+            return MEASURES[method](b, a[None].repeat(len(b), axis=0), C.reshape(*ids.shape, -1))
+
+        stages = [relaxed, priced, exact] if method == "wmd" else [relaxed, exact]
+        return k_nearest(k, towards, [partial(self._in_batches, s, len(a)) for s in stages], slack)
+
+    def _in_batches(self, stage: ForDocuments, width: int, docs: Array) -> Array:
+        values = np.empty(len(docs))
+        for batch in batches(self.bags.sizes[docs], width):
+            values[batch] = stage(docs[batch])
+        return values
+
+    def _between(self, first: Array, second: Array, method: str) -> Array:
+        if method == "wcd":
+            return np.sqrt(squared_lengths(self._centroids[first] - self._centroids[second]))
+        (i, a), (j, b) = self.bags.padded(first), self.bags.padded(second)
+        C = np.empty((*i.shape, j.shape[1]))
+        # The vectors are far larger than their costs, so only a few pairs' are gathered at a time.
+        step = max(CACHE_BLOCK // (sum(C.shape[1:]) * self.matrix.shape[1]), 1)
+        for part in (slice(start, start + step) for start in range(0, len(C), step)):
+            X, Y = self.matrix.take(i[part], axis=0), self.matrix.take(j[part], axis=0)
+            C[part] = cost_table(X, Y, self.squares[i[part]], self.squares[j[part]])
+        return MEASURES[method](a, b, C)
+
+    @cached_property
+    def _rough_costs(self) -> RoughCosts:
+        return RoughCosts(self.matrix)
 
     @cached_property
     def _centroids(self) -> Array:
@@ -160,7 +188,7 @@ class DocumentIndex:
 def _report_empty(bags: list[Bag], kind: str, names: Sequence[str] | None = None) -> list[int]:
     empty = [number for number, bag in enumerate(bags) if not bag.words]
     if empty:
-        which = listing((names[d] if names else f"index {d}" for d in empty), 5)
+        which = listing((_name(number, names) for number in empty), 5)
         notice(
             f"{len(empty):,} of {len(bags):,} {kind} have no word to compare, and are near "
             f"nothing ({which})."
@@ -172,6 +200,17 @@ def _check_method(method: str) -> str:
     if method not in METHODS:
         raise ValueError(f"unknown method {method!r}; choose {', '.join(METHODS)}")
     return method
+
+
+def _name(number: int, names: Sequence[str] | None) -> str:
+    return f"index {number}" if names is None else names[number]
+
+
+def _check_pair(m: int, n: int, method: str, where: str = "") -> None:
+    if method == "wmd":
+        check_size(m, n, where)
+    elif method == "rwmd":
+        _check_table(m, n, "distinct words", "use relaxed_distance, which needs no whole table")
 
 
 def _check_table(rows: int, columns: int, unit: str, remedy: str) -> None:

@@ -6,6 +6,8 @@ import numpy as np
 
 from common.arrays import CACHE_BLOCK, Array
 
+MOST_PADDING = 4096  # cells in one table
+
 
 class PackedBags:
     """Bag d has the words `ids[starts[d]:][:sizes[d]]`, with the `weights` at the same places.
@@ -40,12 +42,17 @@ class PackedBags:
         return self.ids[at], self.weights[at] * (places < sizes)
 
 
-def batches(sizes: Array, width: int) -> Iterator[Array]:
-    """Group positions in `sizes` by size, so that (group, largest size, width) fits the cache."""
+def batches(sizes: Array, width: int | None = None) -> Iterator[Array]:
+    """Group positions in `sizes` so that their padded tables fit the cache and waste little.
+
+    A table has size x width cells or, with no width, size x size.
+    """
     order = sizes.argsort(kind="stable")
-    room = 2 * CACHE_BLOCK // width
-    end = len(order)
+    rising, end = sizes[order], len(order)
     while end:
-        start = max(end - max(room // int(sizes[order[end - 1]]), 1), 0)
+        largest = int(rising[end - 1])
+        across = width or largest
+        fitting = max(2 * CACHE_BLOCK // (largest * across), 1)
+        start = max(end - fitting, int(rising.searchsorted(largest - MOST_PADDING // across)))
         yield order[start:end]
         end = start

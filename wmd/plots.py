@@ -38,18 +38,29 @@ def plot_flows(comparison: Comparison, title: str = "Flows", ax: "Axes | None" =
             if word in places:
                 ax.text(x + gap, places[word], f"{word} {weight:.2f}", ha=side, va="center")
     thickest = max(move.mass for move in moves)
+    spots: list[tuple[float, float]] = []
     for source, target, mass, cost in moves:
         y = left[source], right[target]
         width = 0.5 + min(9, 100 / rows) * mass / thickest
         ax.plot((0, 1), y, color="C0", alpha=0.5, linewidth=width, solid_capstyle="butt")
         if len(moves) <= MOST_NUMBERED:
+            spots.append(_free_spot(*y, spots))
             label, box = f"{mass:.2f} × {cost:.2f}", {"color": "white", "alpha": 0.8, "pad": 1}
-            ax.text(0.62, 0.38 * y[0] + 0.62 * y[1], label, size=8, va="center", bbox=box)
+            ax.text(*spots[-1], label, size=8, ha="center", va="center", bbox=box)
 
     part = f" (the heaviest {len(moves)} of {len(every):,})" if len(every) > len(moves) else ""
     ax.set(title=f"{title}: WMD {comparison.distance:.3f}", xlabel=f"moves: mass × distance{part}")
     ax.set(xlim=(-0.6, 1.6), ylim=(1, 0), xticks=[], yticks=[], frame_on=False)
     return ax.figure  # type: ignore[return-value]
+
+
+def _free_spot(start: float, end: float, taken: list[tuple[float, float]]) -> tuple[float, float]:
+    """The point on a line that is nearest its middle and clear of the other labels, if any is."""
+
+    def room(spot: tuple[float, float]) -> float:  # in label sizes; more than one is no better
+        return min([1, *(max(abs(spot[0] - x) / 0.4, abs(spot[1] - y) / 0.06) for x, y in taken)])
+
+    return max(((x, start + x * (end - start)) for x in (0.5, 0.35, 0.65, 0.2, 0.8)), key=room)
 
 
 def plot_costs(comparison: Comparison, title: str = "Costs", ax: "Axes | None" = None) -> "Figure":

@@ -1,6 +1,7 @@
 """The exact solver of the transportation problem, for one problem or many at once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,7 @@ from common.arrays import Array
 from wmd.tree import Tree
 
 MAX_NODES = 4000  # rows plus columns
-GRAINS = 2**49  # masses are whole numbers of grains, so that moving them never rounds
-GRAIN = 2**13  # units in a grain: more than twice MAX_NODES
+AT_ONCE = 72  # problems: enough to share NumPy's calls, and their trees still fit the cache
 LARGEST = 1e150  # so that no sum or product overflows
 
 
@@ -39,8 +39,7 @@ def solve_transport(supply: ArrayLike, demand: ArrayLike, cost: ArrayLike) -> Tr
     supply: (m,), demand: (n,), cost: (m, n); or (B, m), (B, n), (B, m, n) for B problems at
     once, the smaller ones padded with zero mass. m + n is at most 4,000.
     """
-    a, b, C = check_problem(supply, demand, cost)
-    check_size(*C.shape[-2:])
+    a, b, C = _check_problem(supply, demand, cost)
     if C.ndim == 2:
         return Transport(*(x[0] for x in _solve_with_proof(a[None], b[None], C[None])))
     return _solve_with_proof(a, b, C)
@@ -48,7 +47,13 @@ def solve_transport(supply: ArrayLike, demand: ArrayLike, cost: ArrayLike) -> Tr
 
 def least_cost(a: Array, b: Array, C: Array) -> Array:
     """Only the totals, (B,), of a batch whose masses sum to 1 and are known to be valid."""
-    return _flows_and_totals(_simplex(a, b, C))[1]
+    return np.array([tree.total() for tree in _cheapest_trees(a, b, C)])
+
+
+def _cheapest_trees(a: Array, b: Array, C: Array) -> Iterator[Tree]:
+    for start in range(0, len(C), AT_ONCE):
+        part = slice(start, start + AT_ONCE)
+        yield from _simplex(a[part], b[part], C[part])
 
 
 def _simplex(a: Array, b: Array, C: Array) -> list[Tree]:
@@ -58,53 +63,60 @@ def _simplex(a: Array, b: Array, C: Array) -> list[Tree]:
     cell, in all problems at once; a tree with none is optimal, and its prices are the proof.
     """
     B, m, n = C.shape
-    mass = _to_units(a, b)
+    mass = _in_grains(a, b)
     rows, columns = _cheap_cells_first(a, b, C)
-    if not mass.all():  # cells of a node with no mass must never enter
-        C = np.where(np.minimum(mass[:, :m, None], mass[:, None, m:]) > 0, C, np.inf)
+    counts = [[m, n]] * B
+    if not mass.all():  # nodes with no mass stay outside, so their cells must never enter
+        inside = mass > 0
+        C = np.where(inside[:, :m, None] & inside[:, None, m:], C, np.inf)
+        mass = np.where(inside, mass, np.array(None))
+        counts = np.add.reduceat(inside, [0, m], axis=1, dtype=int).tolist()
     # A memoryview hands out plain Python numbers, and only those that are asked for.
     trees = [
-        Tree(left, zip(rows[k].data, columns[k].data), C[k].data, m)
-        for k, left in enumerate(mass.tolist())
+        Tree(left, zip(i.data, j.data), costs.data, m, *count)
+        for left, i, j, costs, count in zip(mass.tolist(), rows, columns, C, counts)
     ]
     unsolved = trees
     while True:
-        price = np.array([tree.price for tree in unsolved])
-        # A price is a sum of up to m + n costs. A saving below its rounding error is no saving.
-        floor = -1e-15 * (m + n) * abs(price).max(axis=1)
-        offers = _best_cells(C, price, floor)
-        floors, changed = floor.tolist(), set()
-        for t, i, j, cost in offers:
+        prices = chain.from_iterable([tree.price for tree in unsolved])
+        improved = set()
+        for t, i, j, cost, floor in _offers(C, np.fromiter(prices, float).reshape(len(C), m + n)):
             tree = unsolved[t]
-            if cost - tree.price[i] - tree.price[j] < floors[t]:  # still, after earlier pivots
+            if cost - tree.price[j] - tree.price[i] < floor:  # still, after the earlier pivots
                 tree.pivot(i, j, cost)
-                changed.add(t)
-        if not changed:
+                improved.add(t)
+        if not improved:
             return trees
-        if len(changed) < len(unsolved):
-            unsolved, C = [unsolved[t] for t in changed], C[list(changed)]
+        if len(improved) < len(unsolved):
+            unsolved, C = [unsolved[t] for t in improved], C.take(list(improved), axis=0)
 
 
-def _best_cells(C: Array, price: Array, floor: Array) -> Iterable[tuple[int, int, int, float]]:
-    """Each row's least c_ij - u_i - v_j, if it is below the problem's floor.
+def _offers(C: Array, price: Array) -> Iterable[tuple[int, int, int, float, float]]:
+    """Each row's least c_ij - v_j - u_i, if it is below the floor. The largest saving comes first.
 
-    Returns (problem, row node, column node, cost), the largest saving first.
+    Returns (problem, row node, column node, cost, floor).
     """
     B, m, n = C.shape
-    less_v = (C - price[:, None, m:]).reshape(B * m, n)
-    column = less_v.argmin(axis=1)
-    cell = np.arange(0, C.size, n) + column
-    reduced = less_v.take(cell).reshape(B, m) - price[:, :m]
-    row = (reduced < floor[:, None]).ravel().nonzero()[0]
+    # A price is a sum of up to m + n costs. A saving below its rounding error is no saving.
+    floor = abs(price).max(axis=1, keepdims=True) * (-1e-15 * (m + n))
+    less_v = C - price[:, None, m:]
+    column = less_v.argmin(axis=2)
+    cell = np.arange(0, C.size, n).reshape(B, m) + column
+    reduced = less_v.take(cell) - price[:, :m]
+    row = (reduced < floor).ravel().nonzero()[0]
+    if not len(row):
+        return ()
     row = row[reduced.take(row).argsort()]
-    return zip(*(x.tolist() for x in (*np.divmod(row, m), column[row] + m, C.take(cell[row]))))
+    t, i = np.divmod(row, m)
+    fields = t, i, column.take(row) + m, C.take(cell.take(row)), floor.take(t)
+    return zip(*[x.tolist() for x in fields])
 
 
 def _cheap_cells_first(a: Array, b: Array, C: Array) -> tuple[Array, Array]:
     """The order for the greedy start, as row nodes and column nodes, each (B, m * n).
 
     Adding a constant to a row or a column changes no plan's rank. With their means taken out,
-    "cheap" means cheap for this row and this column, which saves about 40% of the pivots.
+    "cheap" means cheap for this row and this column, which saves about a fifth of the pivots.
     """
     B, m, n = C.shape
     order = (C - C @ b[:, :, None] - a[:, None] @ C).reshape(B, m * n).argsort()
@@ -112,58 +124,47 @@ def _cheap_cells_first(a: Array, b: Array, C: Array) -> tuple[Array, Array]:
     return row, order - row * n + m
 
 
-def _to_units(a: Array, b: Array) -> Array:
-    """Masses as whole units, nudged so that the method must end. (B, m), (B, n) -> (B, m + n)
+def _in_grains(a: Array, b: Array) -> Array:
+    """The masses as multiples of 2^-52, with equal totals. (B, m), (B, n) -> (B, m + n)
 
-    When some rows hold exactly what some columns need, an edge carries nothing, a pivot may move
-    nothing, and pivots can go round in circles. So each row gets one unit extra, far less than a
-    grain, and the largest column takes them all. Then no such groups match, every pivot lowers
-    the cost, and no tree comes twice.
+    Such floats add and subtract without rounding, so an emptied edge holds just 0.
     """
     B, m = a.shape
-    units = np.rint(np.concatenate([a, b], axis=1) * GRAINS).astype(np.int64) * GRAIN
-    supply, demand = units[:, :m], units[:, m:]
-    supply += supply > 0
+    mass = np.concatenate([a, b], axis=1) + 1 - 1  # from 1 to 2, floats are 2^-52 apart
+    supply, demand = mass[:, :m], mass[:, m:]
     demand[np.arange(B), b.argmax(axis=1)] += supply.sum(axis=1) - demand.sum(axis=1)
-    return units
-
-
-def _flows_and_totals(trees: list[Tree]) -> tuple[Array, Array]:
-    """The mass on each node's edge (B, m + n), with the nudges rounded away, and the totals."""
-    units = np.array([tree.flow for tree in trees], dtype=np.int64)
-    moved = (units + GRAIN // 2) // GRAIN / GRAINS
-    return moved, (moved * [tree.cost for tree in trees]).sum(axis=1)
+    return mass
 
 
 def _solve_with_proof(a: Array, b: Array, C: Array) -> Transport:
     B, m, n = C.shape
     mass = a.sum(axis=1, keepdims=True)
     a, b = a / mass, b / b.sum(axis=1, keepdims=True)
-    trees = _simplex(a, b, C)
-    moved, total = _flows_and_totals(trees)
+    trees = list(_cheapest_trees(a, b, C))
+    moved = mass * [tree.flow for tree in trees]  # (B, m + n), on each node's edge
     k, node = moved.nonzero()
     parent = np.array([tree.parent for tree in trees])[k, node]
     flows = np.zeros((B, m, n))
-    flows[k, np.minimum(node, parent), np.maximum(node, parent) - m] = (mass * moved)[k, node]
+    flows[k, np.minimum(node, parent), np.maximum(node, parent) - m] = moved[k, node]
 
     # A node outside the tree gets the highest price that keeps u_i + v_j <= cost_ij.
-    price = np.where(_to_units(a, b) > 0, [tree.price for tree in trees], -np.inf)
+    price = np.where(_in_grains(a, b) > 0, [tree.price for tree in trees], -np.inf)
     u, v = price[:, :m], price[:, m:]
     u = np.where(u > -np.inf, u, (C - v[:, None]).min(axis=2))
     v = np.where(v > -np.inf, v, (C - u[:, :, None]).min(axis=1))
-    return Transport(mass[:, 0] * total, flows, u, v)
+    return Transport(mass[:, 0] * [tree.total() for tree in trees], flows, u, v)
 
 
-def check_size(m: int, n: int) -> None:
+def check_size(m: int, n: int, where: str = "") -> None:
     """Refuse a problem that would take minutes."""
     if m + n > MAX_NODES:
         raise ValueError(
-            f"{m:,} against {n:,} distinct words is past the exact solver's limit of "
+            f"{where}{m:,} against {n:,} distinct words is past the exact solver's limit of "
             f"{MAX_NODES:,} in all; use the relaxed distance (relaxed_distance, or method rwmd)"
         )
 
 
-def check_problem(
+def _check_problem(
     supply: ArrayLike, demand: ArrayLike, cost: ArrayLike
 ) -> tuple[Array, Array, Array]:
     """Return a transportation problem, or a batch of them, as float64 arrays."""
@@ -174,6 +175,7 @@ def check_problem(
             f"supply {a.shape}, demand {b.shape} and cost {C.shape} must have the shapes (m,), "
             "(n,) and (m, n), or (B, m), (B, n) and (B, m, n), with no size 0"
         )
+    check_size(*C.shape[-2:])
     for name, x in (("supply", a), ("demand", b), ("cost", C)):
         if not (usable := abs(x) < LARGEST).all():
             raise ValueError(f"{name} holds {x[~usable][0]}; numbers must lie within ±{LARGEST:g}")
