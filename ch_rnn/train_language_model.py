@@ -64,17 +64,12 @@ def parse_args(argv: list[str] | None) -> argparse.Namespace:
     add = add_data_flags(parser, ["ptb"], "plain text")
     add("--unit", choices=("words", "characters", "spaces"), help="(default: suits the data)")
     add("--max-words", type=positive_int, default=10000, metavar="V", help="the rest become <unk>")
-    add(
-        "--min-count",
-        type=positive_int,
-        metavar="N",
-        help="for a word (default: 2 in --train)",
-    )
+    add("--min-count", type=positive_int, metavar="N", help="of a word (default: 2 in --train)")
     add = add_model_flags(parser)
     add("--preset", choices=list(PRESETS), help="(default: textbook for ptb, small for your text)")
     add("--layers", type=positive_int, default=1, metavar="N", help="recurrent layers")
     add("--tied", action=argparse.BooleanOptionalAction, help="one table for input and output")
-    add("--optimizer", choices=list(OPTIMIZER_DEFAULTS))
+    add("--optimizer", choices=list(OPTIMIZER_DEFAULTS), help="each brings its own default rate")
     add("--time-size", type=positive_int, default=35, metavar="T", help="steps that BPTT spans")
     args = parser.parse_args(argv)
 
@@ -84,6 +79,8 @@ def parse_args(argv: list[str] | None) -> argparse.Namespace:
     if args.optimizer not in (None, preset["optimizer"]):
         preset.pop("lr", None)  # that rate was tuned for the other optimizer
     apply_recipe(args, preset)
+    if (args.optimizer, args.cell) == ("sgd", "rnn"):
+        apply_recipe(args, {"lr": 5.0})  # without gates, the usual rate learns nothing
     apply_recipe(args, OPTIMIZER_DEFAULTS[args.optimizer])
     apply_recipe(args, {"unit": "spaces" if args.data else "words"})
     # Words seen once stand in for new ones. Otherwise the model learns that <unk> never comes.
@@ -126,10 +123,8 @@ def main(argv: list[str] | None = None) -> None:
     args = parse_args(argv)
     rng = np.random.default_rng(args.seed)
     vocab, (train, valid, test) = load_text(args, rng)
-    epochs = enough_epochs(
-        PRESETS[args.preset]["epochs"], len(train), args.batch_size * args.time_size
-    )
-    apply_recipe(args, {"epochs": epochs})
+    usual, per_step = PRESETS[args.preset]["epochs"], args.batch_size * args.time_size
+    apply_recipe(args, {"epochs": enough_epochs(usual, len(train), per_step)})
 
     design = {
         "vocab_size": len(vocab),

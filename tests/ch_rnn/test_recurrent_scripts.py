@@ -204,3 +204,11 @@ def test_flags_that_clash_name_the_remedy(flags, remedy, capsys):
     with pytest.raises(SystemExit):
         train(train_language_model, flags)
     assert remedy in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "flags, lr",
+    [("", 20), ("--cell rnn", 5), ("--cell rnn --lr 1", 1), ("--preset small --optimizer sgd", 20)],
+)
+def test_the_learning_rate_suits_the_optimizer_and_the_cell(flags, lr):
+    assert train_language_model.parse_args(["--data", "ptb", *flags.split()]).lr == lr
