@@ -11,7 +11,9 @@ from common.functions import as_floats, relu, sigmoid, softmax
 from common.layers.base import Layer
 
 
-def softmax_cross_entropy(z: Array, t: Array, smoothing: float = 0.0) -> tuple[float, Array]:
+def softmax_cross_entropy(
+    z: Array, t: Array, smoothing: float = 0.0, bias: Array | None = None
+) -> tuple[float, Array]:
     """The mean loss of the rows of z, and its gradient, in the memory of z itself.
 
         e = exp(z),  total = sum_i e_i,  y = e / total
@@ -20,6 +22,7 @@ def softmax_cross_entropy(z: Array, t: Array, smoothing: float = 0.0) -> tuple[f
         dz = y - q = (e - total q) / total
 
     z: (K, V) scores, t: (K,) ids or (K, V) distributions
+    bias: (V,), added to z first. That costs less here, where each block is in the cache anyway
 
     Returns the loss and a factor (K,) for each row: the gradient is `z * factor[:, None]`.
     Leaving that product to the caller saves a pass over the largest array of a model.
@@ -29,6 +32,8 @@ def softmax_cross_entropy(z: Array, t: Array, smoothing: float = 0.0) -> tuple[f
     total, q_dot_z = np.empty(K, z.dtype), np.zeros(K, z.dtype)
     for rows in row_blocks(z):
         block, target = z[rows], t[rows]
+        if bias is not None:
+            block += bias
         # An id picks its one entry of the row; a distribution weighs them all.
         at = (np.arange(len(block)), target)
         block -= block.max(axis=1, keepdims=True)  # y is unchanged, and exp cannot overflow
@@ -134,11 +139,11 @@ class AffineSoftmaxLoss(Layer):
         """An output layer from width H to V classes, with random weights and a zero bias."""
         return cls(init_weight(rng, H, V, dtype=dtype), np.zeros(V, dtype), smoothing)
 
-    def scores(self, h: Array, out: Array | None = None) -> Array:
+    def scores(self, h: Array) -> Array:
         """z = h W + b without a loss, for prediction. (..., H) -> (..., V)"""
         W, b = self.params
         h = check_input(self, h, W)
-        z = np.matmul(as_rows(h), W, out=out)
+        z = as_rows(h) @ W
         z += b
         return z.reshape(*h.shape[:-1], len(b))
 
@@ -149,8 +154,8 @@ class AffineSoftmaxLoss(Layer):
         if len(self._memory) < len(rows) or self._memory.dtype != W.dtype:
             self._memory = np.empty((len(rows), len(b)), W.dtype)
         counted = as_rows(h).take(rows, axis=0)  # (K, H)
-        z = self.scores(counted, out=self._memory[: len(rows)])  # (K, V)
-        loss, factor = softmax_cross_entropy(z, targets, self.smoothing)
+        z = np.matmul(counted, W, out=self._memory[: len(rows)])  # (K, V)
+        loss, factor = softmax_cross_entropy(z, targets, self.smoothing, bias=b)
         self.cache = h.shape, rows, counted, z, factor
         return loss
 
