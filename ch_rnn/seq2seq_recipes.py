@@ -40,7 +40,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     "lesson": SMALL,
     "addition": {**EXACT, "hidden_size": 128, "batch_size": 128, "epochs": 8},
     "date": {**EXACT, "batch_size": 64, "epochs": 1},
-    "kor-eng": {**LANGUAGE, "hidden_size": 128, "dropout": 0.3, "batch_size": 64, "epochs": 20},
+    "kor-eng": {**LANGUAGE, "hidden_size": 128, "dropout": 0.3, "batch_size": 64, "epochs": 45},
     "fra-eng": {**LANGUAGE, "dropout": 0.1, "batch_size": 192, "epochs": 3},
     "multi30k-de-en": LANGUAGE,
     "multi30k-en-de": LANGUAGE,

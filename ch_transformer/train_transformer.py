@@ -35,10 +35,10 @@ PAPER.update(optimizer="adam", lr=0.0002, warmup=400)
 RECIPES = {
     "lesson": SMALL,
     "addition": SMALL | {"optimizer": "muon", "batch_size": 128, "dropout": 0.0, "epochs": 6},
-    "date": SMALL | {"batch_size": 64, "dropout": 0.0, "epochs": 1},
+    "date": SMALL | {"batch_size": 64, "dropout": 0.0, "epochs": 2},
     "kor-eng": MEDIUM | {"batch_size": 64, "dropout": 0.25, "epochs": 25},
     "fra-eng": MEDIUM | {"batch_size": 192, "dropout": 0.05, "epochs": 4},
-    "multi30k-de-en": MEDIUM | {"dropout": 0.15, "epochs": 12},
+    "multi30k-de-en": MEDIUM | {"dropout": 0.15, "epochs": 13},
     "multi30k-en-de": MEDIUM
     | {"encoder_blocks": 4, "decoder_blocks": 3, "dropout": 0.25, "epochs": 28},
 }

@@ -4,6 +4,7 @@ A source is a function from a random generator to one epoch of batches. A batch 
 of arguments for `model.forward`.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeAlias
 
@@ -50,26 +51,43 @@ def shuffled_batches(x: Array, t: Array, batch_size: int) -> BatchSource:
 
 
 def length_buckets(
-    lengths: Array | Sequence[int], batch_size: int, make: Callable[[Array], Batch]
+    lengths: Array | Sequence[int],
+    batch_size: int,
+    make: Callable[[Array], Batch],
+    max_tokens: float = math.inf,
+    keys: Array | None = None,
 ) -> BatchSource:
     """Batches of examples of similar length, so that little of each is padding.
 
-    `make(indices)` builds the batch for those examples.
+    `make(indices)` builds the batch for those examples. `by_length` explains the options.
     """
-    sizes = np.asarray(lengths)
+    sizes = np.asarray(lengths if keys is None else keys)
     check_positive("batches", batch_size=batch_size, examples=len(sizes))
 
     def epoch(rng: np.random.Generator) -> Epoch:
         # The jitter mixes neighbouring lengths, so the batches differ from epoch to epoch.
-        groups = by_length(sizes + rng.uniform(-1, 1, len(sizes)), batch_size)
+        groups = by_length(lengths, batch_size, max_tokens, sizes + rng.uniform(-1, 1, len(sizes)))
         return LazyEpoch([groups[i] for i in rng.permutation(len(groups))], make)
 
     return epoch
 
 
-def by_length(lengths: Array | Sequence[int], batch_size: int) -> list[Array]:
-    """The indices of the examples, shortest first, in groups of `batch_size`."""
-    return _cut(np.argsort(lengths, kind="stable"), batch_size)
+def by_length(
+    lengths: Array | Sequence[int],
+    batch_size: int,
+    max_tokens: float = math.inf,
+    keys: Array | None = None,
+) -> list[Array]:
+    """The indices of the examples, shortest first, in groups of `batch_size`.
+
+    max_tokens: a group with more tokens, padding included, is split, which bounds the memory
+    keys:       what to sort by, if not the lengths themselves
+    """
+    lengths, groups = np.asarray(lengths), []
+    for rows in _cut(np.argsort(lengths if keys is None else keys, kind="stable"), batch_size):
+        parts = math.ceil(len(rows) * lengths[rows].max() / max_tokens)
+        groups += np.array_split(rows, min(max(parts, 1), len(rows)))
+    return groups
 
 
 def stream_window(

@@ -15,6 +15,7 @@ from common.translation.corpora import Corpus, Pair
 from common.translation.scores import bleu, chrf
 from common.translation.translator import MAX_PIECES, SPARE_STEPS, Translation, Translator
 
+TOKENS_A_ROW = 64  # a batch of longer sentences gets fewer rows, so that it fits in memory
 SAMPLES = 4  # test sentences that a report shows
 
 
@@ -65,7 +66,9 @@ class Task:
         # Sorted by target length, then by source length: upwards and downwards in turn, so that
         # a batch which spans two target lengths still has sources of one length.
         within = np.where(self.t_lengths % 2, self.x_lengths, MAX_PIECES - self.x_lengths)
-        return length_buckets(2 * MAX_PIECES * self.t_lengths + within, batch_size, self.batch)
+        keys = 2 * MAX_PIECES * self.t_lengths + within
+        longer = np.maximum(self.x_lengths, self.t_lengths)
+        return length_buckets(longer, batch_size, self.batch, TOKENS_A_ROW * batch_size, keys)
 
     def epochs_for(self, steps: int, batch_size: int) -> int:
         """How many epochs it takes to make at least `steps` updates."""

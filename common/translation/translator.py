@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 MAX_PIECES = 400  # in one sentence; attention's memory grows with the square of this
 SPARE_STEPS = 10  # an output may have growth * len(source) + SPARE_STEPS pieces
 BATCH_ROWS = 500  # sentences times beam size
+BATCH_TOKENS = 20_000  # source tokens times beam size
 SIDES = ("source", "target")
 
 
@@ -101,7 +102,8 @@ class Translator:
                 )
         todo = [result for result in results if result.source]
         lengths = [len(result.source) for result in todo]
-        for rows in by_length(lengths, max(1, BATCH_ROWS // max(1, beam_size))):
+        beams = max(1, beam_size)
+        for rows in by_length(lengths, max(1, BATCH_ROWS // beams), BATCH_TOKENS / beams):
             batch = [todo[i] for i in rows]
             for result, best in zip(batch, self._search(batch, beam_size, length_penalty)):
                 result.pieces = self.target.vocabulary.decode(best.ids)

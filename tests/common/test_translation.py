@@ -142,3 +142,12 @@ def test_a_missing_full_stop_is_added_only_where_the_corpus_has_them():
     assert finished.target.pieces("가") == ["가"]
     mixed = Task(Corpus("own", [("I go.", "가"), ("We go.", "가자"), ("go", "가")], [], []))
     assert mixed.source.pieces("go") == ["go"]
+
+
+def test_long_sentences_get_smaller_batches_and_none_is_lost():
+    pairs = [(f"s{i} " + "a " * (300 if i % 4 == 0 else 3), f"t{i}") for i in range(64)]
+    task = Task(Corpus("own", pairs, [], []))
+    batches = list(task.batches(16)(np.random.default_rng(0)))
+    assert max(xs.size for xs, *_ in batches) < 16 * 64 + 301
+    assert max(len(xs) for xs, *_ in batches) == 16
+    assert sorted(x for xs, *_ in batches for x in xs[:, 0]) == sorted(task.xs[:, 0])
