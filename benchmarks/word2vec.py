@@ -1,16 +1,20 @@
-"""Training word2vec on the Brown corpus, beside gensim with its defaults and 2 workers.
+"""Training word2vec on the Brown corpus and Penn Treebank, beside gensim with 2 workers.
 
-Both sides build the vocabulary and train for 5 epochs. They agree when they keep the same words,
-and our score is at most 0.03 below gensim's on both WordSim-353 and SimLex-999.
+Both sides build the vocabulary and train for 5 epochs, with their defaults. They agree when they
+keep the same words, and our mean of WordSim-353 and SimLex-999 is at most 0.03 below gensim's.
+One run's score on either set moves by about that much from seed to seed;
+`benchmarks.word2vec_quality` compares them one by one, over several seeds.
 """
 
 from functools import cache
 from pathlib import Path
+from statistics import mean
 
 from benchmarks.harness import ROOT, Job, Row, command
 from ch03_word2vec import learn_vectors
 from ch03_word2vec.corpus import public_sentences
-from ch03_word2vec.quality import read_scored_pairs, similarity_score
+from ch03_word2vec.evaluation_files import read_scored_pairs
+from ch03_word2vec.quality import similarity_score
 from common.datasets import fetch
 from common.vectors import WordVectors
 
@@ -19,24 +23,27 @@ NAMES = {"skip-gram": "Skip-gram", "cbow": "CBOW"}
 PEER = "gensim, 2 workers"
 ALLOWANCE = 0.03
 
-# With `corpus_file` each worker reads its own part of the file: gensim's fastest form.
+# With `corpus_file` each worker reads its own part of the file: gensim's fastest way to stream.
 GENSIM_SCRIPT = """
 import sys
 from gensim.models import Word2Vec
-model = Word2Vec(corpus_file="brown.txt", sg=int(sys.argv[1]), seed=int(sys.argv[2]), workers=2)
+model = Word2Vec(corpus_file="text.txt", sg=int(sys.argv[1]), seed=int(sys.argv[2]), workers=2)
 model.wv.save_word2vec_format("vectors.bin", binary=True)
 """
 
 
 @cache
-def brown() -> list[list[str]]:
-    """1.16 million words."""
-    return list(public_sentences("brown"))
+def text(corpora: tuple[str, ...] = ("brown", "ptb")) -> list[list[str]]:
+    """The sentences of these corpora: by default 2.05 million words."""
+    return [sentence for name in corpora for sentence in public_sentences(name)]
 
 
-def write_brown() -> None:
-    """The same text as a file, a sentence a line."""
-    Path("brown.txt").write_text("".join(" ".join(words) + "\n" for words in brown()), "utf-8")
+def gensim_vectors(sentences: list[list[str]], model: str, seed: int) -> WordVectors:
+    """gensim's counterpart of `learn_vectors`."""
+    from gensim.models import Word2Vec
+
+    learnt = Word2Vec(sentences, sg=int(model == "skip-gram"), seed=seed, workers=2).wv
+    return WordVectors(learnt.index_to_key, learnt.vectors)
 
 
 def outcome(vectors: WordVectors) -> list:
@@ -46,41 +53,36 @@ def outcome(vectors: WordVectors) -> list:
 
 
 def as_good(ours: list, theirs: list) -> bool:
-    """Whether the words are the same, and no score of ours is too far below the peer's."""
-    return ours[1] == theirs[1] and all(a >= b - ALLOWANCE for a, b in zip(ours[0], theirs[0]))
+    """Whether the words are the same, and our scores are not too far below the peer's."""
+    return ours[1] == theirs[1] and mean(ours[0]) >= mean(theirs[0]) - ALLOWANCE
 
 
 def training_rows(model: str, seed: int) -> list[Row]:
     """From token lists to vectors, and from a text file to a vector file."""
-    sg = int(model == "skip-gram")
 
-    def our_call():
-        sentences = brown()
-        return Job(lambda: learn_vectors(sentences, model, rng=seed), outcome)
-
-    def peer_call():
-        from gensim.models import Word2Vec
-
-        sentences = brown()
-        return Job(
-            lambda: Word2Vec(sentences, sg=sg, seed=seed, workers=2).wv,
-            lambda wv: outcome(WordVectors(wv.index_to_key, wv.vectors)),
-        )
+    def call(learn):
+        sentences = text()
+        return Job(lambda: learn(sentences, model, seed), outcome)
 
     def script(*arguments):
-        write_brown()
+        Path("text.txt").write_text("".join(" ".join(words) + "\n" for words in text()), "utf-8")
         return Job(lambda: command(*arguments), lambda _: outcome(WordVectors.load("vectors.bin")))
 
     ours = ROOT / "ch03_word2vec" / f"train_{model.replace('-', '_')}.py"
-    flags = f"--text brown.txt --tokenizer spaces --seed {seed} --out . --overwrite".split()
+    flags = f"--text text.txt --tokenizer spaces --seed {seed} --out . --overwrite".split()
     target, aim = TARGETS[model]
     shared = {"peer_name": PEER, "target": target, "aim": aim, "agree": as_good, "rounds": 3}
     return [
-        Row(f"{NAMES[model]} on Brown, `learn_vectors`", our_call, peer_call, **shared),
         Row(
-            f"{NAMES[model]} on Brown, script with figures and checkpoint",
+            f"{NAMES[model]}, 2 million words, `learn_vectors`",
+            lambda: call(learn_vectors),
+            lambda: call(gensim_vectors),
+            **shared,
+        ),
+        Row(
+            f"{NAMES[model]}, 2 million words, as a script (only ours draws figures)",
             lambda: script(ours, *flags),
-            lambda: script("-c", GENSIM_SCRIPT, sg, seed),
+            lambda: script("-c", GENSIM_SCRIPT, int(model == "skip-gram"), seed),
             **shared,
         ),
     ]

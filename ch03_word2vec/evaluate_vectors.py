@@ -12,7 +12,9 @@ from pathlib import Path
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from ch03_word2vec import quality, synthetic
+from ch03_word2vec import synthetic
+from ch03_word2vec.evaluation_files import read_questions, read_scored_pairs
+from ch03_word2vec.quality import Score, analogy_score, similarity_score
 from ch03_word2vec.vector_flags import add_vector_flags, chosen_vectors
 from common.cli import run_script, script_parser
 from common.datasets import fetch
@@ -24,15 +26,13 @@ EXAMPLE = "python ch03_word2vec/evaluate_vectors.py vectors.bin"
 def chosen_tests(args: argparse.Namespace) -> tuple[dict[str, list], dict[str, list]]:
     """The rated pairs by name, and the analogy questions by section."""
     if args.pairs or args.questions:
-        pairs = {path: quality.read_scored_pairs(path, args.encoding) for path in args.pairs}
-        return pairs, quality.read_questions(
-            args.questions, args.encoding
-        ) if args.questions else {}
+        pairs = {path: read_scored_pairs(path, args.encoding) for path in args.pairs}
+        return pairs, read_questions(args.questions, args.encoding) if args.questions else {}
     if args.vectors is None:
         return {"shared traits (synthetic)": synthetic.scored_pairs()}, synthetic.questions()
     names = {"WordSim-353": "wordsim353", "SimLex-999": "simlex999"}
-    pairs = {title: quality.read_scored_pairs(fetch(name)["data"]) for title, name in names.items()}
-    return pairs, quality.read_questions(fetch("analogies")["data"])
+    pairs = {title: read_scored_pairs(fetch(name)["data"]) for title, name in names.items()}
+    return pairs, read_questions(fetch("analogies")["data"])
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -50,27 +50,17 @@ def main(argv: list[str] | None = None) -> None:
     analogies = {"analogies": [q for part in sections.values() for q in part]} if sections else {}
     if args.sections:
         analogies |= {f"  {name}": part for name, part in sections.items()}
-    results = [
-        (name, "Spearman", quality.similarity_score(vectors, x)) for name, x in pairs.items()
-    ]
-    results += [
-        (name, "accuracy", quality.analogy_score(vectors, x)) for name, x in analogies.items()
-    ]
+    rows = [_row(name, "Spearman", similarity_score(vectors, x)) for name, x in pairs.items()]
+    rows += [_row(name, "accuracy", analogy_score(vectors, x)) for name, x in analogies.items()]
 
     print(f"{len(vectors):,} words, {vectors.matrix.shape[1]} dimensions\n")
-    rows = [
-        (
-            name,
-            measure,
-            None if math.isnan(value) else value,
-            covered,
-            total,
-            f"{covered / total:.0%}",
-        )
-        for name, measure, (value, covered, total) in results
-    ]
     print(format_table(rows, ["test", "measure", "score", "scored", "of", "coverage"]))
     print("\nAn item is scored only if all its words have vectors; case is ignored.")
+
+
+def _row(name: str, measure: str, score: Score) -> tuple:
+    value = None if math.isnan(score.value) else score.value
+    return name, measure, value, score.covered, score.total, f"{score.covered / score.total:.0%}"
 
 
 if __name__ == "__main__":

@@ -82,7 +82,7 @@ class SampledSigmoidLoss(Layer):
         loss = sum_s weight_s (-log sigmoid(x_s) - k / K sum_n log sigmoid(-x_n)),
                averaged over the N B predictions
 
-    x: (N, B, S + K) scores, the true words first; weights: (N, B, S), or (B, S) for all blocks
+    x: (N, B, K + S) scores, the drawn words first; weights: (N, B, S), or (B, S) for all blocks
     """
 
     def __init__(self, k: int) -> None:
@@ -91,7 +91,7 @@ class SampledSigmoidLoss(Layer):
 
     def forward(self, x: Array, weights: Array) -> float:
         N, B, columns = x.shape
-        sign, spread = _true_then_drawn(weights.shape[-1], columns, self.k, x.dtype)
+        sign, spread = _drawn_then_true(weights.shape[-1], columns, self.k, x.dtype)
         w = weights.astype(x.dtype, copy=False) @ spread  # the weight of every term
         z = sign * x  # with the true words' scores negated, every term is log(1 + exp(z))
         e = np.exp(z.clip(-LARGEST_EXPONENT, LARGEST_EXPONENT))
@@ -145,7 +145,7 @@ class NegativeSamplingLoss(Layer):
         self.cache = np.shape(h), pool
         target = as_columns(target)
         negatives = self.sampler.get_negative_sample(target)
-        candidates = np.concatenate([target, negatives], axis=1)
+        candidates = np.concatenate([negatives, target], axis=1)  # `OneUpdateSGD` prefers the last
         scores = self.dot.forward(_as_blocks(np.asarray(h)), candidates)
         if pool is not None:
             # (pool h) . w = pool (h . w), and a row of scores is much shorter than a vector.
@@ -170,15 +170,16 @@ def as_columns(ids: Array) -> Array:
 
 
 @cache
-def _true_then_drawn(S: int, columns: int, k: int, dtype: np.dtype) -> tuple[Array, Array]:
-    """Two constants for rows of S true words followed by K drawn ones.
+def _drawn_then_true(S: int, columns: int, k: int, dtype: np.dtype) -> tuple[Array, Array]:
+    """Two constants for rows of K drawn words followed by S true ones.
 
-    sign:    (S + K,), -1 for a true word and 1 for a drawn one
-    spread:  (S, S + K), which keeps each true word's weight and gives each drawn word k / K of it
+    sign:    (K + S,), 1 for a drawn word and -1 for a true one
+    spread:  (S, K + S), which keeps each true word's weight and gives each drawn word k / K of it
     """
-    sign, spread = np.ones(columns, dtype), np.eye(S, columns, dtype=dtype)
-    sign[:S], spread[:, S:] = -1, k / (columns - S)
-    return sign, spread
+    K = columns - S
+    sign = np.repeat([1, -1], [K, S])
+    spread = np.hstack([np.full((S, K), k / K), np.eye(S)])
+    return sign.astype(dtype), spread.astype(dtype)
 
 
 def _as_blocks(x: Array) -> Array:

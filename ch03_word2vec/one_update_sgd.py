@@ -12,8 +12,8 @@ class OneUpdateSGD(SGD):
 
     A step of 1,000 words holds "the" about 20 times. All 20 updates start from the same weights
     and none sees the others' effect, so their sum overshoots, and at a rate that suits rare words
-    it diverges. The blocks are shuffled, so the row that wins is a random one: frequent words
-    simply learn at a lower rate. Assigning rows also costs a third of what adding them up does.
+    it diverges. The blocks are shuffled, so the row that wins is from a random block: frequent
+    words simply learn at a lower rate. Assigning rows is also faster than adding them up.
     """
 
     def apply(self, W: Array, g: Gradient, memory: list[Array]) -> None:

@@ -6,17 +6,15 @@ means little without its coverage.
 
 import math
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from common.arrays import Array
-from common.text import ENCODING, read_lines
 from common.vectors import WordVectors
 
-SCORES_AT_ONCE = 1 << 23  # questions x words: 32 MB
+SCORES_AT_ONCE = 1 << 25  # questions x words: 128 MB
 
 
 class Score(NamedTuple):
@@ -56,49 +54,6 @@ def spearman(x: ArrayLike, y: ArrayLike) -> float:
     a, b = _centred_ranks(x), _centred_ranks(y)
     scale = math.sqrt((a @ a) * (b @ b))
     return float(a @ b / scale) if scale else math.nan
-
-
-def read_scored_pairs(path: str | Path, encoding: str = ENCODING) -> list[tuple[str, str, float]]:
-    """Lines of two words and a rating, separated by tabs or spaces. # starts a comment line."""
-    pairs = []
-    for number, fields in _fields(path, encoding):
-        try:
-            a, b, rating = fields
-            if not math.isfinite(float(rating)):
-                raise ValueError
-            pairs.append((a, b, float(rating)))
-        except ValueError:
-            raise ValueError(
-                f"{path}, line {number}: expected two words and a rating such as 7.5, separated "
-                f"by tabs or spaces, got {' '.join(fields)[:60]!r}; start a heading with #"
-            ) from None
-    return pairs
-
-
-def read_questions(path: str | Path, encoding: str = ENCODING) -> dict[str, list[list[str]]]:
-    """Lines of four words "a b c d", by section. A line ": name" starts a section."""
-    sections: dict[str, list[list[str]]] = {}
-    name = "questions"
-    for number, fields in _fields(path, encoding):
-        if fields[0] == ":":
-            name = " ".join(fields[1:])
-        elif len(fields) == 4:
-            sections.setdefault(name, []).append(fields)
-        else:
-            raise ValueError(
-                f"{path}, line {number}: expected four words separated by tabs or spaces, got "
-                f"{len(fields)}; start a heading with #"
-            )
-    return sections
-
-
-def _fields(path: str | Path, encoding: str) -> list[tuple[int, list[str]]]:
-    """The numbered lines that are neither blank nor comments."""
-    lines = enumerate(map(str.split, read_lines(path, encoding)), 1)
-    found = [(number, fields) for number, fields in lines if fields and fields[0][0] != "#"]
-    if not found:
-        raise ValueError(f"{path} is empty")
-    return found
 
 
 def _caseless_rows(vectors: WordVectors) -> dict[str, int]:

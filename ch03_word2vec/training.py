@@ -69,10 +69,11 @@ class Settings:
     def block_shape(self) -> tuple[int, int]:
         """The words in a block, and the negatives that they share.
 
-        Longer blocks cut fewer pairs apart, but score more pairs outside the window.
+        Longer blocks cut fewer pairs apart, but score more pairs outside the window. Fewer
+        negatives would each stand for more pairs, and make the vectors noisier.
         """
         B = max(16, 3 * self.window + 1)
-        return B, math.ceil(self.negatives * B / 10)
+        return B, math.ceil(self.negatives * B / 5)
 
 
 def train(

@@ -40,7 +40,7 @@ def plot_word_map(
     figure, ax = new_figure(size=(7.5, 5.5))
     ax.scatter(*points.T, c=list(colours.values()), s=18)
     for (word, colour), spot in zip(colours.items(), _label_spots(points, list(colours))):
-        ax.annotate(word, spot, (4, 0), textcoords="offset points", va="center", color=colour)
+        ax.annotate(word, spot, (3, 3), textcoords="offset points", color=colour)
     at = dict(zip(colours, points))
     for start, end in arrows:
         ax.annotate("", at[end], at[start], arrowprops={"arrowstyle": "->", "color": "0.6"})

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from common.arrays import Array
 from common.checks import check_positive, check_shape
 from common.functions import as_floats
+from common.text import ENCODING
 from common.vector_files import read_vectors, write_vectors
 
 Ranking = list[tuple[str, float]]
@@ -54,7 +55,7 @@ class WordVectors:
         path: str | Path,
         limit: int | None = None,
         words: Iterable[str] | None = None,
-        encoding: str = "utf-8-sig",
+        encoding: str = ENCODING,
         skip_bad: bool = False,
     ) -> "WordVectors":
         """Read a word2vec (binary or text), GloVe or fastText text file, gzipped or not.
@@ -126,13 +127,16 @@ class WordVectors:
     def _inverse_lengths(self) -> Array:
         """(V, 1). Scaling scores by these spares a second, normalised matrix."""
         lengths = np.sqrt(np.einsum("vd,vd->v", self.matrix, self.matrix))
+        if not np.isfinite(lengths).all():
+            word = self.words[np.isfinite(lengths).argmin()]
+            raise ValueError(f"WordVectors: the vector of {word!r} has a length of NaN or infinity")
         return np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)[:, None]
 
     def _ranking(self, query: Array, top: int, leave_out: Sequence[int]) -> Ranking:
         check_positive(self, top=top)
         check_shape(self, "the query", query, self.matrix.shape[1:])
         length = float(np.linalg.norm(query))
-        if not length > 0:
+        if not 0 < length < np.inf:
             raise ValueError(f"WordVectors: a query of length {length} has no nearest words")
         cosines = self.matrix @ (query / length).astype(self.matrix.dtype)
         cosines *= self._inverse_lengths[:, 0]

@@ -1,0 +1,80 @@
+"""The files of rated word pairs and of analogy questions.
+
+Their fields are separated by spaces, tabs, commas or semicolons. A line that starts with # is a
+comment, and a title or a header above the first item is passed over with a notice.
+"""
+
+import math
+import re
+from collections.abc import Callable
+
+from common.delimited import cells_of, first_rows, split_rows, usual_width
+from common.notices import notice
+from common.text import ENCODING, FilePath, read_text
+
+MOST_HEADINGS = 4  # lines
+
+
+def read_scored_pairs(path: FilePath, encoding: str = ENCODING) -> list[tuple[str, str, float]]:
+    """Lines of two words and a rating: "tiger cat 7.35"."""
+
+    def fits(fields: list[str]) -> bool:
+        return len(fields) == 3 and all(fields) and math.isfinite(_rating(fields[2]))
+
+    items = _items(path, encoding, fits, "two words and a rating such as 7.5")
+    return [(a, b, _rating(rating)) for a, b, rating in items]
+
+
+def read_questions(path: FilePath, encoding: str = ENCODING) -> dict[str, list[list[str]]]:
+    """Lines of four words "a b c d", by section. A line ": name" starts a section."""
+
+    def fits(fields: list[str]) -> bool:
+        return fields[0].startswith(":") or (len(fields) == 4 and all(fields))
+
+    sections: dict[str, list[list[str]]] = {}
+    name = "questions"
+    for fields in _items(path, encoding, fits, "four words"):
+        if fields[0].startswith(":"):
+            name = " ".join(fields)[1:].strip()
+        else:
+            sections.setdefault(name, []).append(fields)
+    if not sections:
+        raise ValueError(f"{path} has sections, but no questions")
+    return sections
+
+
+def _items(
+    path: FilePath, encoding: str, fits: Callable[[list[str]], bool], expected: str
+) -> list[list[str]]:
+    """The fields of each line below the headings. Every such line must fit."""
+    lines = _numbered_fields(re.sub(r'(?m)^[ "]*#.*', "", read_text(path, encoding)))
+    if not lines:
+        raise ValueError(f"{path} is empty")
+    top = lines[: MOST_HEADINGS + 1]
+    start = next((i for i, (_, fields) in enumerate(top) if fits(fields)), 0)
+    for number, fields in lines[start:]:
+        if not fits(fields):
+            raise ValueError(
+                f"{path}, line {number}: expected {expected}, got {len(fields)} fields: "
+                f"{' | '.join(fields)[:60]!r}; # starts a comment line"
+            )
+    if start:
+        notice(f"{path}: what stands above line {lines[start][0]} is taken as a heading.")
+    return [fields for _, fields in lines[start:]]
+
+
+def _numbered_fields(text: str) -> list[tuple[int, list[str]]]:
+    """The lines that are not blank: as a table if they make one, or else split at spaces."""
+    rows = split_rows(text)
+    if usual_width(first_rows(rows)) >= 3:
+        return [(number, cells_of(row.strip("\0 "))) for number, row in rows.items()]
+    lines = enumerate(map(str.split, text.split("\n")), 1)
+    return [(number, fields) for number, fields in lines if fields]
+
+
+def _rating(text: str) -> float:
+    """7.5 or 7,5 as a number, and anything else as NaN."""
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
