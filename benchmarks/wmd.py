@@ -17,8 +17,8 @@ from common.tables import read_labelled
 from common.vectors import WordVectors
 from wmd import STOP_WORDS, DocumentIndex, word_movers_distance
 from wmd.bags import is_ignored, tokens_of
+from wmd.knn import MOST_NEIGHBOURS
 
-K = 5
 Tokens = list[str]
 
 
@@ -91,8 +91,8 @@ def one_pair(label: str, target: float, *draw: Any) -> Row:
     return Row(name, ours, peer, "gensim", target=target, aim=2 * target, tolerance=1e-5)
 
 
-def many_pairs(seed: int) -> Row:
-    draw = partial(draw_pairs, "twitter", 10, 10, 2000, seed)
+def many_pairs(label: str, fewest: int, most: int, seed: int, **targets: Any) -> Row:
+    draw = partial(draw_pairs, "twitter", fewest, most, 2000, seed)
 
     def ours() -> Callable[[], np.ndarray]:
         return partial(DocumentIndex(documents("twitter"), vectors(), None).between, *draw())
@@ -105,25 +105,27 @@ def many_pairs(seed: int) -> Row:
         pairs = [(*bags[i], *bags[j]) for i, j in draw().T]
         return lambda: [ot.emd2(a, b, cdist(X, Y), check_marginals=False) for a, X, b, Y in pairs]
 
-    name = "2,000 pairs of 10 distinct words at once, costs included"
-    return Row(name, ours, peer, "POT", target=2, aim=4, tolerance=1e-9)
+    name = f"2,000 pairs of {label} at once, costs included"
+    return Row(name, ours, peer, "POT", tolerance=1e-9, **targets)
 
 
-def search(label: str, name: str, count: int, target: float, aim: float, seed: int) -> Row:
+def search(label: str, name: str, count: int, k: int, seed: int, **targets: Any) -> Row:
     """We answer every query. gensim needs seconds for one, so it answers the median one."""
 
     def ours() -> Job:
         queries, docs = draw_queries(name, count, seed)
         index = DocumentIndex(docs, vectors(), None)
-        return Job(partial(index.nearest_many, queries, K), lambda h: [d for _, d in h[0]])
+        return Job(partial(index.nearest_many, queries, k), lambda h: [d for _, d in h[0]])
 
     def peer() -> Callable[[], list[float]]:
         (query, *_), docs = draw_queries(name, count, seed)
         distance = keyed_vectors().wmdistance
-        return lambda: sorted(distance(query, doc) for doc in docs)[:K]
+        return lambda: sorted(distance(query, doc) for doc in docs)[:k]
 
-    title = f"Exact {K}-NN, {count} queries among {label}"
-    return Row(title, ours, peer, "gensim", 0, target, aim, 1e-5, peer_share=1 / count, rounds=2)
+    title = f"Exact {k}-NN, {count} queries among {label}"
+    return Row(
+        title, ours, peer, "gensim", tolerance=1e-5, peer_share=1 / count, rounds=2, **targets
+    )
 
 
 def build_index(copies: int) -> Row:
@@ -143,14 +145,18 @@ def script(*arguments: str) -> Row:
 
 def rows(seed: int) -> list[Row]:
     return [
-        search("the tweets", "twitter", 51, 100, 300, seed),
-        search("the articles", "bbcsport", 11, 20, 50, seed),
-        many_pairs(seed),
+        search("the tweets", "twitter", 51, 5, seed, target=100, aim=300),
+        search("the articles", "bbcsport", 11, 5, seed, target=20, aim=50),
+        search("the tweets, as for choosing k", "twitter", 51, MOST_NEIGHBOURS, seed),
+        many_pairs("10 distinct words", 10, 10, seed, target=2, aim=4),
+        many_pairs("tweets of any length", 1, 100, seed),
         one_pair("10", 1, "twitter", 10, 10, 200, seed),
         one_pair("about 117", 0.5, "bbcsport", 107, 127, 20, seed),
         build_index(1),
         build_index(10),
         script("wmd.compare_documents", "--help"),
         script("wmd.compare_documents"),
+        script("wmd.search_documents"),
         script("wmd.classify_documents"),
+        script("wmd.classify_documents", "--data", "twitter", "--splits", "1"),
     ]

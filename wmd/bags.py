@@ -100,8 +100,8 @@ def stop_set(stop_words: StopWords) -> frozenset[str]:
     return frozenset(unicodedata.normalize("NFC", word.lower()) for word in stop_words)
 
 
-def listing(items: Iterable[object], most: int = 10) -> str:
+def listing(items: Iterable[object], most: int = 10, between: str = ", ") -> str:
     """The first few items, for a message of one line."""
     names = [str(item) for item in items]
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    return between.join(names[:most]) + more

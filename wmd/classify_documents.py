@@ -37,6 +37,7 @@ from wmd.flags import (
 )
 from wmd.index import METHODS, DocumentIndex
 from wmd.knn import Classifier, Score, Search, Split, make_splits, vote
+from wmd.transport import check_size
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -140,6 +141,9 @@ def main(argv: list[str] | None = None) -> None:
     known = [[word for token in doc if (word := spelling(token, vectors))] for doc in tokens]
     if not any(known):
         raise ValueError(f"no word of {data} has a vector in {args.vectors}")
+    if "wmd" not in args.skip:
+        m, n = sorted(len(set(doc)) for doc in known)[-2:]
+        check_size(m, n, "the two longest documents: ", remedy="add --skip wmd")
     keys = [tuple(sorted(doc)) for doc in every]  # the same words in any order are a copy
     splits = make_splits(keys, args.splits, args.seed)
 

@@ -81,7 +81,8 @@ class Comparison:
         if self.dropped:
             lines.append(f"Dropped, no vector: {listing(self.dropped, MOST_ROWS)}")
         if ignored := dict.fromkeys(self.a.ignored + self.b.ignored):
-            lines.append(f"Dropped, stop words and punctuation: {listing(ignored, MOST_ROWS)}")
+            words = listing(ignored, MOST_ROWS, between=" ")  # one of them may be a comma
+            lines.append(f"Dropped, stop words and punctuation: {words}")
         return "\n".join(lines)
 
 

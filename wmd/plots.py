@@ -48,8 +48,9 @@ def plot_flows(comparison: Comparison, title: str = "Flows", ax: "Axes | None" =
             label, box = f"{mass:.2f} × {cost:.2f}", {"color": "white", "alpha": 0.8, "pad": 1}
             ax.text(*spots[-1], label, size=8, ha="center", va="center", bbox=box)
 
+    legend = "moves: mass × distance" if spots else "moves, as thick as their mass"
     part = f" (the heaviest {len(moves)} of {len(every):,})" if len(every) > len(moves) else ""
-    ax.set(title=f"{title}: WMD {comparison.distance:.3f}", xlabel=f"moves: mass × distance{part}")
+    ax.set(title=f"{title}: WMD {comparison.distance:.3f}", xlabel=legend + part)
     ax.set(xlim=(-0.6, 1.6), ylim=(1, 0), xticks=[], yticks=[], frame_on=False)
     return ax.figure  # type: ignore[return-value]
 

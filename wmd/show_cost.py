@@ -69,8 +69,8 @@ def main(argv: list[str] | None = None) -> None:
     slopes = {n: np.polyfit(np.log(sizes[-3:]), np.log(ms[-3:]), 1)[0] for n, ms in times.items()}
     print(f"\nFrom p = {sizes[-3]} to {sizes[-1]}:", end=" ")
     print(", ".join(f"{name} grows as p^{slope:.1f}" for name, slope in slopes.items()) + ".")
-    print("Both distances need the cost table first. p^3 log p is the worst case of the best")
-    print("known exact methods; from a good start, the simplex usually needs far less.")
+    print("Both distances need the cost table first. p^3 log p is a worst case: from a good start,")
+    print("the simplex needs far less. Times of a few microseconds are mostly NumPy's overhead.")
 
     curves = {name: (sizes, ms) for name, ms in times.items()}
     figure = plot_curves(curves, "Time for one pair", "distinct words p", "ms", log_y=True)

@@ -13,6 +13,7 @@ from wmd.tree import Tree
 MAX_NODES = 4000  # rows plus columns
 AT_ONCE = 72  # problems: enough to share NumPy's calls, and their trees still fit the cache
 LARGEST = 1e150  # so that no sum or product overflows
+USE_RELAXED = "use the relaxed distance (relaxed_distance, or method rwmd)"
 
 
 class Transport(NamedTuple):
@@ -62,25 +63,12 @@ def _simplex(a: Array, b: Array, C: Array) -> list[Tree]:
     A cell with c_ij < u_i + v_j would lower the cost. Each round finds every row's best such
     cell, in all problems at once; a tree with none is optimal, and its prices are the proof.
     """
-    B, m, n = C.shape
-    mass = _in_grains(a, b)
-    rows, columns = _cheap_cells_first(a, b, C)
-    counts = [[m, n]] * B
-    if not mass.all():  # nodes with no mass stay outside, so their cells must never enter
-        inside = mass > 0
-        C = np.where(inside[:, :m, None] & inside[:, None, m:], C, np.inf)
-        mass = np.where(inside, mass, np.array(None))
-        counts = np.add.reduceat(inside, [0, m], axis=1, dtype=int).tolist()
-    # A memoryview hands out plain Python numbers, and only those that are asked for.
-    trees = [
-        Tree(left, zip(i.data, j.data), costs.data, m, *count)
-        for left, i, j, costs, count in zip(mass.tolist(), rows, columns, C, counts)
-    ]
+    trees, C = _greedy_trees(a, b, C)
     unsolved = trees
     while True:
         prices = chain.from_iterable([tree.price for tree in unsolved])
         improved = set()
-        for t, i, j, cost, floor in _offers(C, np.fromiter(prices, float).reshape(len(C), m + n)):
+        for t, i, j, cost, floor in _offers(C, np.fromiter(prices, float).reshape(len(C), -1)):
             tree = unsolved[t]
             if cost - tree.price[j] - tree.price[i] < floor:  # still, after the earlier pivots
                 tree.pivot(i, j, cost)
@@ -112,16 +100,29 @@ def _offers(C: Array, price: Array) -> Iterable[tuple[int, int, int, float, floa
     return zip(*[x.tolist() for x in fields])
 
 
-def _cheap_cells_first(a: Array, b: Array, C: Array) -> tuple[Array, Array]:
-    """The order for the greedy start, as row nodes and column nodes, each (B, m * n).
+def _greedy_trees(a: Array, b: Array, C: Array) -> tuple[list[Tree], Array]:
+    """First plans, which fill cheap cells first; and C, infinite at the nodes with no mass.
 
     Adding a constant to a row or a column changes no plan's rank. With their means taken out,
-    "cheap" means cheap for this row and this column, which saves about a fifth of the pivots.
+    "cheap" means cheap for this row and this column, which saves up to a fifth of the pivots.
     """
     B, m, n = C.shape
-    order = (C - C @ b[:, :, None] - a[:, None] @ C).reshape(B, m * n).argsort()
-    row = order // n
-    return row, order - row * n + m
+    mass, counts = _in_grains(a, b), [[m, n]] * B
+    centred = C - C @ b[:, :, None] - a[:, None] @ C
+    if not mass.all():  # such nodes stay outside the tree, so their cells must never enter
+        inside = mass > 0
+        closed = np.where(inside[:, :m, None] & inside[:, None, m:], 0, np.inf)
+        C, centred = C + closed, centred + closed
+        mass = np.where(inside, mass, np.array(None))
+        counts = np.add.reduceat(inside, [0, m], axis=1, dtype=int).tolist()
+    order = centred.reshape(B, m * n).argsort()
+    rows = order // n
+    columns = order - rows * n + m
+    # A memoryview hands out plain Python numbers, and only those that are asked for.
+    return [
+        Tree(left, zip(i.data, j.data), costs.data, m, *count)
+        for left, i, j, costs, count in zip(mass.tolist(), rows, columns, C, counts)
+    ], C
 
 
 def _in_grains(a: Array, b: Array) -> Array:
@@ -155,12 +156,12 @@ def _solve_with_proof(a: Array, b: Array, C: Array) -> Transport:
     return Transport(mass[:, 0] * [tree.total() for tree in trees], flows, u, v)
 
 
-def check_size(m: int, n: int, where: str = "") -> None:
-    """Refuse a problem that would take minutes."""
+def check_size(m: int, n: int, where: str = "", remedy: str = USE_RELAXED) -> None:
+    """Refuse a problem past the limit, before any time or memory is spent on it."""
     if m + n > MAX_NODES:
         raise ValueError(
             f"{where}{m:,} against {n:,} distinct words is past the exact solver's limit of "
-            f"{MAX_NODES:,} in all; use the relaxed distance (relaxed_distance, or method rwmd)"
+            f"{MAX_NODES:,} in all; {remedy}"
         )
 
 

@@ -106,6 +106,14 @@ def test_copies_cannot_lift_the_score():
     assert metrics()["accuracy"]["TF-IDF, all words"] < 0.7
 
 
+def test_classify_names_the_way_past_the_size_limit(monkeypatch):
+    monkeypatch.setattr("wmd.transport.MAX_NODES", 3)
+    write("long.tsv", "".join(f"cat car n{i}\t{'ab'[i % 2]}\n" for i in range(9)))
+    with pytest.raises(ValueError, match="2 against 2.*--skip wmd"):
+        classify_documents.main(["long.tsv", *OWN])
+    classify_documents.main(["long.tsv", *OWN, "--skip", "wmd", "--splits", "1"])
+
+
 def test_the_exact_distance_costs_more_than_the_relaxed_one():
     show_cost.main(["--most", "40", "--out", "out"])
     times = metrics()["milliseconds"]
