@@ -51,7 +51,7 @@ def relaxed_distance(
         C = cost_table(X[start : start + BLOCK], Y)
         nearest_in_b[start : start + BLOCK] = C.min(axis=1)
         nearest_in_a = np.minimum(nearest_in_a, C.min(axis=0))
-    return rounded(max(first.weights @ nearest_in_b, second.weights @ nearest_in_a))
+    return rounded(max(float(first.weights @ nearest_in_b), float(second.weights @ nearest_in_a)))
 
 
 def centroid_distance(

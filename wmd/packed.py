@@ -21,7 +21,7 @@ class PackedBags:
         ids = [number(word, len(self.vocabulary)) for bag in words for word in bag]
         self.ids = np.array(ids, dtype=np.intp)
         self.weights = np.concatenate(weights)
-        self.sizes = np.array([len(bag) for bag in words])
+        self.sizes = np.array([len(bag) for bag in words], dtype=np.intp)
         self.starts = self.sizes.cumsum() - self.sizes
         self.filled = np.flatnonzero(self.sizes)
 
