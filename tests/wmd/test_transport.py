@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from wmd import capacity_bound, centroid_bound, price_bound, relaxed_bound, solve_transport
+from wmd.tree import NONE, Tree
 
 KINDS = ("random", "equal masses", "counts", "tied costs", "all tied", "zero mass", "one row")
 
@@ -157,6 +158,22 @@ def test_the_price_bound_is_far_tighter_than_the_relaxed_one():
 def test_equal_masses_and_equal_costs_end(levels):
     a, C = np.full(120, 1 / 120), np.random.default_rng(6).integers(levels, size=(120, 120)) + 0.1
     assert_proved(a, a, C, solve_transport(a, a, C))
+
+
+@pytest.mark.parametrize("kind", ["equal masses", "counts", "all tied"])
+def test_only_rows_hang_from_empty_edges_which_is_why_no_tree_comes_twice(kind, monkeypatch):
+    pivot, thinnest = Tree.pivot, []
+
+    def watched(tree, *edge):
+        pivot(tree, *edge)
+        columns = range(tree.m, len(tree.flow))
+        thinnest.append(min(tree.flow[j] for j in columns if tree.parent[j] != NONE))
+
+    monkeypatch.setattr(Tree, "pivot", watched)
+    rng = np.random.default_rng(7)
+    for _ in range(100):
+        solve_transport(*problem(kind, rng, 16))
+    assert len(thinnest) > 100 and min(thinnest) > 0
 
 
 @pytest.mark.parametrize(("mass", "unit"), [(1e-30, 1e40), (1e9, 1e-25), (7, -1)])
