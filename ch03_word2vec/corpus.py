@@ -17,7 +17,8 @@ from common.tokenizer import Tokenizer, check_tokens
 from common.vocabulary import Vocabulary
 
 CORPORA = ("ptb", "brown", "wikitext-2")
-_PIECE = re.compile(r".{1,100000}\S*")  # a line of up to this many characters stays whole
+LONGEST_LINE = 100_000  # characters; a longer line is cut at spaces into pieces of this size
+_PIECE = re.compile(rf".{{1,{LONGEST_LINE}}}\S*")
 MORE_WORDS = "use more text, or lower the minimum count (--min-count)"
 SAFE_COUNT = 10  # subsampling's threshold is never below this many occurrences
 
@@ -71,7 +72,8 @@ def read_sentences(
         for file in text_files(path) if Path(path).is_dir() else [path]:
             for line in read_lines(file, encoding):
                 # Some corpora, such as text8, are one line, whose tokens would fill the memory.
-                yield from map(tokenizer, _PIECE.findall(line))
+                for piece in _PIECE.findall(line) if len(line) > LONGEST_LINE else [line]:
+                    yield tokenizer(piece)
 
 
 def public_sentences(name: str) -> Iterator[list[str]]:
