@@ -34,7 +34,8 @@ def word_movers_distance(
     """
     first, second, X, Y = embed_pair(a, b, vectors, stop_words, normalize)
     check_size(len(X), len(Y))
-    return rounded(least_cost(first.weights[None], second.weights[None], cost_table(X, Y)[None])[0])
+    C = cost_table(X, Y)
+    return rounded(least_cost(first.weights[None], second.weights[None], C[None]).item())
 
 
 def relaxed_distance(

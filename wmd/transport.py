@@ -12,6 +12,7 @@ from wmd.tree import Tree
 
 MAX_NODES = 4000  # rows plus columns
 AT_ONCE = 72  # problems: enough to share NumPy's calls, and their trees still fit the cache
+STRETCH = 1500  # cells that the greedy start reads one by one
 LARGEST = 1e150  # so that no sum or product overflows
 USE_RELAXED = "use the relaxed distance (relaxed_distance, or method rwmd)"
 
@@ -118,11 +119,22 @@ def _greedy_trees(a: Array, b: Array, C: Array) -> tuple[list[Tree], Array]:
     order = centred.reshape(B, m * n).argsort()
     rows = order // n
     columns = order - rows * n + m
-    # A memoryview hands out plain Python numbers, and only those that are asked for.
-    return [
-        Tree(left, zip(i.data, j.data), costs.data, m, *count)
-        for left, i, j, costs, count in zip(mass.tolist(), rows, columns, C, counts)
-    ], C
+    trees = []
+    for left, i, j, costs, count in zip(mass.tolist(), rows, columns, C, counts):
+        # A memoryview hands out plain Python numbers, and only those that are asked for.
+        cells = zip(i.data, j.data) if m * n <= STRETCH else _open_cells(i, j, left)
+        trees.append(Tree(left, cells, costs.data, m, *count))
+    return trees, C
+
+
+def _open_cells(rows: Array, columns: Array, left: list[float | None]) -> Iterator[tuple[int, int]]:
+    """A long list of cells. After each stretch, NumPy drops those of nodes with nothing `left`."""
+    stretch = STRETCH
+    while len(rows):
+        yield from zip(rows[:stretch].data, columns[:stretch].data)
+        unused = np.array([mass is not None for mass in left])
+        keep = (unused.take(rows) & unused.take(columns)).nonzero()[0]
+        rows, columns, stretch = rows.take(keep), columns.take(keep), 4 * stretch
 
 
 def _in_grains(a: Array, b: Array) -> Array:
@@ -132,8 +144,8 @@ def _in_grains(a: Array, b: Array) -> Array:
     """
     B, m = a.shape
     mass = np.concatenate([a, b], axis=1) + 1 - 1  # from 1 to 2, floats are 2^-52 apart
-    supply, demand = mass[:, :m], mass[:, m:]
-    demand[np.arange(B), b.argmax(axis=1)] += supply.sum(axis=1) - demand.sum(axis=1)
+    totals = np.add.reduceat(mass, [0, m], axis=1)
+    mass[np.arange(B), m + b.argmax(axis=1)] += totals[:, 0] - totals[:, 1]
     return mass
 
 
