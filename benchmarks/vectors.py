@@ -1,7 +1,8 @@
 """Vector files, queries and counting, on synthetic vectors and text.
 
 gensim has no co-occurrence matrix or PPMI, so those rows stand beside the loops that a reader of
-the textbook would write, and beside the whole-matrix formula.
+the textbook would write, and beside the whole-matrix formula. The peak memory of a row that
+loads a file includes making that file.
 """
 
 from functools import cache

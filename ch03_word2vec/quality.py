@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 from common.arrays import Array
 from common.vectors import WordVectors
 
-SCORES_AT_ONCE = 1 << 25  # questions x words: 128 MB
+SCORES_AT_ONCE = 1 << 23  # questions x words: 32 MB
+FEWEST_QUESTIONS = 64  # at once, or a large matrix would be read from memory for next to nothing
 
 
 class Score(NamedTuple):
@@ -40,7 +41,7 @@ def analogy_score(vectors: WordVectors, questions: Sequence[Sequence[str]]) -> S
     # Other spellings of a word, such as King beside king, are neither inputs nor rivals.
     candidates = np.fromiter(index.values(), np.intp)
     unit, columns = vectors.unit(candidates), np.searchsorted(candidates, rows)
-    right, step = 0, 1 + SCORES_AT_ONCE // max(len(unit), 1)
+    right, step = 0, max(SCORES_AT_ONCE // max(len(unit), 1), FEWEST_QUESTIONS)
     for start in range(0, len(rows), step):
         part = slice(start, start + step)
         scores = vectors.analogy_query(rows[part, :3]) @ unit.T

@@ -1,0 +1,97 @@
+"""The similarity and analogy tests, and the files that hold them."""
+
+import math
+import unicodedata
+
+import numpy as np
+import pytest
+
+from ch03_word2vec.evaluation_files import read_questions, read_scored_pairs
+from ch03_word2vec.quality import analogy_score, similarity_score, spearman
+from common.vectors import WordVectors
+from tests.common.files import write
+
+ROYALS = WordVectors(
+    ["man", "woman", "King", "queen", "king", "apple"],
+    [[1, 0, 0], [0, 9, 0], [1, 0, 1], [0, 1, 1], [-0.3, 1, 0.7], [-1, -1, 0]],
+)
+PAIRS = [("tiger", "cat", 7.5), ("밥", "rice", 9.0), ("old", "new", 1.25)]
+LINES = "tiger|cat|7.5\n밥|rice|9\nold|new|1.25\n"
+
+
+def test_spearman_gives_ties_their_mean_rank():
+    assert spearman([1, 2, 2, 30], [1, 2, 3, 4]) == pytest.approx(math.sqrt(0.9))
+    assert spearman([3, 2, 1], [1, 10, 100]) == pytest.approx(-1)
+    assert math.isnan(spearman([1], [1])) and math.isnan(spearman([], []))
+
+
+def test_scores_ignore_case_and_count_what_they_cover():
+    pairs = [("MAN", "king", 9), ("man", "woman", 5), ("man", "apple", 1), ("man", "yak", 3)]
+    assert similarity_score(ROYALS, pairs) == (pytest.approx(1), 3, 4)
+    # The second spelling of king is nearer than queen, but is no rival.
+    questions = [["man", "king", "woman", last] for last in ("Queen", "apple", "yak")]
+    assert analogy_score(ROYALS, questions) == (0.5, 2, 3)
+    assert math.isnan(analogy_score(ROYALS, questions[2:]).value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(LINES.replace("|", separator) for separator in ("\t", " ", "   ", ",", ";", ", ")),
+        "\ufeff" + LINES.replace("|", "\t").replace("\n", "\r\n\r\n"),
+        "# Word 1\tWord 2\n" + LINES.replace("|", "\t"),
+        "Our ratings,,\nWord 1,Word 2,Human (mean)\n" + LINES.replace("|", ",") + ",,\n",
+        LINES.replace("|", ";").replace(".", ","),
+        '"' + LINES.strip().replace("|", '","').replace("\n", '"\n"') + '"',
+        unicodedata.normalize("NFD", LINES.replace("|", " ")),
+    ],
+)
+def test_rated_pairs_as_people_save_them(text):
+    assert read_scored_pairs(write(text)) == PAIRS
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ",", ";"])
+def test_questions_by_section(separator):
+    text = "a|b|c|d\n: two words\ne|f|g|h\n1|2|3|4\n".replace("|", separator)
+    assert read_questions(write(text)) == {
+        "questions": [list("abcd")],
+        "two words": [list("efgh"), list("1234")],
+    }
+
+
+def test_a_heading_is_never_dropped_in_silence(capsys):
+    assert len(read_scored_pairs(write("tiger cat 7.x\nold new 1\n"))) == 1
+    assert "above line 2" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "read, text, message",
+    [
+        (read_scored_pairs, "# only this\n\n", "is empty"),
+        (read_scored_pairs, "a b 1\n\nc d nan\n", "line 3: expected two words and a rating"),
+        (read_scored_pairs, "a,b,N,1\nc,d,V,2\n", "line 1: .* got 4 fields"),
+        (read_questions, "a b c d\na b c\n", "line 2: expected four words"),
+        (read_questions, ": capitals\n", "no questions"),
+    ],
+)
+def test_a_bad_line_is_named(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(write(text))
+
+
+@pytest.mark.peers
+def test_the_scores_are_gensims():
+    models = pytest.importorskip("gensim.models")
+    rng, words = np.random.default_rng(0), [f"w{i}" for i in range(12)]
+    vectors = WordVectors(words, rng.standard_normal((12, 5), np.float32))
+    keyed = models.KeyedVectors(5)
+    keyed.add_vectors(words, vectors.matrix)
+    items = [rng.choice([*words, "yak"], 4, replace=False) for _ in range(300)]
+    items = list({frozenset(item[:2]): item for item in items}.values())  # no tied cosines
+    write("".join(f"{a}\t{b}\t{rng.integers(5)}\n" for a, b, *_ in items), "pairs.txt")
+    write(": all\n" + "".join(" ".join(item) + "\n" for item in items), "questions.txt")
+
+    ours = similarity_score(vectors, read_scored_pairs("pairs.txt")).value
+    assert ours == pytest.approx(keyed.evaluate_word_pairs("pairs.txt")[1][0])
+    ours = analogy_score(vectors, read_questions("questions.txt")["all"]).value
+    assert 0 < ours == pytest.approx(keyed.evaluate_word_analogies("questions.txt")[0])

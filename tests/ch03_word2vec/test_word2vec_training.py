@@ -1,0 +1,141 @@
+"""From a text to blocks, and from blocks to vectors."""
+
+import numpy as np
+import pytest
+
+from ch03_word2vec import corpus as corpus_module
+from ch03_word2vec import learn_vectors, synthetic
+from ch03_word2vec.blocks import Blocks, window_band
+from ch03_word2vec.corpus import Corpus, read_sentences
+from ch03_word2vec.quality import analogy_score, similarity_score
+from ch03_word2vec.training import Settings
+from common.tokenizer import tokenize
+from common.vectors import WordVectors
+from common.vocabulary import Vocabulary
+from tests.common.files import write
+
+MODELS = ["cbow", "skip-gram"]
+QUESTIONS = [question for part in synthetic.questions().values() for question in part]
+
+
+def test_rare_words_go_and_the_rest_are_numbered_as_in_any_vocabulary():
+    sentences = [["b", "x", "a"], [], ["a", "c", "b", "a", "c"]]
+    corpus = Corpus(iter(sentences), min_count=2)
+    assert corpus.vocab.words == Vocabulary.build(sentences, 2).words == ["a", "b", "c"]
+    assert corpus.vocab.counts.tolist() == [3, 2, 2] and corpus.size == 8
+    assert corpus.ids.tolist() == [1, 0, 0, 2, 1, 0, 2]
+    assert corpus.lines.tolist() == [0, 0, 2, 2, 2, 2, 2]
+
+
+def test_subsampling_follows_its_formula():
+    corpus = Corpus([["the"] * 9990 + ["yak"] * 10])
+    assert corpus.keep_chances(0.00999) == pytest.approx([0.1 + 0.01, 1])
+    assert corpus.keep_chances(0).tolist() == [1, 1]
+
+
+def test_the_band_is_the_chance_of_being_inside_a_window_of_random_size():
+    distance = abs(np.arange(7)[:, None] - np.arange(7))
+    expected = np.mean([(distance > 0) & (distance <= size) for size in (1, 2, 3)], axis=0)
+    np.testing.assert_allclose(window_band(7, 3), expected, rtol=1e-6)
+
+
+def test_blocks_pair_only_words_of_one_line_and_in_time_all_of_them():
+    lines = [[f"{line}.{i}" for i in range(size)] for line, size in enumerate([7, 1, 12, 3])]
+    corpus, seen = Corpus(lines, 1), {}
+    blocks, words = Blocks(corpus, window=2, B=5, sample=0), corpus.vocab.words
+    for seed in range(20):
+        for contexts, target, weights in blocks(np.random.default_rng(seed)):
+            for n, b, s in np.argwhere(weights):
+                seen[words[target[n, b]], words[contexts[n, s]]] = weights[n, b, s]
+    assert seen == {
+        (a, b): {1: 1, 2: 0.5}[abs(i - j)]
+        for line in lines
+        for i, a in enumerate(line)
+        for j, b in enumerate(line)
+        if 0 < abs(i - j) <= 2
+    }
+
+
+def test_text_is_read_from_files_and_folders_as_people_save_it():
+    write("\ufeffTea, please.  Tea now!\r\n밥은?\r\n", "내 글/a.txt")
+    write("3.14 didn't", "b.txt")
+    assert list(read_sentences(["내 글", "b.txt"], tokenize)) == [
+        ["tea", ",", "please", ".", "tea", "now", "!"],
+        ["밥은", "?"],
+        ["3.14", "didn't"],
+    ]
+
+
+def test_a_text_on_one_line_comes_in_pieces_with_no_word_cut():
+    words = [f"word{i}" for i in range(corpus_module.LONGEST_LINE // 4)]
+    pieces = list(read_sentences([write(" ".join(words))], str.split))
+    assert len(pieces) == 3 and [word for piece in pieces for word in piece] == words
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_vectors_solve_the_synthetic_analogies(model):
+    vectors = learn_vectors(
+        synthetic.sentences(3000, 0), model, 0, dimensions=16, sample=0, epochs=5
+    )
+    assert analogy_score(vectors, QUESTIONS).value > 0.9
+    assert similarity_score(vectors, synthetic.scored_pairs()).value > 0.6
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize("model", MODELS)
+def test_gensim_keeps_the_same_words_and_learns_no_more(model):
+    models = pytest.importorskip("gensim.models")
+    sentences = synthetic.sentences(4000, 0)
+    ours = learn_vectors(sentences, model, rng=0, epochs=5)
+    keyed = models.Word2Vec(sentences, sg=int(model == "skip-gram"), workers=1).wv
+    theirs = WordVectors(keyed.index_to_key, keyed.vectors)
+    assert sorted(ours) == sorted(theirs)
+    assert analogy_score(ours, QUESTIONS).value >= analogy_score(theirs, QUESTIONS).value - 0.03
+
+
+def test_one_seed_gives_one_result():
+    sentences = synthetic.sentences(40, 0)
+    a, b, c = (learn_vectors(sentences, rng=seed, epochs=1).matrix for seed in (1, 1, 2))
+    assert np.array_equal(a, b) and not np.array_equal(a, c)
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(
+    "settings", [{}, {"sample": 0}, {"window": 40, "sample": 0}, {"negatives": 100, "sample": 0}]
+)
+def test_training_stays_tame_when_one_word_is_half_of_the_text(model, settings):
+    rng = np.random.default_rng(0)
+    ids = rng.integers(1, 200, (60, 100)) * rng.integers(2, size=(60, 100))
+    vectors = learn_vectors(ids.astype(str).tolist(), model, 0, dimensions=20, epochs=2, **settings)
+    assert abs(vectors.matrix).max() < 10
+
+
+def test_a_short_text_gets_more_epochs_but_not_without_end():
+    corpus, epochs = Corpus([["a", "b"]], 1), []
+    for corpus.size in (2, 200_000, 10**7):
+        epochs.append(Settings().epochs_for(corpus))
+    assert epochs == [30, 10, 5] and Settings(epochs=2).epochs_for(corpus) == 2
+
+
+@pytest.mark.parametrize(
+    "sentences, settings, message",
+    [
+        ([], {}, "the text is empty"),
+        ([["a", "b", "c"]], {}, "minimum count of 5 leaves 0 .*--min-count"),
+        ([["a"] * 9], {}, "leaves 1 of"),
+        ([["a", "b"]] * 9, {"window": 0}, "window must be above 0, got 0"),
+        ([["a", "b"]] * 9, {"window": 18}, "window of 18 is wider than the text"),
+        ([["a", "b"]] * 9, {"negatives": 10**6}, "negatives 1000000 is over the limit of 100"),
+        ([["a", "b"]] * 9, {"sample": -1}, "threshold must be 0 or more"),
+        ([["a", "b"]] * 9, {"model": "glove"}, "unknown model 'glove'"),
+        ([["a"], ["b"]] * 9, {}, "no word has a neighbour"),
+    ],
+)
+def test_what_cannot_be_learnt_is_refused_with_the_value(sentences, settings, message):
+    with pytest.raises(ValueError, match=message):
+        learn_vectors(sentences, **settings)
+
+
+def test_sentences_that_are_not_tokenised_are_refused():
+    with pytest.raises(TypeError, match="tokenize it"):
+        learn_vectors(["you say goodbye"] * 9)
