@@ -6,9 +6,10 @@ comment, and a title or a header above the first item is passed over with a noti
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 
-from common.delimited import cells_of, first_rows, split_rows, usual_width
+from common.delimited import cells_of, split_rows
 from common.notices import notice
 from common.text import ENCODING, FilePath, read_text
 
@@ -21,7 +22,7 @@ def read_scored_pairs(path: FilePath, encoding: str = ENCODING) -> list[tuple[st
     def fits(fields: list[str]) -> bool:
         return len(fields) == 3 and all(fields) and math.isfinite(_rating(fields[2]))
 
-    items = _items(path, encoding, fits, "two words and a rating such as 7.5")
+    items = _items(path, encoding, fits, "just two words and then a rating such as 7.5")
     return [(a, b, _rating(rating)) for a, b, rating in items]
 
 
@@ -58,16 +59,16 @@ def _items(
                 f"{path}, line {number}: expected {expected}, got {len(fields)} fields: "
                 f"{' | '.join(fields)[:60]!r}; # starts a comment line"
             )
-    if start:
-        notice(f"{path}: what stands above line {lines[start][0]} is taken as a heading.")
+    for number, fields in lines[:start]:
+        notice(f"{path}, line {number}: {' '.join(fields)[:60]!r} is taken as a heading.")
     return [fields for _, fields in lines[start:]]
 
 
 def _numbered_fields(text: str) -> list[tuple[int, list[str]]]:
     """The lines that are not blank: as a table if they make one, or else split at spaces."""
-    rows = split_rows(text)
-    if usual_width(first_rows(rows)) >= 3:
-        return [(number, cells_of(row.strip("\0 "))) for number, row in rows.items()]
+    table = [(number, cells_of(row.strip("\0 "))) for number, row in split_rows(text).items()]
+    if 2 * sum(len(cells) >= 3 for _, cells in table) >= len(table):
+        return table
     lines = enumerate(map(str.split, text.split("\n")), 1)
     return [(number, fields) for number, fields in lines if fields]
 
@@ -75,6 +76,6 @@ def _numbered_fields(text: str) -> list[tuple[int, list[str]]]:
 def _rating(text: str) -> float:
     """7.5 or 7,5 as a number, and anything else as NaN."""
     try:
-        return float(text.replace(",", "."))
+        return float(unicodedata.normalize("NFKC", text).replace(",", "."))
     except ValueError:
         return math.nan

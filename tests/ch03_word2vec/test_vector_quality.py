@@ -59,16 +59,20 @@ def test_questions_by_section(separator):
     }
 
 
+def test_commas_inside_a_word_do_not_make_a_table():
+    assert read_scored_pairs(write("1,000,000 million 9\na b 1\nc d 2\n"))[0][0] == "1,000,000"
+
+
 def test_a_heading_is_never_dropped_in_silence(capsys):
     assert len(read_scored_pairs(write("tiger cat 7.x\nold new 1\n"))) == 1
-    assert "above line 2" in capsys.readouterr().err
+    assert "line 1: 'tiger cat 7.x' is taken as a heading" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
     "read, text, message",
     [
         (read_scored_pairs, "# only this\n\n", "is empty"),
-        (read_scored_pairs, "a b 1\n\nc d nan\n", "line 3: expected two words and a rating"),
+        (read_scored_pairs, "a b 1\n\nc d nan\n", "line 3: expected just two words"),
         (read_scored_pairs, "a,b,N,1\nc,d,V,2\n", "line 1: .* got 4 fields"),
         (read_questions, "a b c d\na b c\n", "line 2: expected four words"),
         (read_questions, ": capitals\n", "no questions"),

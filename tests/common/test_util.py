@@ -15,7 +15,7 @@ def test_the_seven_words():
     assert (
         list(WORD_TO_ID)
         == list(ID_TO_WORD.values())
-        == [*["you", "say", "goodbye", "and", "i", "hello", "."]]
+        == ["you", "say", "goodbye", "and", "i", "hello", "."]
     )
     contexts, target = util.create_contexts_target(CORPUS)
     assert contexts.tolist() == [[0, 2], [1, 3], [2, 4], [3, 1], [4, 5], [1, 6]]
