@@ -21,6 +21,7 @@ from common.vocabulary import Vocabulary
 
 MODELS: dict[str, Any] = {"tagger": Tagger, "classifier": Classifier}
 BATCH_TOKENS = 4096  # in one batch of predictions, padding included
+TRAINING_TOKENS = 32_768  # the same for training: long documents come in smaller batches
 
 
 class Example(NamedTuple):
@@ -80,7 +81,7 @@ class Labeller:
             ts, _ = pad([targets[i] for i in rows])
             return xs, ts if self.tags else ts[:, 0], lengths
 
-        return length_buckets([len(ids) for ids in inputs], batch_size, make)
+        return length_buckets([len(ids) for ids in inputs], batch_size, make, TRAINING_TOKENS)
 
     def probabilities(self, sentences: Sequence[Tokens]) -> list[Array]:
         """For each sentence: (T, labels) from a tagger, (1, labels) from a classifier.
@@ -89,8 +90,11 @@ class Labeller:
         """
         inputs = [self.features.encode(sentence) for sentence in sentences]
         results = [np.empty((0, len(self.labels)))] * len(inputs)
+        sizes = np.array([len(ids) for ids in inputs])
+        (wanted,) = sizes.nonzero()
         with evaluating(self.model):
-            for rows in _batches_by_length(np.array([len(ids) for ids in inputs])):
+            for group in by_length(sizes[wanted], 256, BATCH_TOKENS):
+                rows = wanted[group]
                 xs, lengths = self.features.stack([inputs[i] for i in rows])
                 ys = softmax(self.model.predict(xs, lengths))
                 for i, y, length in zip(rows, ys, lengths):
@@ -105,16 +109,3 @@ class Labeller:
     def accuracy(self, examples: Sequence[Example]) -> float:
         """The share of the labels that are predicted."""
         return float(self.correct(examples).mean())
-
-
-def _batches_by_length(lengths: Array) -> list[Array]:
-    """The sentences that have tokens, in groups of similar length and of bounded size."""
-    groups = [rows[lengths[rows] > 0] for rows in by_length(lengths, 256)]
-    return [
-        part
-        for rows in groups
-        if len(rows)
-        for part in np.array_split(
-            rows, min(len(rows), math.ceil(len(rows) * lengths[rows[-1]] / BATCH_TOKENS))
-        )
-    ]

@@ -115,6 +115,11 @@ def test_probabilities_do_not_depend_on_the_company(kind, batch_tokens, monkeypa
     assert ours.model.training
 
 
+def test_long_documents_train_in_smaller_batches():
+    batches = labeller("classifier").batches([Example(["a"] * 3000, ["x"])] * 12, batch_size=32)
+    assert [len(xs) for xs, _, _ in batches(np.random.default_rng(0))] == [6, 6]
+
+
 def test_a_label_unseen_in_training_counts_as_a_mistake():
     ours = labeller("classifier")
     assert ours.accuracy([Example(["cats"], [label]) for label in "xyzz"]) == 0.25
