@@ -91,19 +91,19 @@ class SampledSigmoidLoss(Layer):
 
     def forward(self, x: Array, weights: Array) -> float:
         N, B, columns = x.shape
-        sign, spread = _drawn_then_true(weights.shape[-1], columns, self.k, x.dtype)
+        sign, spread = _drawn_then_true(B, weights.shape[-1], columns, self.k, x.dtype)
         w = weights.astype(x.dtype, copy=False) @ spread  # the weight of every term
         z = sign * x  # with the true words' scores negated, every term is log(1 + exp(z))
         e = np.exp(z.clip(-LARGEST_EXPONENT, LARGEST_EXPONENT))
         total = 1 + e
         terms = np.maximum(np.log(total), z)  # beyond the cap, log(1 + exp(z)) is z itself
         self.cache = e / total, sign, w
-        return float(np.vdot(np.broadcast_to(w, z.shape), terms)) / (N * B)
+        return float((terms.reshape(-1, w.size) @ w.ravel()).sum()) / (N * B)
 
     def backward(self, dout: float = 1) -> Array:
         sigmoid_z, sign, w = self.cache
         N, B, _ = sigmoid_z.shape
-        return w * sigmoid_z * (sign * (float(dout) / (N * B)))
+        return float(dout) / (N * B) * sign * w * sigmoid_z
 
 
 class NegativeSamplingLoss(Layer):
@@ -170,14 +170,14 @@ def as_columns(ids: Array) -> Array:
 
 
 @cache
-def _drawn_then_true(S: int, columns: int, k: int, dtype: np.dtype) -> tuple[Array, Array]:
+def _drawn_then_true(B: int, S: int, columns: int, k: int, dtype: np.dtype) -> tuple[Array, Array]:
     """Two constants for rows of K drawn words followed by S true ones.
 
-    sign:    (K + S,), 1 for a drawn word and -1 for a true one
+    sign:    (B, K + S), 1 for a drawn word and -1 for a true one; one row would broadcast slowly
     spread:  (S, K + S), which keeps each true word's weight and gives each drawn word k / K of it
     """
     K = columns - S
-    sign = np.repeat([1, -1], [K, S])
+    sign = np.hstack([np.ones((B, K)), -np.ones((B, S))])
     spread = np.hstack([np.full((S, K), k / K), np.eye(S)])
     return sign.astype(dtype), spread.astype(dtype)
 

@@ -72,7 +72,7 @@ class Settings:
         Longer blocks cut fewer pairs apart, but score more pairs outside the window. Fewer
         negatives would each stand for more pairs, and make the vectors noisier.
         """
-        B = max(10, 2 * self.window)
+        B = max(8, math.ceil(1.6 * self.window))
         return B, math.ceil(self.negatives * B / 5)
 
 
