@@ -11,6 +11,13 @@ FOLDER = Path(__file__).parent / "figures"
 
 # A script with its flags: {a figure's name here: its name in the script's run folder}
 FIGURES = {
+    "wmd.compare_documents": {"wmd-flows": "flows", "wmd-costs": "costs"},
+    "wmd.show_cost": {"wmd-time": "cost"},
+    "wmd.classify_documents --data bbcsport": {"wmd-knn": "errors"},
+    "ch_rnn.show_tensors": {"tensors": "tensors"},
+    "ch_rnn.show_gradient_flow": {"gradient-flow": "gradient_flow"},
+    "ch_rnn.show_lstm_gates": {"john-and-jane": "accuracy", "gates": "gates"},
+    "ch_rnn.train_pos_tagger": {"google-tags": "tags"},
     "ch_rnn.show_teacher_forcing": {"teacher-forcing": "teacher-forcing"},
     "ch_rnn.train_seq2seq --data addition": {"addition": "validation"},
     "ch_attention.show_length_effect": {"length": "length"},
