@@ -82,7 +82,8 @@ class SampledSigmoidLoss(Layer):
         loss = sum_s weight_s (-log sigmoid(x_s) - k / K sum_n log sigmoid(-x_n)),
                averaged over the N B predictions
 
-    x: (N, B, K + S) scores, the drawn words first; weights: (N, B, S), or (B, S) for all blocks
+    x: (N, B, K + S) scores: of K // 2 drawn words, the true words, and the other drawn ones
+    weights: (N, B, S), or (B, S) for all blocks
     """
 
     def __init__(self, k: int) -> None:
@@ -91,7 +92,8 @@ class SampledSigmoidLoss(Layer):
 
     def forward(self, x: Array, weights: Array) -> float:
         N, B, columns = x.shape
-        sign, spread = _drawn_then_true(B, weights.shape[-1], columns, self.k, x.dtype)
+        S = weights.shape[-1]
+        sign, spread = _sign_and_spread(B, S, columns - S, self.k, x.dtype)
         w = weights.astype(x.dtype, copy=False) @ spread  # the weight of every term
         z = sign * x  # with the true words' scores negated, every term is log(1 + exp(z))
         e = np.exp(z.clip(-LARGEST_EXPONENT, LARGEST_EXPONENT))
@@ -145,7 +147,7 @@ class NegativeSamplingLoss(Layer):
         self.cache = np.shape(h), pool
         target = as_columns(target)
         negatives = self.sampler.get_negative_sample(target)
-        candidates = np.concatenate([negatives, target], axis=1)  # `OneUpdateSGD` prefers the last
+        candidates = _amid(negatives, target)
         scores = self.dot.forward(_as_blocks(np.asarray(h)), candidates)
         if pool is not None:
             # (pool h) . w = pool (h . w), and a row of scores is much shorter than a vector.
@@ -169,16 +171,25 @@ def as_columns(ids: Array) -> Array:
     return ids[:, None] if ids.ndim == 1 else ids
 
 
+def _amid(drawn: Array, true: Array) -> Array:
+    """(R, K), (R, S) -> (R, K + S), with the true words' columns in the middle.
+
+    `OneUpdateSGD` applies a word's last row. With one kind always last, a word that is in most
+    blocks would learn only from that kind.
+    """
+    half = drawn.shape[1] // 2
+    return np.concatenate([drawn[:, :half], true, drawn[:, half:]], axis=1)
+
+
 @cache
-def _drawn_then_true(B: int, S: int, columns: int, k: int, dtype: np.dtype) -> tuple[Array, Array]:
-    """Two constants for rows of K drawn words followed by S true ones.
+def _sign_and_spread(B: int, S: int, K: int, k: int, dtype: np.dtype) -> tuple[Array, Array]:
+    """The two constants of `SampledSigmoidLoss`.
 
     sign:    (B, K + S), 1 for a drawn word and -1 for a true one; one row would broadcast slowly
     spread:  (S, K + S), which keeps each true word's weight and gives each drawn word k / K of it
     """
-    K = columns - S
-    sign = np.hstack([np.ones((B, K)), -np.ones((B, S))])
-    spread = np.hstack([np.full((S, K), k / K), np.eye(S)])
+    sign = _amid(np.ones((B, K)), -np.ones((B, S)))
+    spread = _amid(np.full((S, K), k / K), np.eye(S))
     return sign.astype(dtype), spread.astype(dtype)
 
 

@@ -57,7 +57,7 @@ def sentences(count: int, rng: Rng = None) -> list[list[str]]:
 def trained_vectors(rng: Rng = None) -> WordVectors:
     """Skip-gram vectors of this corpus, learnt in a fraction of a second."""
     rng = as_rng(rng)
-    return learn_vectors(sentences(5000, rng), rng=rng, dimensions=16, sample=0, epochs=5)
+    return learn_vectors(sentences(5000, rng), rng=rng, dimensions=16, epochs=10)
 
 
 def scored_pairs() -> list[tuple[str, str, float]]:

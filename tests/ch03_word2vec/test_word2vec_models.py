@@ -128,9 +128,9 @@ def test_a_block_has_the_loss_of_its_pairs(kind):
 
 
 def test_scores_of_a_thousand_give_an_exact_loss_and_a_finite_gradient():
-    loss, x = SampledSigmoidLoss(1), np.array([[[1000, -1000]], [[-1000, 1000]]], np.float32)
+    loss, x = SampledSigmoidLoss(1), np.array([[[-1000, 1000]], [[1000, -1000]]], np.float32)
     assert loss.forward(x, np.ones((1, 1))) == pytest.approx(1000)
-    np.testing.assert_allclose(loss.backward(), [[[0.5, -0.5]], [[0, 0]]], atol=1e-30)
+    np.testing.assert_allclose(loss.backward(), [[[-0.5, 0.5]], [[0, 0]]], atol=1e-30)
     assert loss.backward().dtype == np.float32
 
 

@@ -74,11 +74,10 @@ def test_a_text_on_one_line_comes_in_pieces_with_no_word_cut():
 
 @pytest.mark.parametrize("model", MODELS)
 def test_the_vectors_solve_the_synthetic_analogies(model):
-    vectors = learn_vectors(
-        synthetic.sentences(3000, 0), model, 0, dimensions=16, sample=0, epochs=5
-    )
+    vectors = learn_vectors(synthetic.sentences(3000, 0), model, 0, dimensions=16, epochs=10)
     assert analogy_score(vectors, QUESTIONS).value > 0.9
     assert similarity_score(vectors, synthetic.scored_pairs()).value > 0.6
+    assert vectors.similarity("king", "girl") < 0.6  # they share no trait
 
 
 @pytest.mark.peers
