@@ -68,7 +68,10 @@ def finish(
 
     history = trainer.history
     steps = np.arange(1, history.epochs + 1) * (history.steps // history.epochs)
-    curves = {"batches of 3": trainer.curve(), "whole text": (steps, history.scores)}
+    curves: dict[str, tuple] = {
+        "batches of 3": trainer.curve(),
+        "whole text": (steps, history.scores),
+    }
     figure = plot_curves(curves, f"Training loss of {name}", "step", "loss")
     ax = figure.axes[0]
     ax.lines[0].set_alpha(0.3)

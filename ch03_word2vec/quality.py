@@ -71,7 +71,7 @@ def _look_up(
     """The (covered, size) rows of the items whose words are all known, and which those are."""
     rows = np.array([[index.get(word.lower(), -1) for word in item] for item in items], np.intp)
     rows = rows.reshape(-1, size)
-    covered = (rows >= 0).all(axis=1)
+    covered = rows.min(axis=1) >= 0
     return rows[covered], covered
 
 
