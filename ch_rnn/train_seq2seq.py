@@ -76,7 +76,7 @@ def explain(task: Task, model: Seq2seq) -> None:
     rows = [(text, look_up(text), translate(text).text, korean) for text, korean in EXAMPLES]
     print(format_table(rows, ["English", "word for word", "seq2seq", "Korean"]))
     right = sum(look_up(text) == korean for text, korean in task.test)
-    print(f"It gets {right} of the {len(task.test)} test sentences right.")
+    print(f"Word for word gets {right} of the {len(task.test)} test sentences right.")
 
     text = EXAMPLES[0][0]
     with evaluating(model):

@@ -34,7 +34,7 @@ def main(argv: list[str] | None = None) -> None:
         config[side] = {"words": codec.vocabulary.words, "merges": codec.merges, **codec.options}
     weights: dict[str, Any] = pytorch_weights(translator.model)
 
-    run = Run(args, "pytorch")
+    run = Run(args, "pytorch", protected=["config.json"])
     with atomic_write(run.path("weights.npz")) as file:
         np.savez(file, **weights)
     with atomic_write(run.path("config.json")) as file:

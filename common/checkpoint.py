@@ -110,7 +110,8 @@ def read_model(path: str | Path, kinds: str | Collection[str] | None = None) -> 
     accepted = [kinds] if isinstance(kinds, str) else kinds
     if accepted is not None and card.kind not in accepted:
         raise ValueError(
-            f"{path} holds a model of kind {card.kind}, but this needs {' or '.join(accepted)}"
+            f"{path} holds a model of kind {card.kind}, but this needs {' or '.join(accepted)}; "
+            "use a script from the folder of the one that trained it"
         )
     return SavedModel(path, card, arrays, header.get("notes", {}))
 

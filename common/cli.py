@@ -48,6 +48,7 @@ def script_parser(
     reads:  adds --encoding, for a script that reads the user's files
     """
     parser = _Parser(description=doc, epilog=f"example:\n  {example}", formatter_class=_Help)
+    parser.allow_abbrev = False  # or a mistaken --text FILE would pass as --text-column
     add = parser.add_argument_group("common options").add_argument
     add("--seed", type=whole_number, default=0, help="one seed gives one result")
     if trains:
@@ -101,6 +102,8 @@ def run_script(main: Callable[[], object]) -> None:
     """Call `main`. A user's mistake ends in one line and a non-zero exit, with no traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for consoles that lack Hangul
+        if not (sys.stdout.isatty() or "PYTHONIOENCODING" in os.environ):
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # as we read files
     try:
         main()
         sys.stdout.flush()

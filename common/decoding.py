@@ -101,6 +101,8 @@ def beam_search(
     that ends keeps its place in the beam, which makes a beam of 1 the greedy search.
     """
     check_positive("beam_search", beam_size=beam_size)
+    if not 0 <= length_penalty <= 10:
+        raise ValueError(f"beam_search: length_penalty must be in 0 .. 10, got {length_penalty}")
     ids, limit, paths = _begin(start_ids, max_length, end_id)
     room, best = np.full(len(ids), beam_size), np.full(len(ids), -np.inf)
     owner = parent = np.arange(len(ids))  # each row's output, and its row in the state

@@ -48,7 +48,7 @@ def summary(model: Any) -> None:
     print(f"{total} weights, {size / 1e6:.1f} MB")
 
 
-def trace(model: Any, *inputs: Any, **keywords: Any) -> None:
+def trace(model: Any, *inputs: Any, depth: float = math.inf, **keywords: Any) -> None:
     """Run one forward and backward pass on a copy of `model`, and print what each layer saw.
 
     in, out:  the shapes at the layer's first call
@@ -56,7 +56,8 @@ def trace(model: Any, *inputs: Any, **keywords: Any) -> None:
     |dW|:     the norm of the gradients of its weights
 
     The backward pass starts from 1 at a loss, and from random numbers at any other output.
-    If a layer raises an error, the table up to that layer is printed first.
+    If a layer raises an error, the table up to that layer is printed first. `depth` limits
+    the table to that many levels below the model.
     """
     with sandbox(model, inputs, keywords, float64=False) as box:
         labels, layers = _labels(box.layer), dict(walk(box.layer))
@@ -72,7 +73,7 @@ def trace(model: Any, *inputs: Any, **keywords: Any) -> None:
             rows = [
                 (labels[path], *record.cells(layers[path]))
                 for path, record in records.items()
-                if record.calls
+                if record.calls and (not path or path.count(".") < depth)
             ]
             print(format_table(rows, ["layer", "calls", "in", "out", "|dout|", "|dW|"]))
     if is_loss(outputs):

@@ -179,6 +179,8 @@ class Adam(Optimizer):
         super().__init__(lr)
         self.beta1 = check_fraction(self, "beta1", beta1)
         self.beta2 = check_fraction(self, "beta2", beta2)
+        if not 0 <= weight_decay < math.inf:
+            raise ValueError(f"{name_of(self)}: weight_decay must be 0 or more, got {weight_decay}")
         self.eps, self.weight_decay = eps, weight_decay
 
     def step(self, W: Array, g: Array, /, *memory: Array) -> None:

@@ -2,8 +2,10 @@
 
 import argparse
 import json
+import os
 import tempfile
 import time
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,10 +25,11 @@ NOT_SETTINGS = ("out", "overwrite", "resume", "show")  # flags that leave the re
 class Run:
     """Make the folder, or find it again for --resume, and prove that it can be written.
 
-    Create it after the settings in `args` are final and before training starts.
+    Create it after the settings in `args` are final and before training starts. `protected`
+    names further files that only --overwrite may replace.
     """
 
-    def __init__(self, args: argparse.Namespace, name: str) -> None:
+    def __init__(self, args: argparse.Namespace, name: str, protected: Sequence[str] = ()) -> None:
         settings = {key: value for key, value in vars(args).items() if key not in NOT_SETTINGS}
         self.settings = json.loads(to_json({"script": name, **settings}))
         self.resume = getattr(args, "resume", False)
@@ -36,7 +39,7 @@ class Run:
         if self.resume:
             self.folder = self._stopped_run(out, name)
         elif out:
-            self.folder = _chosen_folder(out, getattr(args, "overwrite", False))
+            self.folder = _chosen_folder(out, getattr(args, "overwrite", False), protected)
         else:
             self.folder = _new_folder(name)
         try:
@@ -82,7 +85,8 @@ class Run:
             except ValueError as error:  # it may be another command's run
                 problem = str(error)
                 continue
-            changed = [k for k, v in self.settings.items() if k != "epochs" and stored.get(k) != v]
+            stored["epochs"] = self.settings.get("epochs")
+            changed = [k for k, v in self.settings.items() if not _same(stored.get(k), v)]
             if not changed:
                 return file.parent
             key = changed[0]
@@ -93,14 +97,24 @@ class Run:
         raise ValueError(f"cannot resume: {problem}")
 
 
-def _chosen_folder(folder: Path, overwrite: bool) -> Path:
+def _same(a: Any, b: Any) -> bool:
+    """Whether two settings are equal, as "data.csv" and "./data.csv" are."""
+    texts = isinstance(a, str) and isinstance(b, str)
+    return os.path.abspath(a) == os.path.abspath(b) if texts else a == b
+
+
+def _chosen_folder(folder: Path, overwrite: bool, protected: Sequence[str]) -> Path:
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"--out {folder} is a file; name a folder")
-    trained = [*folder.glob("*.npz"), *folder.glob("vectors.bin")]
-    if trained and not overwrite:
+    kept = [file for name in ("*.npz", "vectors.bin", *protected) for file in folder.glob(name)]
+    stopped = list(folder.glob("*.resume.npz"))
+    if kept and not overwrite:
         raise ValueError(
-            f"{min(trained)} exists; choose another --out, or add --overwrite to replace it"
+            f"{min(kept)} exists; choose another --out, or add --overwrite to replace it"
+            + (", or --resume to go on with its training" if stopped else "")
         )
+    for file in stopped:  # or a later --resume could mix the old run's models into this one
+        file.unlink()
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 

@@ -87,6 +87,6 @@ def _not_text(path: Path, cause: str) -> str:
     if zipfile.is_zipfile(path):
         return f"{path} is a zip archive; unpack it and name the file inside"
     return (
-        f"{path} {cause}; name its encoding with --encoding, "
-        "such as cp949 (Korean Windows), utf-16 or cp1252"
+        f"{path} {cause}; name its encoding with --encoding, such as utf-8, cp949 (Korean "
+        "Windows), utf-16 or cp1252. It applies to all of a command's files"
     )

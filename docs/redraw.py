@@ -11,6 +11,9 @@ FOLDER = Path(__file__).parent / "figures"
 
 # A script with its flags: {a figure's name here: its name in the script's run folder}
 FIGURES = {
+    "ch03_word2vec.train_cbow": {"cbow-loss": "loss"},
+    "ch03_word2vec.show_analogy": {"analogy": "analogy"},
+    "ch03_word2vec.train_skip_gram --data ptb": {"word-map": "word_map"},
     "wmd.compare_documents": {"wmd-flows": "flows", "wmd-costs": "costs"},
     "wmd.show_cost": {"wmd-time": "cost"},
     "wmd.classify_documents --data bbcsport": {"wmd-knn": "errors"},

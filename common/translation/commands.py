@@ -6,7 +6,7 @@ from pathlib import Path
 from common import plotting
 from common.cli import input_batches, positive_int, script_parser
 from common.notices import notice
-from common.translation.translator import Translator
+from common.translation.translator import Translation, Translator
 
 MOST_FIGURES = 20
 
@@ -21,6 +21,10 @@ def translate_command(doc: str | None, script: str, argv: list[str] | None, *cla
     add("--length-penalty", type=float, default=1.0, help="higher favours longer outputs")
     add("--alignment", metavar="PNG", help=f"draw the attention of the first {MOST_FIGURES} texts")
     args = parser.parse_intermixed_args(argv)
+    if args.alignment and (
+        Path(args.alignment).is_dir() or not Path(args.alignment).parent.is_dir()
+    ):
+        raise ValueError(f"--alignment {args.alignment} must name a file in an existing folder")
 
     translator = Translator.load(args.model, *classes)
     number = 0
@@ -32,10 +36,17 @@ def translate_command(doc: str | None, script: str, argv: list[str] | None, *cla
                 notice(f"line {number}: the model never saw {unseen}")
             print(result.text)
             if args.alignment and result.pieces and number <= MOST_FIGURES:
-                figure, path = result.figure(), _unused(Path(args.alignment))
-                plotting.save_figure(figure, path)
-                notice(f"line {number}: the alignment is in {path}")
+                notice(f"line {number}: {_draw(result, Path(args.alignment))}")
         print(end="", flush=True)
+
+
+def _draw(result: Translation, path: Path) -> str:
+    """Save the alignment, and say where."""
+    if result.alignment is None:
+        return "this model has no attention, so there is no alignment to draw"
+    path = _unused(path)
+    plotting.save_figure(result.figure(), path)
+    return f"the alignment is in {path}"
 
 
 def _unused(path: Path) -> Path:

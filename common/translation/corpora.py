@@ -62,6 +62,8 @@ def load_corpus(args: argparse.Namespace) -> Corpus:
         raise ValueError("--source and --target go together; for one table, use --pairs")
     if sum(map(bool, (args.data, args.pairs, args.source))) > 1:
         raise ValueError("give only one of --data, --pairs, and --source with --target")
+    if (args.source_column or args.target_column) and not args.pairs:
+        raise ValueError("--source-column and --target-column choose columns of --pairs FILE")
     if args.pairs:
         columns = args.source_column, args.target_column
         corpus = own_corpus(read_pairs(args.pairs, args.encoding, *columns))

@@ -47,3 +47,11 @@ def test_several_models_each_keep_a_file_and_a_score():
     metrics = json.loads(Path("run/metrics.json").read_text(encoding="utf-8"))
     assert list(metrics["models"]) == ["plain", "reversed", "peeky"]
     assert metrics["test_chrf"] == metrics["models"]["peeky"]["test_chrf"]
+
+
+def test_asking_a_model_without_attention_for_its_alignment_loses_no_line(capsys):
+    train_seq2seq.main(["--epochs", "8", "--out", "m"])
+    capsys.readouterr()
+    translate.main(["m", "I love you", "thank you", "--alignment", "a.png"])
+    out, err = capsys.readouterr()
+    assert len(out.splitlines()) == 2 and "no attention" in err

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from common import summary, trace
-from common.layers import MatMul, SoftmaxWithLoss
+from common.layers import MatMul, MultiHeadAttention, SoftmaxWithLoss
 from tests.common.toy_models import classifier, normal, three_classes, tied_language_model
 
 
@@ -73,3 +73,9 @@ def test_trace_shows_how_far_a_failing_pass_came(capsys):
     rows = table(capsys)
     assert rows["tanh: Tanh"] == ["1", "(30, 8)", "(30, 8)"]
     assert rows["output: AffineSoftmaxLoss"] == ["1", "(30, 8) (5,)", "failed"]
+
+
+def test_trace_can_stop_at_a_depth(capsys):
+    trace(MultiHeadAttention.create(4, 2), np.ones((1, 3, 4), np.float32), depth=1)
+    out = capsys.readouterr().out
+    assert "ScaledDotProductAttention" in out and "Dropout" not in out

@@ -115,6 +115,7 @@ def test_a_mistake_ends_without_a_traceback(error, code):
 
 def test_hangul_does_not_crash_a_console_that_lacks_it(monkeypatch):
     console = io.TextIOWrapper(io.BytesIO(), "cp1252")
+    console.isatty = lambda: True
     monkeypatch.setattr(sys, "stdout", console)
     run_script(lambda: print("난 ok"))
     assert console.buffer.getvalue().strip() == rb"\ub09c ok"
@@ -134,3 +135,31 @@ def test_standard_input_is_read_like_a_file(monkeypatch):
     with pytest.raises(ValueError, match="--encoding klingon is unknown"):
         pipe(b"a")
         list(input_lines([], "klingon"))
+
+
+def test_overwriting_leaves_nothing_of_the_old_run_to_resume():
+    script("--out", "m")
+    Path("m/other.resume.npz").write_bytes(Path("m/model.resume.npz").read_bytes())
+    with pytest.raises(ValueError, match="--resume"):
+        script("--out", "m")
+    script("--out", "m", "--overwrite", "--lr", "0.1")
+    assert [file.name for file in Path("m").glob("*.resume.npz")] == ["model.resume.npz"]
+
+
+def test_a_protected_file_needs_overwrite():
+    Path("config.json").write_text("mine")
+    with pytest.raises(ValueError, match="config.json exists"):
+        Run(script_parser("", "").parse_args(["--out", "."]), "toy", protected=["config.json"])
+
+
+def test_a_flag_is_never_guessed_from_its_beginning(capsys):
+    with pytest.raises(SystemExit):
+        script("--epo", "2")
+    assert "unrecognized" in capsys.readouterr().err
+
+
+def test_redirected_output_is_utf_8(monkeypatch):
+    monkeypatch.delenv("PYTHONIOENCODING", raising=False)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    run_script(lambda: print("난", end=""))
+    assert sys.stdout.buffer.getvalue() == "난".encode()
