@@ -105,7 +105,7 @@ class Worker:
 
 
 class PeakMemory:
-    """The most memory that a `with` block adds, its child processes included. Linux only."""
+    """The most memory that a `with` block adds or, if it runs a script, that one's. Linux only."""
 
     peak: float | None = None
 
@@ -124,13 +124,16 @@ class PeakMemory:
         self.done.set()
         self.watcher.join()
         if self.before is not None:
-            self.peak = max(_high_water("self") - self.before, 0) + self.children
+            self.peak = self.children or max(_high_water("self") - self.before, 0)
 
     def _watch_children(self) -> None:
         while not self.done.wait(0.01):
             with suppress(OSError):
                 children = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
-                self.children = max(self.children, sum(map(_high_water, children)))
+                # Until a child starts its own program, it reports this process's memory.
+                own = Path("/proc/self/cmdline").read_bytes()
+                started = [c for c in children if Path(f"/proc/{c}/cmdline").read_bytes() != own]
+                self.children = max(self.children, sum(map(_high_water, started)))
 
 
 def _high_water(process: str) -> int:
