@@ -60,9 +60,7 @@ def explain(translate: Translator, text: str) -> None:
 
     print(f'\nThe encoder turns "{text}" into one state for each word:')
     print(format_table([word, *h[:4], "..."] for word, h in zip(result.source, hs[0])))
-    print(
-        f"\nEach output word weighs them anew. Their weighted sum, the context, has {hs.shape[2]} numbers:"
-    )
+    print("\nEach output word weighs them anew. The weighted sum is its context:")
     rows = zip(result.pieces, result.alignment, contexts)
     header = ["output", *result.source, "|", "context"]
     print(format_table(([word, *a, "|", *c[:4], "..."] for word, a, c in rows), header))
