@@ -6,8 +6,8 @@ A model takes part through two methods:
     step(state, ids)   -> (scores, state)      ids: (N,), scores: (N, V)
 
 A state is a dict of arrays, or of further dicts, whose first axis is the batch. The decoder
-drops and repeats rows as outputs end and branch. If a step leaves attention weights (N, S)
-under "alignment", the results carry them.
+drops and repeats rows as outputs end and branch, and may overwrite the scores. If a step leaves
+attention weights (N, S) under "alignment", the results carry them.
 """
 
 from collections.abc import Callable, Sequence
@@ -75,7 +75,7 @@ def generate(
             if len(live) < len(ids):
                 state, ids, owner = take_rows(state, live), ids[live], owner[live]
             scores, state = model.step(state, ids)
-            ids = choose(_without(scores.copy(), skip_ids) if len(skip_ids) else scores)
+            ids = choose(_without(scores, skip_ids))
             paths.extend(live, ids, state.get("alignment"))
             ended = (ids == end_id) | (paths.length >= limit[owner])
             paths.finish(owner[ended], np.flatnonzero(ended))

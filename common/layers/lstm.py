@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from common.arrays import Array
+from common.arrays import Array, row_blocks
 from common.layers.packing import Packing
 from common.layers.recurrent import Recurrent, TimeRecurrent, back_through, split_blocks
 
@@ -36,14 +36,17 @@ def lstm_slopes(gates: Array, c_prev: Array, tanh_c: Array) -> tuple[Array, Arra
 
     None depends on the gradient from above, so the K rows may hold every step at once.
     """
-    f, g, i, o = split_blocks(gates, 4)
-    slopes = gates * (1 - gates)  # sigmoid's slope; g's block is replaced below
-    slope_f, slope_g, slope_i, slope_o = split_blocks(slopes, 4)
-    slope_f *= c_prev  # dc/da_f
-    slope_g[...] = (1 - g * g) * i  # dc/da_g
-    slope_i *= g  # dc/da_i
-    slope_o *= tanh_c  # dh/da_o
-    return slopes, o * (1 - tanh_c * tanh_c), f
+    slopes, dh_dc = np.empty_like(gates), np.empty_like(tanh_c)
+    for rows in row_blocks(gates):  # the ten passes over a block then stay in the cache
+        f, g, i, o = split_blocks(gates[rows], 4)
+        slope_f, slope_g, slope_i, slope_o = split_blocks(slopes[rows], 4)
+        np.multiply(gates[rows], 1 - gates[rows], out=slopes[rows])  # sigmoid's slope
+        slope_f *= c_prev[rows]  # dc/da_f
+        np.multiply(1 - g * g, i, out=slope_g)  # dc/da_g, with tanh's slope instead
+        slope_i *= g  # dc/da_i
+        slope_o *= tanh_c[rows]  # dh/da_o
+        np.multiply(o, 1 - tanh_c[rows] ** 2, out=dh_dc[rows])
+    return slopes, dh_dc, split_blocks(gates, 4)[0]
 
 
 def lstm_gates_backward(slopes: Array, dh_dc: Array, f: Array, dh: Array, dc: Array) -> Array:
