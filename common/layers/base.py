@@ -1,4 +1,4 @@
-"""The base class. It is optional: any object with forward, backward, params and grads is a layer."""
+"""The optional base class. Any object with forward, backward, params and grads is a layer."""
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
