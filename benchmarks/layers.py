@@ -26,6 +26,7 @@ from common.layers import (
     SoftmaxWithLoss,
     Tanh,
 )
+from common.muon import ROUNDS, Muon
 from common.trainer import Trainer
 
 # Our optimizer, and PyTorch's with the same rule.
@@ -48,6 +49,7 @@ def rows(seed: int) -> list[Row]:
         optimizer_row(seed, "Adam", "2 small weights", [(7, 5), (5, 7)]),
         *(optimizer_row(seed, name, "5M weights", model_shapes(V, D)) for name in OPTIMIZERS),
         optimizer_row(seed, "Adam", "5M weights, peer as by default", model_shapes(V, D), False),
+        muon_row(seed, D),
         clipping_row(seed, model_shapes(V, D)),
         trainer_row(seed),
         gradcheck_row(seed),
@@ -174,6 +176,29 @@ def optimizer_row(
 
     peer_name = "PyTorch (fused)" if "fused" in options else "PyTorch"
     return Row(f"{name} update, {size}", ours, peer, peer_name)
+
+
+def muon_row(seed: int, D: int) -> Row:
+    """One update of 8 hidden matrices. PyTorch orthogonalises in bfloat16, so it agrees roughly."""
+    shapes: list[tuple[int, ...]] = [(D, D), (D, 2 * D)] * 4
+
+    def moves(params: list[Array]) -> list[Array]:
+        return [W - before for W, before in zip(params, normal(seed, *shapes))]
+
+    def ours() -> Job:
+        params, grads = normal(seed, *shapes), normal(seed + 1, *shapes)
+        rule = Muon(params, lr=0.1)
+        return Job(lambda: rule.update(params, grads), lambda _: moves(params))
+
+    def peer() -> Job:
+        import torch
+
+        params = with_gradients(seed, shapes)
+        options = {"ns_steps": ROUNDS, "adjust_lr_fn": "match_rms_adamw"}
+        rule = torch.optim.Muon(params, lr=0.1, weight_decay=0, momentum=0.9, **options)
+        return Job(rule.step, lambda _: moves([W.detach().numpy() for W in params]))
+
+    return Row(f"Muon update, 8 matrices of width {D}", ours, peer, "PyTorch", tolerance=0.05)
 
 
 def clipping_row(seed: int, shapes: list[tuple[int, ...]]) -> Row:

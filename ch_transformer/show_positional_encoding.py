@@ -57,6 +57,7 @@ def main(argv: list[str] | None = None) -> None:
     plot_heatmap(P[:24], positions, columns, title, "column", "position", ax=left, limits=(-1, 1))
     waves = {f"column {i}": (range(60), P[:60, i]) for i in (4, 8, 12)}
     plot_curves(waves, "Later columns turn more slowly", "position", "value", ax=right)
+    right.set_ylim(-1.1, 1.9)  # room for the legend
     run.save_figure(figure, "positional-encoding")
     run.finish()
 
