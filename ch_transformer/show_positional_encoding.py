@@ -52,9 +52,8 @@ def main(argv: list[str] | None = None) -> None:
     print(f"  {order_effect(True, rng):.6f} with them")
 
     figure, (left, right) = new_figure(1, 2, size=(11, 4.5))
-    positions, columns = range(24), range(D)
     title = "One row for each position"
-    plot_heatmap(P[:24], positions, columns, title, "column", "position", ax=left, limits=(-1, 1))
+    plot_heatmap(P[:24], None, None, title, "column", "position", ax=left, limits=(-1, 1))
     waves = {f"column {i}": (range(60), P[:60, i]) for i in (4, 8, 12)}
     plot_curves(waves, "Later columns turn more slowly", "position", "value", ax=right)
     right.set_ylim(-1.1, 1.9)  # room for the legend
