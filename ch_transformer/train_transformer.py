@@ -40,7 +40,7 @@ RECIPES = {
     "fra-eng": MEDIUM | {"batch_size": 192, "dropout": 0.05, "epochs": 4},
     "multi30k-de-en": MEDIUM | {"dropout": 0.15, "epochs": 13},
     "multi30k-en-de": MEDIUM
-    | {"encoder_blocks": 4, "decoder_blocks": 3, "dropout": 0.25, "epochs": 28},
+    | {"encoder_blocks": 4, "decoder_blocks": 3, "dropout": 0.3, "epochs": 50},
 }
 
 
