@@ -104,8 +104,11 @@ def decoding_rows(
         )
 
     def beam(N: int) -> Any:
-        model, xs = build(), sources(N)
-        return lambda: len(beam_search(model, model.start(xs), [START_ID] * N, LENGTH, None))
+        model, batches = build(), np.array_split(sources(N), -(-N // 100))
+        return lambda: [
+            len(beam_search(model, model.start(x), [START_ID] * len(x), LENGTH, None))
+            for x in batches
+        ]
 
     def script(N: int, module: str, *flags: str) -> Any:
         codec = Codec([*SPECIALS, *(f"w{i}" for i in range(len(SPECIALS), V))])

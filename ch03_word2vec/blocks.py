@@ -19,7 +19,6 @@ from ch03_word2vec.corpus import Corpus
 from common.arrays import Array
 from common.batches import Batch, Epoch, LazyEpoch
 
-STEP_WORDS = 1024  # enough to hide Python's cost for each step, and few enough for the cache
 FEWEST_STEPS = 256  # in an epoch, so that the words of a short text are moved often enough
 
 
@@ -41,15 +40,17 @@ class Blocks:
 
     Each epoch subsamples the corpus, cuts it into blocks of B words and shuffles them. Words on
     different lines are never neighbours. Nor are words in different blocks, so the cuts move
-    from epoch to epoch.
+    from epoch to epoch. A batch has at most `step_words` words.
     """
 
-    def __init__(self, corpus: Corpus, window: int, B: int, sample: float = 1e-3) -> None:
+    def __init__(
+        self, corpus: Corpus, window: int, B: int, sample: float = 1e-3, step_words: int = 1024
+    ) -> None:
         self.corpus, self.B = corpus, B
         self.band = window_band(B, window)
         self.keep = corpus.keep_chances(sample)
         epoch_words = self.keep @ corpus.vocab.counts
-        self.N = max(1, int(min(STEP_WORDS, epoch_words / FEWEST_STEPS) / B))
+        self.N = max(1, int(min(step_words, epoch_words / FEWEST_STEPS) / B))
 
     def __call__(self, rng: "np.random.Generator") -> Epoch:
         N, B, corpus = self.N, self.B, self.corpus

@@ -20,6 +20,8 @@ from common.trainer import Trainer
 from common.vectors import WordVectors
 
 MODELS = {"cbow": CBOW, "skip-gram": SkipGram}
+# More words in a step hide Python's cost for it, but `OneUpdateSGD` then passes over more rows.
+STEP_WORDS = {"cbow": 2048, "skip-gram": 1024}
 ENOUGH_WORDS = 2_000_000  # a short text is read again until training has seen about this many
 MOST_EPOCHS = 30  # beyond this, a short text is only learnt by heart
 LIMITS = {"window": 100, "negatives": 100, "dimensions": 10_000}
@@ -57,23 +59,24 @@ class Settings:
         return self.epochs or min(max(math.ceil(ENOUGH_WORDS / corpus.size), 5), MOST_EPOCHS)
 
     def learning_rate(self) -> float:
-        """`lr`, or else 0.05 for skip-gram and 0.2 for CBOW.
+        """`lr`, or else 0.08 for skip-gram and 0.2 for CBOW.
 
         CBOW's mean hands each neighbour only its share of the gradient, where word2vec.c hands
         over all of it, hence the higher rate. A word's gradient grows with the negatives and, in
         skip-gram, with the window, so with much of either the rate falls to keep steps short.
         """
-        rate = 0.2 if self.model == "cbow" else 0.05 * min(1, 6 / (self.window + 1))
+        rate = 0.2 if self.model == "cbow" else 0.08 * min(1, 6 / (self.window + 1))
         return self.lr or rate * min(1, 15 / self.negatives)
 
     def block_shape(self) -> tuple[int, int]:
         """The words in a block, and the negatives that they share.
 
         Longer blocks cut fewer pairs apart, but score more pairs outside the window. Fewer
-        negatives would each stand for more pairs, and make the vectors noisier.
+        negatives would each stand for more pairs, and make the vectors noisier. Skip-gram has
+        several pairs for each of CBOW's, so it draws twice as many.
         """
         B = max(8, math.ceil(1.6 * self.window))
-        return B, math.ceil(self.negatives * B / 5)
+        return B, math.ceil(self.negatives * B / 5) * (1 if self.model == "cbow" else 2)
 
 
 def train(
@@ -87,7 +90,7 @@ def train(
     check_learnable(corpus, settings)
     rng, window = as_rng(rng), settings.window
     B, shared = settings.block_shape()
-    blocks = Blocks(corpus, window, B, settings.sample)
+    blocks = Blocks(corpus, window, B, settings.sample, STEP_WORDS[settings.model])
     model = MODELS[settings.model](
         len(corpus.vocab), settings.dimensions, window, corpus.ids, settings.negatives, shared, rng
     )
