@@ -1,6 +1,6 @@
 """Long short-term memory (Hochreiter and Schmidhuber, 1997; forget gate: Gers et al., 2000).
 
-The three functions hold the maths. `LSTM` runs them for one step and `TimeLSTM` in a loop.
+The functions hold the maths. `LSTM` runs them for one step and `TimeLSTM` in a loop.
 """
 
 from functools import cache
@@ -38,15 +38,20 @@ def lstm_slopes(gates: Array, c_prev: Array, tanh_c: Array) -> tuple[Array, Arra
     """
     slopes, dh_dc = np.empty_like(gates), np.empty_like(tanh_c)
     for rows in row_blocks(gates):  # the ten passes over a block then stay in the cache
-        f, g, i, o = split_blocks(gates[rows], 4)
-        slope_f, slope_g, slope_i, slope_o = split_blocks(slopes[rows], 4)
-        np.multiply(gates[rows], 1 - gates[rows], out=slopes[rows])  # sigmoid's slope
-        slope_f *= c_prev[rows]  # dc/da_f
-        np.multiply(1 - g * g, i, out=slope_g)  # dc/da_g, with tanh's slope instead
-        slope_i *= g  # dc/da_i
-        slope_o *= tanh_c[rows]  # dh/da_o
-        np.multiply(o, 1 - tanh_c[rows] ** 2, out=dh_dc[rows])
+        dh_dc[rows] = _write_slopes(gates[rows], c_prev[rows], tanh_c[rows], slopes[rows])
     return slopes, dh_dc, split_blocks(gates, 4)[0]
+
+
+def _write_slopes(gates: Array, c_prev: Array, tanh_c: Array, slopes: Array) -> Array:
+    """The equations of `lstm_slopes`: fill `slopes`, and return dh/dc."""
+    f, g, i, o = split_blocks(gates, 4)
+    slope_f, slope_g, slope_i, slope_o = split_blocks(slopes, 4)
+    np.multiply(gates, 1 - gates, out=slopes)  # sigmoid's slope
+    slope_f *= c_prev  # dc/da_f
+    np.multiply(1 - g * g, i, out=slope_g)  # dc/da_g, with tanh's slope instead
+    slope_i *= g  # dc/da_i
+    slope_o *= tanh_c  # dh/da_o
+    return o * (1 - tanh_c * tanh_c)
 
 
 def lstm_gates_backward(slopes: Array, dh_dc: Array, f: Array, dh: Array, dc: Array) -> Array:
