@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ch_rnn.seq2seq import shifted
 from ch_transformer.blocks import BlockDesign
 from ch_transformer.stacks import Decoder, Encoder
-from common.arrays import Array, Rng, as_rng, init_weight, length_mask
+from common.arrays import Array, Rng, as_rng, init_weight
 from common.base_model import BaseModel
 from common.checks import check_lengths, check_positive, check_rank
 from common.decoding import State
@@ -67,10 +68,8 @@ class Transformer(BaseModel):
     def forward(
         self, xs: Array, ts: Array, x_lengths: Array | None = None, t_lengths: Array | None = None
     ) -> float:
-        check_rank(self, "ts", ts, "NT")
-        real = length_mask(check_lengths(self, t_lengths, *ts.shape), ts.shape[1])
-        targets = np.where(real, ts.astype(np.intp), self.output.ignore_label)[:, 1:]
-        return self.output.forward(self._read(xs, ts[:, :-1], x_lengths), targets)
+        ys, targets = shifted(self, xs, ts, t_lengths)
+        return self.output.forward(self._read(xs, ys, x_lengths), targets)
 
     def backward(self, dout: float = 1) -> None:
         dh = self.output.backward(dout)
