@@ -1,10 +1,10 @@
 """The flags that the tagger, the classifier and the language model share, and their files."""
 
 import argparse
-import math
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from common.batches import epochs_for
 from common.cli import positive_int
 from common.datasets import fetch
 from common.time_layers import CELLS
@@ -39,7 +39,7 @@ def add_model_flags(parser: argparse.ArgumentParser) -> AddFlag:
 
 def enough_epochs(epochs: int, examples: int, per_step: int) -> int:
     """A recipe's epochs, or as many more as make LEAST_STEPS."""
-    return max(epochs, math.ceil(LEAST_STEPS / math.ceil(examples / per_step)))
+    return max(epochs, epochs_for(LEAST_STEPS, examples, per_step))
 
 
 def data_files(args: argparse.Namespace) -> dict[str, Path]:

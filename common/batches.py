@@ -90,6 +90,11 @@ def by_length(
     return groups
 
 
+def epochs_for(steps: int, examples: int, batch_size: int) -> int:
+    """How many passes over the examples it takes to make at least `steps` updates."""
+    return math.ceil(steps / math.ceil(examples / batch_size))
+
+
 def stream_window(
     xs: Array, ts: Array, batch_size: int, time_size: int, start: int
 ) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from common.arrays import Array, pad
-from common.batches import Batch, BatchSource, length_buckets
+from common.batches import Batch, BatchSource, epochs_for, length_buckets
 from common.checkpoint import ModelCard
 from common.notices import notice
 from common.translation.codec import END_ID, PAD_ID, START_ID, Codec
@@ -72,7 +72,7 @@ class Task:
 
     def epochs_for(self, steps: int, batch_size: int) -> int:
         """How many epochs it takes to make at least `steps` updates."""
-        return math.ceil(steps / math.ceil(len(self.train) / batch_size))
+        return epochs_for(steps, len(self.train), batch_size)
 
     def translator(self, model: Any) -> Translator:
         """The model with this task's codecs."""
