@@ -8,10 +8,10 @@ import numpy as np
 
 from benchmarks.harness import Job, Row, near
 from common import optimizer
-from common.arrays import Array
 from common.checkpoint import read_model, save_model
+from common.core.arrays import Array
+from common.core.gradients import clip_grads
 from common.gradcheck import check_gradients
-from common.gradients import clip_grads
 from common.layers import (
     Affine,
     AffineSoftmaxLoss,

@@ -7,12 +7,12 @@ import numpy as np
 from benchmarks.harness import Job, Row, near
 from benchmarks.layers import normal
 from ch_rnn.rnnlm import LanguageModel
-from common.arrays import Array
 from common.batches import stream_batches
-from common.evaluation import eval_perplexity
+from common.core.arrays import Array
 from common.layers import GRU, LSTM, RNN, TimeBiLSTM, TimeGRU, TimeLSTM, TimeRNN
 from common.optimizer import SGD
 from common.trainer import RnnlmTrainer
+from common.trainer.evaluation import eval_perplexity
 
 V, N, T = 10_000, 20, 35  # the textbook's vocabulary, batch and window
 

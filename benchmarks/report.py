@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.harness import Row
-from common.storage import atomic_write
+from common.output.storage import atomic_write
 
 HEADER = (
     "| Job | Ours | Peer | Ratio (spread) | Target / aim | Peak MB, ours / peer | Floor |\n"

@@ -17,8 +17,8 @@ import numpy as np
 from benchmarks.harness import ROOT, Row, same
 from benchmarks.report import HEADER, Measurement, cpu_name, others_are_running, write_table
 from benchmarks.worker import Side
-from common.cli import run_script, script_parser
-from common.notices import notice
+from common.output.notices import notice
+from common.scripts.cli import run_script, script_parser
 
 PAGE = ROOT / "docs" / "performance.md"
 ROW_SECONDS = 4.0  # no new round starts after this, once there are two

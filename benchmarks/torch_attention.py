@@ -11,7 +11,7 @@ from ch_attention.attention_seq2seq import AttentionSeq2seq
 from ch_attention.bahdanau import BahdanauSeq2seq
 from ch_rnn.peeky_seq2seq import PeekySeq2seq
 from ch_rnn.seq2seq import Seq2seq
-from common.arrays import Array, length_mask
+from common.core.arrays import Array, length_mask
 
 
 def parameters(*arrays: Array) -> nn.ParameterList:

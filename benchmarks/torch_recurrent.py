@@ -17,8 +17,8 @@ from ch_rnn.features import Tokens, split_text
 from ch_rnn.labeller import Labeller
 from ch_rnn.predict import describe
 from ch_rnn.rnnlm import LanguageModel
-from common.arrays import Array
 from common.batches import by_length
+from common.core.arrays import Array
 
 
 def to_torch_layout(weight: Array, H: int) -> torch.Tensor:

@@ -9,7 +9,7 @@ from benchmarks.torch_attention import TorchBahdanau, TorchSeq2seq
 from benchmarks.torch_transformer import TorchTransformer
 from ch_attention.bahdanau import BahdanauSeq2seq
 from ch_transformer.transformer import Transformer
-from common.arrays import pad
+from common.core.arrays import pad
 from common.translation.codec import PAD_ID, START_ID
 from common.translation.translator import BATCH_ROWS, SPARE_STEPS, Translator
 

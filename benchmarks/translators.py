@@ -13,6 +13,7 @@ import numpy as np
 from benchmarks.harness import Job, Row, command
 from common.batches import Batch
 from common.checkpoint import save_model
+from common.core.tree import evaluating
 from common.decoding import beam_search, generate
 from common.optimizer import Adam
 from common.trainer import Trainer
@@ -20,7 +21,6 @@ from common.translation.codec import SPECIALS, START_ID, Codec
 from common.translation.corpora import named_corpus
 from common.translation.training import Task
 from common.translation.translator import Translator
-from common.tree import evaluating
 
 LENGTH = 14  # tokens in a Multi30k sentence
 LR = 1e-4

@@ -7,8 +7,8 @@ from ch03_word2vec import learn_vectors
 from ch03_word2vec.corpus import CORPORA
 from ch03_word2vec.evaluation_files import read_questions
 from ch03_word2vec.quality import analogy_score
-from common.cli import positive_int, run_script, script_parser
 from common.datasets import fetch
+from common.scripts.cli import positive_int, run_script, script_parser
 
 
 def main(argv: list[str] | None = None) -> None:

@@ -16,8 +16,8 @@ import math
 import numpy as np
 
 from ch03_word2vec.corpus import Corpus
-from common.arrays import Array
 from common.batches import Batch, Epoch, LazyEpoch
+from common.core.arrays import Array
 
 FEWEST_STEPS = 256  # in an epoch, so that the words of a short text are moved often enough
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ch03_word2vec.negative_sampling import as_columns
 from ch03_word2vec.sampled_model import SampledModel
-from common.arrays import Array
+from common.core.arrays import Array
 
 
 class CBOW(SampledModel):

@@ -10,10 +10,10 @@ from ch03_word2vec.corpus import CORPORA, Corpus, public_sentences, read_sentenc
 from ch03_word2vec.training import Settings, check_learnable, train
 from ch03_word2vec.word_map import plot_word_map
 from common.checkpoint import ModelCard
-from common.cli import apply_recipe, positive_int, script_parser
-from common.notices import notice
-from common.printing import format_table
-from common.runs import Run
+from common.output.notices import notice
+from common.output.printing import format_table
+from common.scripts.cli import apply_recipe, positive_int, script_parser
+from common.scripts.runs import Run
 from common.tokenizer import get_tokenizer
 from common.vectors import WordVectors
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from common.arrays import Array
+from common.core.arrays import Array
 from common.datasets import fetch
 from common.text import ENCODING, read_lines, text_files
 from common.tokenizer import Tokenizer, check_tokens

@@ -16,9 +16,9 @@ from ch03_word2vec import synthetic
 from ch03_word2vec.evaluation_files import read_questions, read_scored_pairs
 from ch03_word2vec.quality import Score, analogy_score, similarity_score
 from ch03_word2vec.vector_flags import add_vector_flags, chosen_vectors
-from common.cli import run_script, script_parser
 from common.datasets import fetch
-from common.printing import format_table
+from common.output.printing import format_table
+from common.scripts.cli import run_script, script_parser
 
 EXAMPLE = "python ch03_word2vec/evaluate_vectors.py vectors.bin"
 

@@ -9,8 +9,8 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from common.delimited import cells_of, split_rows
-from common.notices import notice
+from common.output.notices import notice
+from common.tables.delimited import cells_of, split_rows
 from common.text import ENCODING, FilePath, read_text
 
 MOST_HEADINGS = 4  # lines

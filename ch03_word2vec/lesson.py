@@ -7,10 +7,10 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from ch03_word2vec.word_map import plot_word_map
-from common.arrays import Array
-from common.plotting import plot_curves
-from common.printing import format_table
-from common.runs import Run
+from common.core.arrays import Array
+from common.output.plotting import plot_curves
+from common.output.printing import format_table
+from common.scripts.runs import Run
 from common.trainer import Trainer
 from common.vectors import WordVectors
 

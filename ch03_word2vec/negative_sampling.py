@@ -11,8 +11,8 @@ from functools import cache
 
 import numpy as np
 
-from common.arrays import Array, Rng, as_rng
-from common.checks import check_ids, check_input, check_positive, check_rank, check_shape
+from common.core.arrays import Array, Rng, as_rng
+from common.core.checks import check_ids, check_input, check_positive, check_rank, check_shape
 from common.layers import Embedding, Layer
 
 LARGEST_EXPONENT = 80  # exp(89) overflows float32

@@ -1,7 +1,7 @@
 """The optimizer for blocks: a word moves once a step, however often the step holds it."""
 
-from common.arrays import Array
-from common.gradients import Gradient, RowGradient
+from common.core.arrays import Array
+from common.core.gradients import Gradient, RowGradient
 from common.optimizer import SGD
 
 

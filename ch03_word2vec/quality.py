@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from common.arrays import Array
+from common.core.arrays import Array
 from common.vectors import WordVectors
 
 SCORES_AT_ONCE = 1 << 23  # questions x words: 32 MB

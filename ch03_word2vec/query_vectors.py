@@ -12,8 +12,8 @@ if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from ch03_word2vec.vector_flags import add_vector_flags, chosen_vectors
-from common.cli import input_lines, positive_int, run_script, script_parser
-from common.notices import notice
+from common.output.notices import notice
+from common.scripts.cli import input_lines, positive_int, run_script, script_parser
 from common.vectors import Ranking, WordVectors
 
 EXAMPLE = 'python ch03_word2vec/query_vectors.py vectors.bin paris "king - man + woman"'

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ch03_word2vec.negative_sampling import NegativeSamplingLoss
-from common.arrays import Array, Rng, as_rng, init_weight
 from common.base_model import BaseModel
-from common.checks import check_positive, check_shape
+from common.core.arrays import Array, Rng, as_rng, init_weight
+from common.core.checks import check_positive, check_shape
 from common.layers import Embedding
 
 

@@ -15,10 +15,10 @@ import numpy as np
 from ch03_word2vec import synthetic
 from ch03_word2vec.simple_skip_gram import SimpleSkipGram
 from ch03_word2vec.word_map import plot_word_map
-from common.cli import run_script, script_parser
 from common.optimizer import Adam
-from common.printing import format_table
-from common.runs import Run
+from common.output.printing import format_table
+from common.scripts.cli import run_script, script_parser
+from common.scripts.runs import Run
 from common.trainer import Trainer
 from common.util import convert_one_hot, create_co_matrix
 from common.vectors import WordVectors

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.arrays import Array, Rng, as_rng, init_weight
 from common.base_model import BaseModel
-from common.checks import check_rank
+from common.core.arrays import Array, Rng, as_rng, init_weight
+from common.core.checks import check_rank
 from common.functions import softmax
 from common.layers import MatMul, SoftmaxWithLoss
 

@@ -1,7 +1,7 @@
 """Skip-gram for a real corpus: rows are looked up, and the softmax is sampled."""
 
 from ch03_word2vec.sampled_model import SampledModel
-from common.arrays import Array
+from common.core.arrays import Array
 
 
 class SkipGram(SampledModel):

@@ -16,9 +16,9 @@ from ch03_word2vec import lesson
 from ch03_word2vec.commands import parse_arguments, train_on_corpus
 from ch03_word2vec.simple_skip_gram import SimpleSkipGram
 from common.checkpoint import ModelCard
-from common.cli import run_script
 from common.optimizer import Adam
-from common.runs import Run
+from common.scripts.cli import run_script
+from common.scripts.runs import Run
 from common.trainer import Trainer
 from common.util import convert_one_hot, create_contexts_target, preprocess
 

@@ -12,8 +12,8 @@ from ch03_word2vec.cbow import CBOW
 from ch03_word2vec.corpus import MORE_WORDS, Corpus
 from ch03_word2vec.one_update_sgd import OneUpdateSGD
 from ch03_word2vec.skip_gram import SkipGram
-from common.arrays import Rng, as_rng
-from common.checks import check_positive
+from common.core.arrays import Rng, as_rng
+from common.core.checks import check_positive
 from common.resume import Checkpoints
 from common.schedules import linear_decay
 from common.trainer import Trainer

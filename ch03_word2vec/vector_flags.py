@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from ch03_word2vec import synthetic
-from common.cli import positive_int
-from common.notices import notice
+from common.output.notices import notice
+from common.scripts.cli import positive_int
 from common.vectors import WordVectors
 
 

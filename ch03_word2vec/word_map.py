@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from common.arrays import Array
-from common.plotting import new_figure
+from common.core.arrays import Array
+from common.output.plotting import new_figure
 from common.vectors import WordVectors
 
 if TYPE_CHECKING:

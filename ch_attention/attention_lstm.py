@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.arrays import Array, Rng, as_rng, init_weight
-from common.checks import check_lengths, check_shape
+from common.core.arrays import Array, Rng, as_rng, init_weight
+from common.core.checks import check_lengths, check_shape
 from common.decoding import State
 from common.layers import LSTM, AdditiveAttention, Layer
 from common.layers.lstm import lstm_gates, lstm_gates_backward, lstm_slopes

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ch_rnn.seq2seq import Decoder, Seq2seq
-from common.arrays import Array, length_mask
+from common.core.arrays import Array, length_mask
+from common.core.tree import evaluating
 from common.decoding import State
 from common.layers import TimeAttention
-from common.tree import evaluating
 
 
 class AttentionDecoder(Decoder):

@@ -11,9 +11,10 @@ from numpy.typing import DTypeLike
 
 from ch_attention.attention_lstm import AttentionLSTM
 from ch_rnn.seq2seq import shifted
-from common.arrays import Array, Rng, as_rng, length_mask
 from common.base_model import BaseModel
-from common.checks import check_lengths, check_rank
+from common.core.arrays import Array, Rng, as_rng, length_mask
+from common.core.checks import check_lengths, check_rank
+from common.core.tree import evaluating
 from common.decoding import State
 from common.layers import (
     Affine,
@@ -25,7 +26,6 @@ from common.layers import (
     Tanh,
     TimeBiLSTM,
 )
-from common.tree import evaluating
 
 
 class WordInput(Layer):

@@ -16,15 +16,15 @@ import numpy as np
 from ch_attention.attention_seq2seq import AttentionSeq2seq
 from ch_rnn.peeky_seq2seq import PeekySeq2seq
 from ch_rnn.seq2seq import Seq2seq
-from common.arrays import Array, as_rng
 from common.batches import Batch
-from common.cli import positive_int, run_script, script_parser
+from common.core.arrays import Array, as_rng
 from common.decoding import generate
 from common.optimizer import Adam
-from common.plotting import plot_curves
-from common.printing import format_table
-from common.runs import Run
+from common.output.plotting import plot_curves
+from common.output.printing import format_table
 from common.schedules import linear_decay
+from common.scripts.cli import positive_int, run_script, script_parser
+from common.scripts.runs import Run
 from common.trainer import Trainer
 
 MODELS = {"with attention": AttentionSeq2seq, "one fixed vector": PeekySeq2seq}

@@ -19,12 +19,12 @@ if not __package__:  # run as a file: find the packages next to this folder
 from ch_attention.attention_seq2seq import AttentionSeq2seq
 from ch_attention.bahdanau import BahdanauSeq2seq
 from ch_rnn.seq2seq_recipes import add_recipe_flags, model_settings, optimizer_for, recipe_for
-from common.arrays import as_rng
-from common.cli import apply_recipe, run_script, script_parser
+from common.core.arrays import as_rng
 from common.layers import WeightSum
-from common.printing import format_table
-from common.runs import Run
+from common.output.printing import format_table
 from common.schedules import linear_decay
+from common.scripts.cli import apply_recipe, run_script, script_parser
+from common.scripts.runs import Run
 from common.trainer import Trainer
 from common.translation.corpora import add_corpus_flags, load_corpus
 from common.translation.phrasebook import EXAMPLES

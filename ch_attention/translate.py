@@ -8,7 +8,7 @@ if not __package__:  # run as a file: find the packages next to this folder
 
 from ch_attention.attention_seq2seq import AttentionSeq2seq
 from ch_attention.bahdanau import BahdanauSeq2seq
-from common.cli import run_script
+from common.scripts.cli import run_script
 from common.translation.commands import translate_command
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ch_rnn.reader import Reader
-from common.arrays import Array, Rng, as_rng, length_mask
 from common.base_model import BaseModel
-from common.checks import check_lengths, name_of
+from common.core.arrays import Array, Rng, as_rng, length_mask
+from common.core.checks import check_lengths, name_of
 from common.layers import AffineSoftmaxLoss, Dropout, Layer
 
 POOLS = ("last", "max")

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, groupby
 
-from common.arrays import Array, pad
+from common.core.arrays import Array, pad
 from common.tokenizer import get_tokenizer, tokenize
 from common.vocabulary import UNK, Vocabulary
 

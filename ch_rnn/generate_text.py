@@ -9,7 +9,7 @@ if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from ch_rnn.text_model import TextModel
-from common.cli import positive_int, run_script, script_parser
+from common.scripts.cli import positive_int, run_script, script_parser
 
 
 def main(argv: list[str] | None = None) -> None:

@@ -11,11 +11,11 @@ from ch_rnn.classifier import Classifier
 from ch_rnn.features import Features, Tokens
 from ch_rnn.reader import SCALE, Reader
 from ch_rnn.tagger import Tagger
-from common.arrays import Array, Rng, as_rng, pad
 from common.batches import Batch, BatchSource, by_length, length_buckets
 from common.checkpoint import ModelCard, read_model
+from common.core.arrays import Array, Rng, as_rng, pad
+from common.core.tree import evaluating
 from common.functions import softmax
-from common.tree import evaluating
 from common.vectors import WordVectors
 from common.vocabulary import Vocabulary
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from common.batches import epochs_for
-from common.cli import positive_int
 from common.datasets import fetch
+from common.scripts.cli import positive_int
 from common.time_layers import CELLS
 
 AddFlag = Callable[..., argparse.Action]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ch_rnn.seq2seq import Decoder, Seq2seq
-from common.arrays import Array
+from common.core.arrays import Array
 
 
 class PeekyDecoder(Decoder):

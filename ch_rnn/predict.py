@@ -12,9 +12,9 @@ if not __package__:  # run as a file: find the packages next to this folder
 
 from ch_rnn.features import Tokens, split_text
 from ch_rnn.labeller import Labeller
-from common.arrays import Array
-from common.cli import input_batches, positive_int, run_script, script_parser
-from common.notices import notice
+from common.core.arrays import Array
+from common.output.notices import notice
+from common.scripts.cli import input_batches, positive_int, run_script, script_parser
 
 
 def describe(labeller: Labeller, tokens: Tokens, y: Array, top: int) -> str:

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.arrays import Array, Rng, as_rng
-from common.checks import check_rank
+from common.core.arrays import Array, Rng, as_rng
+from common.core.checks import check_rank
 from common.layers import Bidirectional, Dropout, Embedding, Layer
 from common.layers.recurrent import TimeRecurrent
 from common.time_layers import time_layer

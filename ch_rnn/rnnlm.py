@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from common import decoding
-from common.arrays import Array, Rng, as_rng, init_weight
 from common.base_model import BaseModel
-from common.checks import check_positive, name_of
+from common.core.arrays import Array, Rng, as_rng, init_weight
+from common.core.checks import check_positive, name_of
 from common.layers import AffineSoftmaxLoss, Dropout, Embedding
 from common.time_layers import time_layer
 

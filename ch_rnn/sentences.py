@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from ch_rnn.labeller import Example
-from common.arrays import Array
+from common.core.arrays import Array
 from common.vocabulary import UNK
 
 # The generators below never give these four, so the lessons' verdicts on them are not recall.

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.arrays import Array, Rng, as_rng, length_mask
 from common.base_model import BaseModel
-from common.checks import check_lengths, check_rank, name_of
+from common.core.arrays import Array, Rng, as_rng, length_mask
+from common.core.checks import check_lengths, check_rank, name_of
+from common.core.tree import evaluating
 from common.decoding import State, generate, greedy
 from common.layers import Affine, Dropout, Embedding, Layer, SoftmaxWithLoss
 from common.time_layers import time_layer
-from common.tree import evaluating
 
 
 def shifted(owner: object, xs: Array, ts: Array, lengths: Array | None) -> tuple[Array, Array]:

@@ -4,9 +4,9 @@ import argparse
 from typing import Any
 
 from ch_rnn.seq2seq import Seq2seq
-from common.cli import positive_int
 from common.muon import hidden_matrices
 from common.optimizer import Adam
+from common.scripts.cli import positive_int
 from common.translation.options import add_training_flags, chosen_optimizer
 from common.translation.training import Task
 

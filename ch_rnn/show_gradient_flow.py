@@ -15,13 +15,13 @@ import numpy as np
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from common.arrays import Array
-from common.cli import positive_int, run_script, script_parser
-from common.gradients import clip_grads
+from common.core.arrays import Array
+from common.core.gradients import clip_grads
 from common.layers import LSTM, RNN, TimeRNN
-from common.plotting import new_figure, plot_curves
-from common.printing import format_table
-from common.runs import Run
+from common.output.plotting import new_figure, plot_curves
+from common.output.printing import format_table
+from common.scripts.cli import positive_int, run_script, script_parser
+from common.scripts.runs import Run
 
 N, D, H = 16, 16, 64
 MAX_NORM = 5.0

@@ -17,13 +17,13 @@ if not __package__:  # run as a file: find the packages next to this folder
 from ch_rnn.classifier import Classifier
 from ch_rnn.reader import Reader
 from ch_rnn.sentences import PRONOUNS, STORY_WORDS, SWITCH, stories
-from common.arrays import Array
-from common.cli import positive_int, run_script, script_parser
+from common.core.arrays import Array
 from common.layers.recurrent import split_blocks
 from common.optimizer import Adam
-from common.plotting import new_figure, plot_curves, plot_heatmap
-from common.printing import format_table
-from common.runs import Run
+from common.output.plotting import new_figure, plot_curves, plot_heatmap
+from common.output.printing import format_table
+from common.scripts.cli import positive_int, run_script, script_parser
+from common.scripts.runs import Run
 from common.splits import split_by_key
 from common.trainer import Trainer
 

@@ -14,11 +14,11 @@ import numpy as np
 
 from ch_rnn.peeky_seq2seq import PeekySeq2seq
 from ch_rnn.seq2seq import Seq2seq
-from common.cli import positive_int, run_script, script_parser
 from common.optimizer import Adam
-from common.plotting import new_figure, plot_curves
-from common.printing import format_table
-from common.runs import Run
+from common.output.plotting import new_figure, plot_curves
+from common.output.printing import format_table
+from common.scripts.cli import positive_int, run_script, script_parser
+from common.scripts.runs import Run
 from common.trainer import Trainer
 from common.translation.corpora import split_corpus
 from common.translation.training import Task

@@ -12,12 +12,12 @@ import numpy as np
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from common.arrays import Array
-from common.cli import run_script, script_parser
+from common.core.arrays import Array
 from common.layers import TimeRNN
-from common.plotting import new_figure, plot_heatmap
-from common.printing import format_table
-from common.runs import Run
+from common.output.plotting import new_figure, plot_heatmap
+from common.output.printing import format_table
+from common.scripts.cli import run_script, script_parser
+from common.scripts.runs import Run
 from common.vocabulary import Vocabulary
 
 SENTENCES = [["hi", "John"], ["hi", "James"], ["hi", "Brian"]]

@@ -11,9 +11,9 @@ from ch_rnn.features import FEATURES, Features, check_length
 from ch_rnn.labeller import Example, Labeller
 from ch_rnn.options import AddFlag, add_model_flags, data_files, enough_epochs
 from common.checkpoint import ModelCard
-from common.cli import apply_recipe, positive_int
-from common.notices import notice
-from common.plotting import new_figure, plot_curves
+from common.output.notices import notice
+from common.output.plotting import new_figure, plot_curves
+from common.scripts.cli import apply_recipe, positive_int
 from common.splits import split_by_key
 from common.trainer import Trainer
 from common.vectors import WordVectors

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from ch_rnn.rnnlm import LanguageModel
-from common.arrays import Rng
 from common.checkpoint import read_model
+from common.core.arrays import Rng
 from common.decoding import generate, sampler
-from common.notices import notice
+from common.output.notices import notice
 from common.tokenizer import detokenize, get_tokenizer
 from common.vocabulary import UNK, Vocabulary
 

@@ -20,18 +20,18 @@ from ch_rnn.rnnlm import LanguageModel
 from ch_rnn.sentences import AGREEMENT_SENTENCES, agreement_text
 from ch_rnn.streams import token_streams
 from ch_rnn.text_model import EOS, KIND, TextModel
-from common.arrays import Array
 from common.checkpoint import ModelCard
-from common.cli import apply_recipe, positive_int, run_script, script_parser
-from common.evaluation import eval_perplexity
+from common.core.arrays import Array
 from common.muon import Muon, hidden_matrices
 from common.optimizer import SGD, Adam, Optimizer
-from common.plotting import plot_curves
-from common.printing import format_table
-from common.runs import Run
+from common.output.plotting import plot_curves
+from common.output.printing import format_table
 from common.schedules import linear_decay
+from common.scripts.cli import apply_recipe, positive_int, run_script, script_parser
+from common.scripts.runs import Run
 from common.text import read_lines
 from common.trainer import RnnlmTrainer
+from common.trainer.evaluation import eval_perplexity
 from common.vocabulary import UNK, Vocabulary
 
 PLAIN = {"tied": False, "dropout": 0.0, "optimizer": "adam", "batch_size": 20}

@@ -26,13 +26,13 @@ from ch_rnn.supervised import (
     load_splits,
     new_labeller,
 )
-from common.cli import run_script, script_parser
 from common.conllu import read_conllu
 from common.optimizer import Adam
-from common.plotting import new_figure, plot_heatmap
-from common.printing import format_table
-from common.runs import Run
+from common.output.plotting import new_figure, plot_heatmap
+from common.output.printing import format_table
 from common.schedules import linear_decay
+from common.scripts.cli import run_script, script_parser
+from common.scripts.runs import Run
 from common.trainer import Trainer
 
 TREEBANK: dict[str, Any] = {

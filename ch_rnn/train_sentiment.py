@@ -28,12 +28,12 @@ from ch_rnn.supervised import (
     load_splits,
     new_labeller,
 )
-from common.cli import apply_recipe, run_script, script_parser
-from common.notices import notice
 from common.optimizer import Adam
-from common.printing import format_table
-from common.runs import Run
+from common.output.notices import notice
+from common.output.printing import format_table
 from common.schedules import linear_decay
+from common.scripts.cli import apply_recipe, run_script, script_parser
+from common.scripts.runs import Run
 from common.tables import read_labelled
 from common.trainer import Trainer
 

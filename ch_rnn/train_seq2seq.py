@@ -19,18 +19,18 @@ from ch_rnn.peeky_seq2seq import PeekySeq2seq
 from ch_rnn.seq2seq import Seq2seq
 from ch_rnn.seq2seq_recipes import add_recipe_flags, model_settings, optimizer_for, recipe_for
 from ch_rnn.word_for_word import WordForWord
-from common.arrays import as_rng
-from common.cli import apply_recipe, run_script, script_parser
-from common.plotting import plot_curves
-from common.printing import format_table
-from common.runs import Run
+from common.core.arrays import as_rng
+from common.core.tree import evaluating
+from common.output.plotting import plot_curves
+from common.output.printing import format_table
 from common.schedules import linear_decay
+from common.scripts.cli import apply_recipe, run_script, script_parser
+from common.scripts.runs import Run
 from common.time_layers import CELLS
 from common.trainer import Trainer
 from common.translation.corpora import add_corpus_flags, load_corpus
 from common.translation.phrasebook import EXAMPLES
 from common.translation.training import Task
-from common.tree import evaluating
 
 MODELS = {"plain": Seq2seq, "reversed": Seq2seq, "peeky": PeekySeq2seq}
 DEFAULT_MODELS = {"lesson": ["plain"], "addition": list(MODELS)}  # otherwise, the best: peeky

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.arrays import Array, as_rng
+from common.core.arrays import Array, as_rng
 from common.layers import Dropout, FeedForward, Layer, LayerNorm, MultiHeadAttention
 
 

@@ -15,9 +15,9 @@ if not __package__:  # run as a file: find the packages next to this folder
 from ch_transformer.pytorch_layout import pytorch_arguments, pytorch_weights
 from ch_transformer.transformer import Transformer
 from common.checkpoint import to_json
-from common.cli import run_script, script_parser
-from common.runs import Run
-from common.storage import atomic_write
+from common.output.storage import atomic_write
+from common.scripts.cli import run_script, script_parser
+from common.scripts.runs import Run
 from common.translation.translator import Translator
 
 

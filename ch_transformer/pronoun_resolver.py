@@ -10,7 +10,7 @@ import numpy as np
 
 from ch_transformer.blocks import BlockDesign
 from ch_transformer.stacks import Encoder
-from common.arrays import Array, init_weight
+from common.core.arrays import Array, init_weight
 from common.layers import AffineSoftmaxLoss, Layer
 
 CREATURES = (

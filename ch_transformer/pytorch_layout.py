@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ch_transformer.transformer import Transformer
-from common.arrays import Array
+from common.core.arrays import Array
 from common.layers import Layer, MultiHeadAttention
 
 ATTENTION_NAMES = {"self_attention": "self_attn", "source_attention": "multihead_attn"}

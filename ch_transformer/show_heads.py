@@ -19,13 +19,13 @@ from ch_transformer.pronoun_resolver import (
     sentence,
     synthetic_examples,
 )
-from common.arrays import as_rng
-from common.cli import run_script, script_parser
+from common.core.arrays import as_rng
 from common.optimizer import Adam
-from common.plotting import new_figure, plot_heatmap
-from common.printing import format_table
-from common.runs import Run
+from common.output.plotting import new_figure, plot_heatmap
+from common.output.printing import format_table
 from common.schedules import linear_decay
+from common.scripts.cli import run_script, script_parser
+from common.scripts.runs import Run
 from common.trainer import Trainer
 from common.vocabulary import Vocabulary
 

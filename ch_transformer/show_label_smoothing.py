@@ -9,14 +9,14 @@ if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from ch_transformer.transformer import Transformer
-from common.arrays import Array
-from common.cli import run_script, script_parser
+from common.core.arrays import Array
 from common.functions import softmax
 from common.optimizer import Adam
-from common.plotting import plot_curves
-from common.printing import format_table
-from common.runs import Run
+from common.output.plotting import plot_curves
+from common.output.printing import format_table
 from common.schedules import linear_decay
+from common.scripts.cli import run_script, script_parser
+from common.scripts.runs import Run
 from common.trainer import Trainer
 from common.vocabulary import START, Vocabulary
 

@@ -15,13 +15,13 @@ if not __package__:  # run as a file: find the packages next to this folder
 
 from ch_attention.bahdanau import BahdanauSeq2seq
 from ch_transformer.transformer import Transformer
-from common.arrays import Array, as_rng
-from common.cli import run_script, script_parser
+from common.core.arrays import Array, as_rng
 from common.decoding import generate
 from common.optimizer import SGD
-from common.plotting import new_figure, plot_curves
-from common.printing import format_table
-from common.runs import Run
+from common.output.plotting import new_figure, plot_curves
+from common.output.printing import format_table
+from common.scripts.cli import run_script, script_parser
+from common.scripts.runs import Run
 from common.trainer import Trainer
 
 V, TOKENS = 100, 256

@@ -9,12 +9,12 @@ if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from ch_transformer.blocks import BlockDesign, EncoderBlock
-from common.arrays import Array, as_rng
-from common.cli import run_script, script_parser
+from common.core.arrays import Array, as_rng
 from common.layers import PositionalEncoding, positional_encoding
-from common.plotting import new_figure, plot_curves, plot_heatmap
-from common.printing import format_table
-from common.runs import Run
+from common.output.plotting import new_figure, plot_curves, plot_heatmap
+from common.output.printing import format_table
+from common.scripts.cli import run_script, script_parser
+from common.scripts.runs import Run
 
 WORDS = ["I", "study", "at", "school"]
 D = 32

@@ -9,13 +9,13 @@ import numpy as np
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from common.arrays import Array, as_rng, init_weight
-from common.cli import run_script, script_parser
+from common.core.arrays import Array, as_rng, init_weight
 from common.functions import softmax
 from common.layers import ScaledDotProductAttention, causal_mask
-from common.plotting import new_figure, plot_curves
-from common.printing import format_table
-from common.runs import Run
+from common.output.plotting import new_figure, plot_curves
+from common.output.printing import format_table
+from common.scripts.cli import run_script, script_parser
+from common.scripts.runs import Run
 
 WORDS = ["I", "study", "at", "school"]
 WIDTHS = [1, 4, 16, 64, 256, 1024]

@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 from ch_transformer.blocks import BlockDesign, DecoderBlock, EncoderBlock
-from common.arrays import Array
+from common.core.arrays import Array
 from common.layers import Dropout, Embedding, Layer, LayerNorm, PositionalEncoding
 
 

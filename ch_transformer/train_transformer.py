@@ -13,11 +13,11 @@ if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from ch_transformer.transformer import Transformer
-from common.arrays import as_rng
-from common.cli import apply_recipe, positive_int, run_script, script_parser
+from common.core.arrays import as_rng
 from common.muon import hidden_matrices
-from common.runs import Run
 from common.schedules import linear_decay
+from common.scripts.cli import apply_recipe, positive_int, run_script, script_parser
+from common.scripts.runs import Run
 from common.trainer import Trainer
 from common.translation.corpora import add_corpus_flags, load_corpus
 from common.translation.options import add_training_flags, chosen_optimizer

@@ -6,12 +6,12 @@ from numpy.typing import DTypeLike
 from ch_rnn.seq2seq import shifted
 from ch_transformer.blocks import BlockDesign
 from ch_transformer.stacks import Decoder, Encoder
-from common.arrays import Array, Rng, as_rng, init_weight
 from common.base_model import BaseModel
-from common.checks import check_lengths, check_positive, check_rank
+from common.core.arrays import Array, Rng, as_rng, init_weight
+from common.core.checks import check_lengths, check_positive, check_rank
+from common.core.tree import evaluating
 from common.decoding import State
 from common.layers import AffineSoftmaxLoss, causal_mask, padding_mask
-from common.tree import evaluating
 
 
 class Transformer(BaseModel):

@@ -7,7 +7,7 @@ if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from ch_transformer.transformer import Transformer
-from common.cli import run_script
+from common.scripts.cli import run_script
 from common.translation.commands import translate_command
 
 

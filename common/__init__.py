@@ -8,7 +8,7 @@ from typing import Any
 
 __all__ = ["check_gradients", "summary", "trace"]
 
-_HOMES = {"check_gradients": "gradcheck", "summary": "inspection", "trace": "inspection"}
+_HOMES = {"check_gradients": "gradcheck", "summary": "gradcheck", "trace": "gradcheck"}
 
 
 def __getattr__(name: str) -> Any:

@@ -10,8 +10,8 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from common.arrays import Array
-from common.checks import check_positive
+from common.core.arrays import Array
+from common.core.checks import check_positive
 
 Batch: TypeAlias = tuple[Any, ...]
 

@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from common.arrays import Array
-from common.storage import atomic_write
-from common.tree import named_params
+from common.core.arrays import Array
+from common.core.tree import named_params
+from common.output.storage import atomic_write
 
 FORMAT = "nlp-layers"
 FORMAT_VERSION = 1

@@ -2,8 +2,8 @@
 
 import re
 
-from common.columns import report_skipped
-from common.headers import TITLE_ROWS
+from common.tables.columns import report_skipped
+from common.tables.headers import TITLE_ROWS
 from common.text import ENCODING, FilePath, read_lines
 
 TaggedSentence = tuple[list[str], list[str]]

@@ -17,10 +17,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from common.arrays import Array, Rng, as_rng, row_blocks
-from common.checks import check_positive
+from common.core.arrays import Array, Rng, as_rng, row_blocks
+from common.core.checks import check_positive
+from common.core.tree import evaluating
 from common.functions import log_softmax, softmax
-from common.tree import evaluating
 
 State: TypeAlias = dict[str, Any]
 Chooser: TypeAlias = Callable[[Array], Array]  # scores (N, V) -> ids (N,)

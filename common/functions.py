@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from common.arrays import Array
-from common.checks import check_ids, check_shape
+from common.core.arrays import Array
+from common.core.checks import check_ids, check_shape
 
 
 def as_floats(x: ArrayLike) -> Array:

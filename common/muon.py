@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from common.arrays import Array
-from common.gradients import Gradient, distinct
+from common.core.arrays import Array
+from common.core.gradients import Gradient, distinct
+from common.core.tree import walk
 from common.layers import AffineSoftmaxLoss, Embedding
 from common.optimizer import Adam
-from common.tree import walk
 
 # s -> a s + b s^3 + c s^5 is steep at 0 and keeps s near 1 once it is there.
 QUINTIC = 3.4445, -4.7750, 2.0315

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from common.arrays import CACHE_BLOCK, Array, row_blocks, scatter_add
-from common.checks import check_fraction, check_shape, name_of
-from common.gradients import Gradient, RowGradient, remove_duplicate
+from common.core.arrays import CACHE_BLOCK, Array, row_blocks, scatter_add
+from common.core.checks import check_fraction, check_shape, name_of
+from common.core.gradients import Gradient, RowGradient, remove_duplicate
 
 
 class Optimizer:

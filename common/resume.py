@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from common.arrays import Array
 from common.checkpoint import ModelCard, read_model, write_archive
-from common.checks import name_of
-from common.gradients import distinct
-from common.notices import notice
+from common.core.arrays import Array
+from common.core.checks import name_of
+from common.core.gradients import distinct
+from common.core.tree import named_params, reachable, walk
 from common.optimizer import Optimizer
-from common.tree import named_params, reachable, walk
+from common.output.notices import notice
 
 SAVE_SECONDS = 30.0  # the most work that a crash can cost
 CARRIED = ("h", "c")  # what a stateful layer takes from one batch to the next

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from typing import TypeAlias
 
-from common.checks import check_positive
+from common.core.checks import check_positive
 
 Schedule: TypeAlias = Callable[[int, float], float]
 

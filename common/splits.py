@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
-from common.arrays import Array, Rng, as_rng
+from common.core.arrays import Array, Rng, as_rng
 
 
 def split_by_key(

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from common.arrays import Array, row_blocks
-from common.checks import check_ids, check_positive, check_rank, check_shape
-from common.evaluation import eval_perplexity, eval_seq2seq
+from common.core.arrays import Array, row_blocks
+from common.core.checks import check_ids, check_positive, check_rank, check_shape
+from common.core.gradients import clip_grads
 from common.functions import as_floats
-from common.gradients import clip_grads
 from common.tokenizer import tokenize
+from common.trainer.evaluation import eval_perplexity, eval_seq2seq
 from common.vectors import Ranking, WordVectors
 
 __all__ = [

@@ -7,8 +7,8 @@ from itertools import chain, repeat
 import numpy as np
 from numpy.typing import ArrayLike
 
-from common.arrays import Array
-from common.checks import check_ids, check_positive, check_rank, check_shape
+from common.core.arrays import Array
+from common.core.checks import check_ids, check_positive, check_rank, check_shape
 from common.tokenizer import check_tokens
 
 PAD, UNK, START, END = "<pad>", "<unk>", "<s>", "</s>"

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from common.cli import run_script, script_parser
+from common.scripts.cli import run_script, script_parser
 
 FOLDER = Path(__file__).parent / "figures"
 

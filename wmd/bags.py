@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from common.arrays import Array
+from common.core.arrays import Array
 from common.tokenizer import tokenize
 from common.vectors import WordVectors
 

@@ -8,7 +8,7 @@ Every function takes one problem or a batch.
 
 import numpy as np
 
-from common.arrays import Array
+from common.core.arrays import Array
 
 SINKHORN_STEPS = 6
 BLUR = 0.4  # of the costs' spread. Less is tighter in the end, but takes more steps to get there

@@ -16,14 +16,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from common.cli import apply_recipe, positive_int, run_script, script_parser
 from common.datasets import fetch
-from common.notices import notice
-from common.plotting import new_figure
-from common.printing import format_table
-from common.progress import format_duration
-from common.runs import Run
+from common.output.notices import notice
+from common.output.plotting import new_figure
+from common.output.printing import format_table
+from common.scripts.cli import apply_recipe, positive_int, run_script, script_parser
+from common.scripts.runs import Run
 from common.tables import read_labelled
+from common.trainer.progress import format_duration
 from common.vectors import WordVectors
 from wmd import synthetic
 from wmd.bags import is_ignored, listing, spelling, tokens_of

@@ -14,10 +14,10 @@ from functools import partial
 
 import numpy as np
 
-from common.cli import run_script, script_parser
-from common.plotting import new_figure
-from common.printing import format_table
-from common.runs import Run
+from common.output.plotting import new_figure
+from common.output.printing import format_table
+from common.scripts.cli import run_script, script_parser
+from common.scripts.runs import Run
 from wmd.bounds import relaxed_bound
 from wmd.comparison import Comparison, compare
 from wmd.flags import add_word_flags, chosen_stop_words, chosen_vectors

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from common.arrays import Array
-from common.printing import format_table
+from common.core.arrays import Array
+from common.output.printing import format_table
 from common.vectors import WordVectors
 from wmd.bags import STOP_WORDS, Bag, Document, StopWords, listing
 from wmd.bounds import capacity_bound, centroid_bound, relaxed_bound

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from common.arrays import Array
+from common.core.arrays import Array
 from common.vectors import WordVectors
 
 AT_ONCE = 1024  # pairs of nearly equal words whose differences are held in memory

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from common.arrays import Array
+from common.core.arrays import Array
 from wmd.packed import PackedBags
 from wmd.pruning import Hits, k_nearest
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from common.arrays import Array
+from common.core.arrays import Array
 from common.vectors import WordVectors
 from wmd.bags import STOP_WORDS, Bag, Document, StopWords, make_bag, stop_set
 from wmd.bounds import centroid_bound

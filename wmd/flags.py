@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Iterable
 from pathlib import Path
 
-from common.cli import positive_int
 from common.datasets import fetch
-from common.notices import notice
+from common.output.notices import notice
+from common.scripts.cli import positive_int
 from common.text import read_text
 from common.tokenizer import tokenize
 from common.vectors import WordVectors

@@ -7,9 +7,9 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from common.arrays import CACHE_BLOCK, Array
-from common.checks import check_ids, check_shape
-from common.notices import notice
+from common.core.arrays import CACHE_BLOCK, Array
+from common.core.checks import check_ids, check_shape
+from common.output.notices import notice
 from common.vectors import WordVectors
 from wmd.bags import STOP_WORDS, Bag, Document, StopWords, listing, make_bag, stop_set
 from wmd.bounds import price_bound, relaxed_bound, row_minima

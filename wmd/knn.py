@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from common.arrays import Array, Rng, as_rng
+from common.core.arrays import Array, Rng, as_rng
 from common.splits import split_by_key
 from wmd.pruning import Hits
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from common.arrays import CACHE_BLOCK, Array
+from common.core.arrays import CACHE_BLOCK, Array
 
 MOST_PADDING = 4096  # cells in one table
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from common.plotting import new_figure, plot_heatmap
+from common.output.plotting import new_figure, plot_heatmap
 from wmd.comparison import Comparison
 
 if TYPE_CHECKING:

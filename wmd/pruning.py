@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
-from common.arrays import Array
+from common.core.arrays import Array
 from wmd.distance import rounded
 
 ForDocuments = Callable[[Array], Array]  # indices of documents -> a number for each

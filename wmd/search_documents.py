@@ -14,8 +14,8 @@ import textwrap
 
 import numpy as np
 
-from common.cli import input_lines, positive_int, run_script, script_parser
-from common.notices import notice
+from common.output.notices import notice
+from common.scripts.cli import input_lines, positive_int, run_script, script_parser
 from common.text import read_lines, read_text, text_files
 from wmd import synthetic
 from wmd.bags import listing, make_bag

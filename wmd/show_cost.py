@@ -15,11 +15,11 @@ import numpy as np
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from common.arrays import Rng, as_rng
-from common.cli import positive_int, run_script, script_parser
-from common.plotting import plot_curves
-from common.printing import format_table
-from common.runs import Run
+from common.core.arrays import Rng, as_rng
+from common.output.plotting import plot_curves
+from common.output.printing import format_table
+from common.scripts.cli import positive_int, run_script, script_parser
+from common.scripts.runs import Run
 from wmd.bounds import relaxed_bound
 from wmd.costs import cost_table
 from wmd.transport import check_size, solve_transport

@@ -8,7 +8,7 @@ so word2vec learns that they are alike:
 """
 
 from ch03_word2vec.training import learn_vectors
-from common.arrays import Rng, as_rng
+from common.core.arrays import Rng, as_rng
 from common.vectors import WordVectors
 
 NEWS, TALE = "{} {} the {} in {}", "the {} is a {} {} with the {}"

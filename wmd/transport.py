@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from common.arrays import Array
+from common.core.arrays import Array
 from wmd.tree import Tree
 
 MAX_NODES = 4000  # rows plus columns

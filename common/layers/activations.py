@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from common.arrays import Array
+from common.core.arrays import Array
 from common.functions import as_floats, relu, sigmoid, softmax, softmax_backward
 from common.layers.base import Layer
 

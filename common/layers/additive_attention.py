@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.arrays import Array, Rng, as_rng, as_rows, init_weight
-from common.checks import check_input, check_rank, check_shape
+from common.core.arrays import Array, Rng, as_rng, as_rows, init_weight
+from common.core.checks import check_input, check_rank, check_shape
 from common.functions import softmax_backward
 from common.layers.attention import check_mask, dot_scores, masked_softmax, outer_sum, weighted_sum
 from common.layers.base import Layer

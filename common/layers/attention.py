@@ -8,8 +8,8 @@ Every function and layer here takes one query a sentence, (N, H), or T at once, 
 
 import numpy as np
 
-from common.arrays import Array
-from common.checks import check_input, check_rank, check_shape, name_of
+from common.core.arrays import Array
+from common.core.checks import check_input, check_rank, check_shape, name_of
 from common.functions import as_floats, softmax, softmax_backward
 from common.layers.base import Layer
 

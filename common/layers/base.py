@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from common.arrays import Array
-from common.gradients import Gradient, distinct
-from common.tree import walk
+from common.core.arrays import Array
+from common.core.gradients import Gradient, distinct
+from common.core.tree import walk
 
 L = TypeVar("L")
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.arrays import Array, Rng, as_rng
-from common.checks import check_shape, name_of
+from common.core.arrays import Array, Rng, as_rng
+from common.core.checks import check_shape, name_of
 from common.layers.base import Layer
 from common.layers.lstm import TimeLSTM
 from common.layers.recurrent import TimeRecurrent

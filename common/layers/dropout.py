@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from common.arrays import Array, Rng, as_rng
-from common.checks import check_fraction
+from common.core.arrays import Array, Rng, as_rng
+from common.core.checks import check_fraction
 from common.functions import as_floats
 from common.layers.base import Layer
 

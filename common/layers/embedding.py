@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.arrays import Array, Rng, as_rows, init_weight, scatter_add
-from common.checks import check_ids, check_rank, check_shape
-from common.gradients import RowGradient
+from common.core.arrays import Array, Rng, as_rows, init_weight, scatter_add
+from common.core.checks import check_ids, check_rank, check_shape
+from common.core.gradients import RowGradient
 from common.layers.base import Layer
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.arrays import Array, Rng, as_rng
+from common.core.arrays import Array, Rng, as_rng
 from common.layers.activations import ReLU
 from common.layers.base import Layer
 from common.layers.dropout import Dropout

@@ -5,7 +5,7 @@ The three functions hold the maths. `GRU` runs them for one step and `TimeGRU` i
 
 import numpy as np
 
-from common.arrays import Array
+from common.core.arrays import Array
 from common.functions import sigmoid
 from common.layers.packing import Packing
 from common.layers.recurrent import Recurrent, TimeRecurrent, back_through, split_blocks

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.arrays import Array, Rng, as_rows, init_weight, sum_rows
-from common.checks import check_input, check_rank, check_shape
+from common.core.arrays import Array, Rng, as_rows, init_weight, sum_rows
+from common.core.checks import check_input, check_rank, check_shape
 from common.layers.base import Layer
 
 

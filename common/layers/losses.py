@@ -5,8 +5,15 @@ import math
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.arrays import Array, Rng, as_rows, init_weight, row_blocks
-from common.checks import check_fraction, check_ids, check_input, check_rank, check_shape, name_of
+from common.core.arrays import Array, Rng, as_rows, init_weight, row_blocks
+from common.core.checks import (
+    check_fraction,
+    check_ids,
+    check_input,
+    check_rank,
+    check_shape,
+    name_of,
+)
 from common.functions import as_floats, relu, sigmoid, softmax
 from common.layers.base import Layer
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from common.arrays import Array, row_blocks
+from common.core.arrays import Array, row_blocks
 from common.layers.packing import Packing
 from common.layers.recurrent import Recurrent, TimeRecurrent, back_through, split_blocks
 

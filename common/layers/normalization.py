@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.arrays import Array, as_rows, sum_rows
-from common.checks import check_input, check_positive, check_rank, check_shape
+from common.core.arrays import Array, as_rows, sum_rows
+from common.core.checks import check_input, check_positive, check_rank, check_shape
 from common.layers.base import Layer
 
 

@@ -4,7 +4,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from common.arrays import Array, as_rows
+from common.core.arrays import Array, as_rows
 
 
 class Packing:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from common.arrays import Array
-from common.checks import check_positive, check_rank
+from common.core.arrays import Array
+from common.core.checks import check_positive, check_rank
 from common.functions import as_floats
 from common.layers.base import Layer
 

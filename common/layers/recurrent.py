@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.arrays import Array, Rng, as_rng, init_weight, sum_rows
-from common.checks import check_input, check_lengths, check_rank, check_shape, name_of
+from common.core.arrays import Array, Rng, as_rng, init_weight, sum_rows
+from common.core.checks import check_input, check_lengths, check_rank, check_shape, name_of
 from common.layers.base import Layer
 from common.layers.packing import Packing
 

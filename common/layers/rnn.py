@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from common.arrays import Array
+from common.core.arrays import Array
 from common.layers.packing import Packing
 from common.layers.recurrent import Recurrent, TimeRecurrent, back_through
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from common.arrays import Array, Rng, length_mask
-from common.checks import name_of
+from common.core.arrays import Array, Rng, length_mask
+from common.core.checks import name_of
 from common.functions import as_floats, softmax, softmax_backward
 from common.layers.base import Layer
 from common.layers.dropout import Dropout

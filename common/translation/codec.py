@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from common.arrays import Array
+from common.core.arrays import Array
 from common.tokenizer import detokenize, get_tokenizer
 from common.translation.subwords import Subwords
 from common.vocabulary import END, PAD, START, UNK, Vocabulary

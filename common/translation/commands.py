@@ -3,9 +3,9 @@
 from itertools import count
 from pathlib import Path
 
-from common import plotting
-from common.cli import input_batches, positive_int, script_parser
-from common.notices import notice
+from common.output import plotting
+from common.output.notices import notice
+from common.scripts.cli import input_batches, positive_int, script_parser
 from common.translation.translator import Translation, Translator
 
 MOST_FIGURES = 20

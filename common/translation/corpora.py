@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-from common.cli import whole_number
 from common.datasets import fetch
-from common.notices import notice
+from common.output.notices import notice
+from common.scripts.cli import whole_number
 from common.splits import split_by_key
 from common.tables import read_pairs, read_parallel
 from common.text import read_lines

@@ -4,10 +4,10 @@ import argparse
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from common.arrays import Array
-from common.cli import positive_int, whole_number
+from common.core.arrays import Array
 from common.muon import Muon
 from common.optimizer import Adam
+from common.scripts.cli import positive_int, whole_number
 
 
 def add_training_flags(parser: argparse.ArgumentParser) -> Callable[..., Any]:

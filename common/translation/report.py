@@ -1,7 +1,7 @@
 """How a translator's training script ends: samples, test scores, figures and metrics."""
 
-from common.plotting import plot_curves
-from common.runs import Run
+from common.output.plotting import plot_curves
+from common.scripts.runs import Run
 from common.trainer import Trainer
 from common.translation.phrasebook import EXAMPLES
 from common.translation.training import Task

@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from common.arrays import Array
+from common.core.arrays import Array
 
 BLEU_ORDER = 4  # words
 CHRF_ORDER = 6  # characters

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from common.arrays import Array, pad
 from common.batches import Batch, BatchSource, epochs_for, length_buckets
 from common.checkpoint import ModelCard
-from common.notices import notice
+from common.core.arrays import Array, pad
+from common.output.notices import notice
 from common.translation.codec import END_ID, PAD_ID, START_ID, Codec
 from common.translation.corpora import Corpus, Pair
 from common.translation.scores import bleu, chrf

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from common import plotting
-from common.arrays import Array, pad
 from common.batches import by_length
 from common.checkpoint import ModelCard, read_model
+from common.core.arrays import Array, pad
+from common.core.tree import evaluating
 from common.decoding import Hypothesis, beam_search, generate
+from common.output import plotting
 from common.translation.codec import END_ID, PAD_ID, START_ID, UNK_ID, Codec
-from common.tree import evaluating
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

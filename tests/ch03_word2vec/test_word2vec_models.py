@@ -18,7 +18,7 @@ from ch03_word2vec.simple_cbow import SimpleCBOW
 from ch03_word2vec.simple_skip_gram import SimpleSkipGram
 from ch03_word2vec.skip_gram import SkipGram
 from common import check_gradients
-from common.gradients import RowGradient, distinct, remove_duplicate
+from common.core.gradients import RowGradient, distinct, remove_duplicate
 from common.optimizer import Adam
 from common.trainer import Trainer
 from common.util import convert_one_hot, create_contexts_target

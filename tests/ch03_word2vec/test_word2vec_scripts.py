@@ -18,7 +18,7 @@ from ch03_word2vec import (
     train_cbow,
     train_skip_gram,
 )
-from common.runs import Run
+from common.scripts.runs import Run
 from common.trainer import Trainer
 from common.vectors import WordVectors
 from tests.common.files import write

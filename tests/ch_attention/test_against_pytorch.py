@@ -7,8 +7,8 @@ from ch_attention.attention_seq2seq import AttentionSeq2seq
 from ch_attention.bahdanau import BahdanauSeq2seq
 from ch_rnn.peeky_seq2seq import PeekySeq2seq
 from ch_rnn.seq2seq import Seq2seq
+from common.core.gradients import remove_duplicate
 from common.decoding import generate
-from common.gradients import remove_duplicate
 
 pytestmark = pytest.mark.peers
 XS, TS = np.random.default_rng(0).integers(0, 9, (2, 3, 6))

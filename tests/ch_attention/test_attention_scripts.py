@@ -9,7 +9,7 @@ from ch_attention import show_length_effect, train_attention, translate
 from ch_attention.bahdanau import BahdanauSeq2seq
 from ch_rnn import translate as translate_plain
 from common.checkpoint import read_model
-from common.runs import Run
+from common.scripts.runs import Run
 from common.trainer import Trainer
 from common.translation.phrasebook import EXAMPLES
 from common.translation.translator import Translator

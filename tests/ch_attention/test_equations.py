@@ -8,9 +8,9 @@ from ch_attention.attention_seq2seq import AttentionSeq2seq
 from ch_attention.bahdanau import BahdanauSeq2seq
 from ch_rnn.peeky_seq2seq import PeekySeq2seq
 from ch_rnn.seq2seq import Seq2seq
-from common.arrays import length_mask
+from common.core.arrays import length_mask
+from common.core.gradients import distinct
 from common.gradcheck import check_gradients
-from common.gradients import distinct
 from tests.ch_attention import naive
 
 V, D, H = 7, 3, 4

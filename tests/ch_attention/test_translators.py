@@ -9,10 +9,10 @@ from ch_attention.attention_seq2seq import AttentionSeq2seq
 from ch_attention.bahdanau import BahdanauSeq2seq
 from ch_rnn.peeky_seq2seq import PeekySeq2seq
 from ch_rnn.seq2seq import Seq2seq
+from common.core.gradients import remove_duplicate
 from common.decoding import beam_search, generate
 from common.functions import log_softmax
 from common.gradcheck import check_gradients
-from common.gradients import remove_duplicate
 
 MODELS = {
     "plain": Seq2seq,

@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from ch_rnn.rnnlm import BetterRnnlm, LanguageModel, Rnnlm
 from ch_rnn.streams import token_streams
 from ch_rnn.text_model import EOS, TextModel
-from common.evaluation import eval_perplexity
 from common.functions import log_softmax, softmax
 from common.gradcheck import check_gradients
+from common.trainer.evaluation import eval_perplexity
 from common.vocabulary import UNK, Vocabulary
 
 V, H = 6, 4

@@ -24,7 +24,7 @@ from ch_rnn.sentences import (
     tagged_sentences,
 )
 from ch_rnn.text_model import TextModel
-from common.runs import Run
+from common.scripts.runs import Run
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ import pytest
 from ch_rnn import generate_text, predict, train_language_model, train_pos_tagger, train_sentiment
 from ch_rnn.labeller import Labeller
 from common.checkpoint import read_model
-from common.runs import Run
+from common.scripts.runs import Run
 from common.trainer import Trainer
 from common.vectors import WordVectors
 

@@ -8,7 +8,7 @@ import pytest
 from ch_rnn import train_seq2seq, translate
 from ch_rnn.word_for_word import WordForWord
 from common.checkpoint import read_model
-from common.runs import Run
+from common.scripts.runs import Run
 from common.translation.phrasebook import EXAMPLES, synthetic_pairs
 
 

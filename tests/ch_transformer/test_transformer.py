@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from ch_transformer.blocks import BlockDesign, DecoderBlock, EncoderBlock
 from ch_transformer.pronoun_resolver import PronounResolver
 from ch_transformer.transformer import Transformer
+from common.core.gradients import distinct, remove_duplicate
 from common.gradcheck import check_gradients
-from common.gradients import distinct, remove_duplicate
 from common.layers import causal_mask, padding_mask
 from common.optimizer import SGD
 from common.trainer import Trainer

@@ -6,7 +6,7 @@ import pytest
 
 from ch_transformer import export_pytorch, show_label_smoothing, train_transformer, translate
 from ch_transformer.show_positional_encoding import order_effect
-from common.runs import Run
+from common.scripts.runs import Run
 from common.translation.phrasebook import EXAMPLES
 
 PAGE = Path(__file__).parents[2] / "docs" / "pytorch.md"

@@ -14,7 +14,7 @@ import common
 from common import checkpoint
 from common.checkpoint import ModelCard, read_model, save_model
 from common.layers import Affine, Embedding, Layer
-from common.storage import atomic_write
+from common.output.storage import atomic_write
 from tests.common.toy_models import classifier, same_weights, tied_language_model
 
 
@@ -123,7 +123,7 @@ def test_a_full_disk_or_a_refusal_leaves_the_old_model_and_nothing_else(call, co
 def test_a_process_that_dies_while_saving_leaves_the_old_file():
     Path("model.npz").write_bytes(b"good")
     program = (
-        "import os; from common.storage import atomic_write\n"
+        "import os; from common.output.storage import atomic_write\n"
         "with atomic_write('model.npz') as file: file.write(b'half'); file.flush(); os._exit(9)"
     )
     environment = {**os.environ, "PYTHONPATH": str(Path(common.__file__).parents[1])}

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from common.arrays import CACHE_BLOCK
-from common.gradients import RowGradient, clip_grads, remove_duplicate
+from common.core.arrays import CACHE_BLOCK
+from common.core.gradients import RowGradient, clip_grads, remove_duplicate
 from common.optimizer import SGD, AdaGrad, Adam, Momentum, Nesterov, RMSprop
 from common.schedules import inverse_sqrt, linear_decay
 from tests.common.toy_models import normal

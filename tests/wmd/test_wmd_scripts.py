@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from common.runs import Run
+from common.scripts.runs import Run
 from common.vectors import WordVectors
 from wmd import classify_documents, compare_documents, search_documents, show_cost
 

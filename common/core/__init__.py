@@ -1,0 +1,1 @@
+"""What every layer stands on: arrays, input checks, gradients and the tree of layers."""

@@ -1,0 +1,197 @@
+"""Check a layer's `backward` against its `forward`, and say what is wrong if they disagree."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from common.core.arrays import Array
+from common.core.gradients import remove_duplicate
+from common.core.tree import named_params, walk
+from common.gradcheck.derivatives import SINGLE, Slope, Slopes
+from common.gradcheck.sandbox import Sandbox, is_float_array, is_loss, sandbox
+from common.output.printing import format_table
+
+SAMPLES = 12  # entries measured one by one in an array; the rest are tested together
+
+
+class ArrayCheck(NamedTuple):
+    """The verdict on the gradient of one weight or input."""
+
+    name: str
+    shape: tuple[int, ...]
+    error: float  # relative, at the worst entry
+    problem: str = ""  # where, by how much and, if the numbers show it, why
+    kinks: int = 0  # entries left out because the derivative does not exist there
+
+
+@dataclass(repr=False)
+class Report:
+    """The result of `check_gradients`. It prints as a table, and is true when `ok`."""
+
+    layer: str
+    arrays: list[ArrayCheck]
+    faults: list[str]  # breaches of the layer contract
+    notes: list[str]
+
+    @property
+    def ok(self) -> bool:
+        """Whether every gradient is right and the layer keeps the contract."""
+        return not self.faults and not any(array.problem for array in self.arrays)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        rows = [
+            (a.name, a.shape, f"{a.error:.1e}", "WRONG" if a.problem else "ok") for a in self.arrays
+        ]
+        lines = [f"{self.layer}: the gradients are {'right' if self.ok else 'WRONG'}"]
+        lines.append(format_table(rows, ["array", "shape", "error", "verdict"]))
+        lines += [f"{array.name}: {array.problem}" for array in self.arrays if array.problem]
+        return "\n".join(lines + self.faults + self.notes)
+
+
+def check_gradients(layer: Any, *inputs: Any, **keywords: Any) -> Report:
+    """Compare `layer.backward` with finite differences of `layer.forward(*inputs, **keywords)`.
+
+        df/dx_i = (f(x_i + h) - f(x_i - h)) / 2h,  f = sum(out * dout), or the loss
+
+    Every weight is checked, and every float input for which `backward` returns a gradient.
+    The work is done on a float64 copy that repeats the same dropout masks and starts from the
+    same state each time, so `layer` itself is left untouched.
+    """
+    rng = np.random.default_rng(0)
+    with sandbox(layer, inputs, keywords, float64=True) as box, np.errstate(all="ignore"):
+        arrays = {name: x for name, x in box.named_inputs().items() if is_float_array(x)}
+        arrays |= _weights(box)
+        slopes = Slopes(box, list(arrays.values()), rng)
+        for grad in filter(is_float_array, box.grads):
+            grad[...] = 0
+        box.forward()
+        grads, faults = _claimed(box, slopes.douts)
+        box.forward()
+        faults += _piling_up(grads, _claimed(box, slopes.douts)[0])
+        checks = [_check(slopes, name, arrays[name], grad) for name, grad in grads.items()]
+    if not checks and not faults:
+        raise ValueError(f"{type(layer).__name__} has no weights and no float inputs to check")
+
+    notes = []
+    if slopes.precision is SINGLE:
+        notes.append("The layer rounds to float32 inside, so errors under 1% cannot be seen.")
+    if kinks := sum(check.kinks for check in checks):
+        notes.append(f"Entries left out at a kink, where no derivative exists: {kinks}.")
+    return Report(type(layer).__name__, checks, faults, notes)
+
+
+def _weights(box: Sandbox) -> dict[str, Array]:
+    """The distinct weights, under names that no input has."""
+    named, taken = named_params(box.layer) if box.params else {}, box.named_inputs()
+    return {f"weight {name}" if name in taken else name: W for name, W in named.items()}
+
+
+def _claimed(box: Sandbox, douts: list[Array]) -> tuple[dict[str, Array], list[str]]:
+    """One backward pass: the gradients by name, and any breaches of the contract."""
+    lists = [(layer, list(getattr(layer, "grads", []))) for _, layer in walk(box.layer)]
+    returned = list(box.backward(douts))
+    faults = [
+        f"{type(layer).__name__}.backward rebinds grads[{i}], so a model that holds the old array "
+        f"never sees the gradient; overwrite it with grads[{i}][...] = ..."
+        for layer, before in lists
+        for i, (old, new) in enumerate(zip(before, getattr(layer, "grads", [])))
+        if old is not new
+    ]
+    inputs = box.named_inputs()
+    if not returned and not is_loss(douts) and is_float_array(next(iter(inputs.values()), None)):
+        faults.append(f"backward returns nothing; it must return d{next(iter(inputs))}")
+
+    grads = {}
+    for name, x in inputs.items():  # in argument order; ids and masks may have no place in it
+        if returned and is_float_array(x):
+            grads[name] = returned.pop(0)
+        elif returned and (returned[0] is None or np.shape(returned[0]) == getattr(x, "shape", 0)):
+            returned.pop(0)
+    grads.update(zip(_weights(box), remove_duplicate(box.params, box.grads)[1]))
+    return {name: np.array(g, np.float64) for name, g in grads.items() if g is not None}, faults
+
+
+def _piling_up(first: dict[str, Array], second: dict[str, Array]) -> Iterator[str]:
+    for name, grad in first.items():
+        if np.linalg.norm(second[name] - grad) > 1e-6 * np.linalg.norm(grad):
+            yield (
+                f"{name}: the gradient piles up between calls, since a second pass gave another "
+                "value; overwrite it with [...] =, or zero it before adding with +="
+            )
+
+
+def _check(slopes: Slopes, name: str, x: Array, grad: Array) -> ArrayCheck:
+    if grad.shape != x.shape:
+        cause = ": it is transposed" if grad.shape == x.shape[::-1] else ""
+        return ArrayCheck(name, x.shape, np.inf, f"the gradient has shape {grad.shape}{cause}")
+    entries = _sample(grad, slopes.rng)
+    if x.size > SAMPLES and (suspect := slopes.suspect(x, grad)) is not None:
+        entries.add(suspect)
+    measured = {entry: slopes.at(x, grad, entry) for entry in sorted(entries)}
+    smooth = {entry: slope for entry, slope in measured.items() if not slope.kink}
+    kinks = len(measured) - len(smooth)
+    wrong = {e: s for e, s in smooth.items() if s.error > slopes.precision.tolerance}
+    if not wrong:
+        errors = (abs(s.claimed - s.measured) for s in smooth.values())
+        scale = max(float(abs(grad).max(initial=0)), 1e-4)
+        return ArrayCheck(name, x.shape, max(errors, default=0.0) / scale, kinks=kinks)
+
+    entry, worst = max(wrong.items(), key=lambda item: abs(item[1].claimed - item[1].measured))
+    index = [int(i) for i in np.unravel_index(entry, x.shape)]
+    problem = (
+        f"at {index} backward gives {worst.claimed:.6g}, but the slope is {worst.measured:.6g}"
+    )
+    if cause := _cause(slopes, name, grad, smooth):
+        problem += f". {cause}"
+    return ArrayCheck(name, x.shape, worst.error, problem, kinks)
+
+
+def _sample(grad: Array, rng: "np.random.Generator") -> set[int]:
+    """Entries at random, half of them where the gradient is not zero, and the largest."""
+    if grad.size <= SAMPLES:
+        return set(range(grad.size))
+    anywhere = rng.choice(grad.size, SAMPLES // 2, replace=False)
+    touched = rng.permutation(np.flatnonzero(grad))[: SAMPLES // 2 - 1]
+    return {int(entry) for entry in (*anywhere, *touched, abs(grad).argmax())}
+
+
+def _cause(slopes: Slopes, name: str, grad: Array, smooth: dict[int, Slope]) -> str:
+    """Try the usual mistakes, and name the one that explains every measured entry."""
+    entries = list(smooth)
+    claimed = grad.flat[entries]
+    measured = np.array([slope.measured for slope in smooth.values()])
+
+    def explains(values: Array) -> bool:
+        limit = max(slopes.precision.tolerance, 1e-4) * np.linalg.norm(measured)
+        return bool(np.linalg.norm(values - measured) <= limit)
+
+    if not np.isfinite(grad).all():
+        return "It holds NaN or infinity: look for a division by zero or the log of zero."
+    if not grad.any():
+        return "It is zero everywhere: backward never writes to this array."
+    if explains(-claimed):
+        return "The sign is flipped."
+    factor = float(claimed @ measured / max(measured @ measured, 1e-300))
+    if np.count_nonzero(measured) > 1 and explains(claimed / factor):
+        ratio = f"{factor:.4g}" if abs(factor) > 1 else f"1/{1 / factor:.4g}"
+        return f"It is off by a constant factor of {ratio}: check means, sums and scales."
+    if grad.ndim > 1 and _is_square(grad) and explains(grad.swapaxes(-1, -2).flat[entries]):
+        return "It is transposed."
+    for weight, W in _weights(slopes.box).items():
+        if W.ndim == 2 and _is_square(W):  # only then does W in place of W.T run without an error
+            slopes.box.forward()
+            W[...] = W.T
+            redone = _claimed(slopes.box, slopes.douts)[0][name]
+            W[...] = W.T
+            if explains(redone.flat[entries]):
+                return f"A transpose is missing or surplus where backward uses {weight}."
+    return ""
+
+
+def _is_square(x: Array) -> bool:
+    return x.shape[-1] == x.shape[-2]

@@ -1,0 +1,94 @@
+"""A matplotlib figure that draws tokens as they were typed, in any script.
+
+Only `common.output.plotting.new_figure` imports this file, so matplotlib loads when it is needed.
+Nothing here touches matplotlib's global settings, which belong to the user's own plots.
+"""
+
+import io
+import warnings
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font
+from matplotlib.text import Text
+
+from common.output.notices import notice
+
+BASE_FONT = "DejaVu Sans"  # comes with matplotlib
+# Files of the usual Hangul fonts on Linux, Windows and macOS. They are tried first.
+PREFERRED = ("nanumgothic", "notosanscjk-regular", "malgun", "applesdgothicneo", "applegothic")
+
+
+class TokenFigure(Figure):
+    """Settles the font of each text just before drawing, whoever added that text."""
+
+    def draw(self, renderer: Any) -> None:
+        """Draw the figure, with "$x$" as three characters and Hangul in a font that has it."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+            for ax in self.axes:  # asking for the tick labels fills in their text
+                ax.get_xticklabels()
+                ax.get_yticklabels()
+            for text in self.findobj(Text):
+                _settle(text)
+            super().draw(renderer)
+
+    def _repr_png_(self) -> bytes:
+        """What Jupyter shows."""
+        image = io.BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
+
+
+def _settle(text: Text) -> None:
+    string = text.get_text()
+    if "$" in string and r"\mathdefault" not in string:  # a log axis writes its powers that way
+        text.set_parse_math(False)
+    if not string.isascii():
+        fonts = {_font_for(char) for char in string if char.isprintable()}
+        text.set_fontfamily([BASE_FONT, *sorted(fonts - {BASE_FONT})])
+
+
+@cache
+def _font_for(char: str) -> str:
+    """The name of an installed font that has this character."""
+    for path in _font_files():
+        if ord(char) in _characters(path):
+            return _register(path)
+    _ask_for_a_font()
+    return BASE_FONT
+
+
+@cache
+def _font_files() -> list[str]:
+    # The system is asked afresh: matplotlib's own list misses fonts installed after it was made.
+    installed = font_manager.findSystemFonts()
+    installed.sort(key=lambda path: (Path(path).stem.lower() not in PREFERRED, path))
+    return [font_manager.findfont(BASE_FONT), *installed]
+
+
+@cache
+def _characters(path: str) -> frozenset[int]:
+    try:
+        font = FT2Font(path)
+    except (OSError, RuntimeError):
+        return frozenset()
+    usable = font.scalable and "lastresort" not in font.family_name.lower().replace(" ", "")
+    return frozenset(font.get_charmap() if usable else ())
+
+
+@cache
+def _register(path: str) -> str:
+    font_manager.fontManager.addfont(path)
+    return FT2Font(path).family_name
+
+
+@cache  # so that it is said once
+def _ask_for_a_font() -> None:
+    notice(
+        "No installed font has every character of this figure, so some show as boxes. "
+        "Install Noto Sans CJK or, for Hangul, NanumGothic (apt install fonts-nanum)."
+    )

@@ -1,0 +1,91 @@
+"""Scoring trained sequence models, with dropout off."""
+
+import inspect
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from common.core.arrays import Array
+from common.core.checks import check_positive
+from common.core.tree import evaluating, walk
+from common.resume import CARRIED
+
+IGNORE = -1  # the target that the losses leave out
+
+
+def eval_perplexity(model: Any, corpus: Array, batch_size: int = 10, time_size: int = 35) -> float:
+    """perplexity = exp(mean of -log P(token | the tokens before it))
+
+    corpus: (tokens,) ids, read as `batch_size` streams in windows of `time_size` steps
+
+    Every token after the first is scored exactly once. The streams start from a zero state,
+    and the state that the model carried is put back, so training can go on undisturbed.
+    """
+    check_positive("eval_perplexity", batch_size=batch_size, time_size=time_size)
+    corpus = np.asarray(corpus)
+    if corpus.ndim != 1 or len(corpus) < 2:
+        raise ValueError(f"perplexity needs a row of 2 or more ids, got shape {corpus.shape}")
+    count = len(corpus) - 1
+    filling = (0, -count % batch_size)
+    xs = np.pad(corpus[:-1], filling).reshape(batch_size, -1)
+    ts = np.pad(corpus[1:].astype(np.intp), filling, constant_values=IGNORE).reshape(xs.shape)
+    total = 0.0
+    with evaluating(model), _fresh_state(model):
+        for start in range(0, xs.shape[1], time_size):
+            x, t = xs[:, start : start + time_size], ts[:, start : start + time_size]
+            total += float(_loss_without_dropout(model, x, t)) * np.count_nonzero(t != IGNORE)
+    return math.exp(min(total / count, 700))  # exp(710) is past the largest float
+
+
+def eval_seq2seq(
+    model: Any,
+    question: Array,
+    correct: Array,
+    id_to_char: Mapping[int, str] | Sequence[str],
+    verbose: bool = False,
+    is_reverse: bool = False,
+) -> int:
+    """1 if `model.generate` gives exactly the right answer to one question, else 0.
+
+    question: (1, S) ids, correct: (1, T) ids, the first of which is the start id
+    is_reverse: the question is stored backwards, so `verbose` turns it round to print it
+    """
+
+    def spell(ids: Any) -> str:
+        return "".join(id_to_char[i] for i in np.ravel(ids).tolist())
+
+    start_id, *answer = np.ravel(correct).tolist()
+    with evaluating(model):
+        guess = model.generate(question, start_id, len(answer))
+    right = np.ravel(guess).tolist() == answer
+    if verbose:
+        print("Q", spell(np.ravel(question)[::-1] if is_reverse else question))
+        print("T", spell(answer))
+        print("O" if right else "X", spell(guess), end="\n---\n")
+    return int(right)
+
+
+def _loss_without_dropout(model: Any, xs: Array, ts: Array) -> float:
+    # A model in the textbook's style turns its own dropout on again unless it is told not to.
+    if "train_flg" in inspect.signature(model.forward).parameters:
+        return model.forward(xs, ts, train_flg=False)
+    return model.forward(xs, ts)
+
+
+@contextmanager
+def _fresh_state(model: Any) -> Iterator[None]:
+    """Start every stateful layer from zeros inside a `with` block, then give its state back."""
+    layers = [layer for _, layer in walk(model) if getattr(layer, "stateful", False)]
+    carried = [
+        (layer, {k: getattr(layer, k) for k in CARRIED if hasattr(layer, k)}) for layer in layers
+    ]
+    try:
+        for layer in layers:
+            layer.reset_state()
+        yield
+    finally:
+        for layer, state in carried:
+            vars(layer).update(state)

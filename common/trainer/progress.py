@@ -1,0 +1,65 @@
+"""How a training run reports on itself, on standard error."""
+
+import math
+import shutil
+import sys
+import time
+
+from common.output.notices import notice
+
+REDRAW_SECONDS = 0.2  # on a terminal
+SILENCE_SECONDS = 60.0  # in a pipe, the longest wait between two lines
+PIPED_LINES = 5
+
+
+def format_duration(seconds: float) -> str:
+    """42 -> "42.0 s", 200 -> "3 min 20 s"."""
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
+
+
+class Progress:
+    """One line that redraws itself on a terminal, and a few plain lines when piped."""
+
+    def __init__(self, max_epoch: int, enabled: bool = True) -> None:
+        self.max_epoch, self.enabled = max_epoch, enabled
+        self.terminal = sys.stderr.isatty()
+        self.started = self.shown = time.perf_counter()
+        self.first, self.steps, self.width = 0.0, 0, 0
+
+    def step(self, done: float) -> bool:
+        """Count a step that began after `done` epochs, and say whether a line is due."""
+        if not self.steps:
+            self.first = done  # a resumed run does not start at 0
+        self.steps += 1
+        wait = REDRAW_SECONDS if self.terminal else SILENCE_SECONDS
+        return time.perf_counter() - self.shown >= wait
+
+    def milestone(self, epoch: int) -> bool:
+        """Whether the end of this epoch, counted from 1, earns a line."""
+        every = math.ceil(self.max_epoch / PIPED_LINES)
+        return epoch == self.max_epoch or (not self.terminal and epoch % every == 0)
+
+    def show(self, done: float, status: str) -> None:
+        """Report `done` epochs (a fraction too), with the speed and the time left."""
+        self.shown = time.perf_counter()
+        if not self.enabled:
+            return
+        elapsed = max(self.shown - self.started, 1e-9)
+        left = elapsed * (self.max_epoch - done) / max(done - self.first, 1e-9)
+        clock = f"{format_duration(left)} left" if left else f"took {format_duration(elapsed)}"
+        line = (
+            f"epoch {math.ceil(done)}/{self.max_epoch} | {status} | "
+            f"{self.steps / elapsed:,.1f} steps/s | {clock}"
+        )
+        if self.terminal:
+            line = line.ljust(self.width)[: shutil.get_terminal_size().columns - 1]
+            self.width = len(line)
+            print("\r" + line, end="", file=sys.stderr, flush=True)
+        else:
+            notice(line)
+
+    def close(self) -> None:
+        """End the line on a terminal."""
+        if self.width:
+            notice("")
