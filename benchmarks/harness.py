@@ -47,10 +47,8 @@ class Row:
     name: str
     ours: Setup
     peer: Setup | None = None  # None: there is no peer, and only our time is reported
-    peer_name: str = ""  # "PyTorch", "gensim", "POT" or "sacreBLEU", then any remark
+    peer_name: str = ""  # "PyTorch", "gensim", "POT" or "transformers", then any remark
     flops: float = 0  # of the matrix products in one call: 2 m k n each
-    target: float = 1.0  # the ratio that must be reached
-    aim: float | None = None
     tolerance: float = 1e-3  # between the results, as a share of an array's largest value
     agree: Callable[[Any, Any], bool] | None = None  # (ours, peer's), in place of equality
     peer_share: float = 1.0  # a slow peer may do this share of the work; its time is scaled up

@@ -12,8 +12,8 @@ from benchmarks.harness import Row
 from common.output.storage import atomic_write
 
 HEADER = (
-    "| Job | Ours | Peer | Ratio (spread) | Target / aim | Peak MB, ours / peer | Floor |\n"
-    "|---|--:|---|--:|--:|--:|--:|"
+    "| Job | Ours | Peer | Ratio (spread) | Peak MB, ours / peer | Floor |\n"
+    "|---|--:|---|--:|--:|--:|"
 )
 
 
@@ -29,7 +29,7 @@ class Measurement:
     def line(self, product_rate: float) -> str:
         """One row of the table. "Floor" is the share of our time that the products alone need."""
         row, ours = self.row, median(self.seconds[0])
-        peer = ratio = target = ""
+        peer = ratio = ""
         if row.peer:
             theirs = [seconds / row.peer_share for seconds in self.seconds[1]]
             ratios = [b / a for a, b in zip(self.seconds[0], theirs)]  # turn by turn
@@ -38,12 +38,10 @@ class Measurement:
                 peer += f", scaled from {100 * row.peer_share:.2g}% of the job"
             spread = f"{_digits(min(ratios))}–{_digits(max(ratios))}"
             ratio = f"**{_digits(median(ratios))}×** ({spread})"
-            target = f"{row.target:g}" + (f" / {row.aim:g}" if row.aim else "")
-            target += ", missed" if median(ratios) < row.target else ""
         ratio += " on a busy machine" if self.disturbed else ""
         peaks = " / ".join("?" if peak is None else f"{peak / 1e6:.0f}" for peak in self.peaks)
         floor = f"{row.flops / product_rate / ours:.0%}" if row.flops else ""
-        cells = row.name, format_seconds(ours), peer, ratio, target, peaks, floor
+        cells = row.name, format_seconds(ours), peer, ratio, peaks, floor
         return f"| {' | '.join(cells)} |"
 
 

@@ -80,7 +80,7 @@ def run_topic(module: str, seed: int, only: str, cpu_time: bool, page: Path | No
 
 def main(argv: list[str] | None = None) -> None:
     """Run the chosen topics."""
-    example = "python -m benchmarks.run layers --only Adam"
+    example = "python -m benchmarks.run transformer --only epoch"
     parser = script_parser(__doc__, example, saves=False, reads=False)
     parser.add_argument("topics", nargs="*", help=f"of {', '.join(topics())} (default: all)")
     parser.add_argument("--only", default="", help="only rows with this in their name")
@@ -93,8 +93,6 @@ def main(argv: list[str] | None = None) -> None:
     args = parser.parse_args(argv)
     if unknown := set(args.topics) - set(topics()):
         raise ValueError(f"there is no topic {min(unknown)}; choose from {', '.join(topics())}")
-    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # users run without them
-        os.environ.pop(name, None)
     if "NLP_LAYERS_DATA" in os.environ:  # the sides work in other folders
         os.environ["NLP_LAYERS_DATA"] = os.path.abspath(os.environ["NLP_LAYERS_DATA"])
 

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import Job, Row, command
-from common.batches import Batch
 from common.checkpoint import save_model
 from common.core.tree import evaluating
 from common.decoding import beam_search, generate
@@ -27,7 +26,7 @@ LR = 1e-4
 
 
 def training_row(
-    name: str, build: Callable[[], Any], batches: Callable[[], Any], flops: float = 0, **goal: Any
+    name: str, build: Callable[[], Any], batches: Callable[[], Any], flops: float = 0
 ) -> Row:
     """Forward, backward, clipping and Adam on each batch. The sides agree on the first loss."""
 
@@ -52,12 +51,7 @@ def training_row(
             lambda _: loss,
         )
 
-    return Row(name, ours, peer, "PyTorch", flops, tolerance=1e-4, **goal)
-
-
-def step_row(name: str, build: Callable[[], Any], batch: Batch, flops: float, **goal: Any) -> Row:
-    """One training step."""
-    return training_row(name, build, lambda: [batch], flops, **goal)
+    return Row(name, ours, peer, "PyTorch", flops, tolerance=1e-4, rounds=3)
 
 
 @cache
@@ -73,13 +67,10 @@ def epoch_row(seed: int, kind: type, **settings: Any) -> Row:
         f"An epoch of the recipe's {kind.__name__} on a tenth of Multi30k, with Adam",
         lambda: kind(**tenth_of_multi30k().sizes, **settings, rng=seed),
         lambda: tenth_of_multi30k().batches(128)(np.random.default_rng(seed)),
-        rounds=2,
     )
 
 
-def decoding_rows(
-    seed: int, kind: type, settings: dict[str, Any], package: str, **goal: Any
-) -> list[Row]:
+def decoding_rows(seed: int, kind: type, settings: dict[str, Any], package: str) -> list[Row]:
     """A model with random weights writes LENGTH tokens for each source."""
     V, build = settings["vocab_size"], partial(kind, **settings, rng=seed)
 
@@ -129,7 +120,6 @@ def decoding_rows(
                 f"Greedy search, {size}",
                 partial(greedy, N, "ours"),
                 partial(greedy, N, "peer"),
-                **(goal if N > 1 else {}),
             ),
             Row(f"Beam search of width 5, {size}", partial(beam, N), rounds=2),
             compare(

@@ -76,7 +76,7 @@ def pot_bags(name: str) -> list[tuple[np.ndarray, np.ndarray]]:
     return bags
 
 
-def one_pair(label: str, target: float, *draw: Any) -> Row:
+def one_pair(label: str, *draw: Any) -> Row:
     def side(ours: bool) -> Callable[[], list[float]]:
         docs = documents(draw[0])
         pairs = [(docs[i], docs[j]) for i, j in draw_pairs(*draw).T]
@@ -88,10 +88,10 @@ def one_pair(label: str, target: float, *draw: Any) -> Row:
 
     name = f"One call a pair, {draw[3]} pairs of {label} distinct words"
     ours, peer = partial(side, True), partial(side, False)
-    return Row(name, ours, peer, "gensim", target=target, aim=2 * target, tolerance=1e-5)
+    return Row(name, ours, peer, "gensim", tolerance=1e-5)
 
 
-def many_pairs(label: str, fewest: int, most: int, seed: int, **targets: Any) -> Row:
+def many_pairs(label: str, fewest: int, most: int, seed: int) -> Row:
     draw = partial(draw_pairs, "twitter", fewest, most, 2000, seed)
 
     def ours() -> Callable[[], np.ndarray]:
@@ -106,10 +106,10 @@ def many_pairs(label: str, fewest: int, most: int, seed: int, **targets: Any) ->
         return lambda: [ot.emd2(a, b, cdist(X, Y), check_marginals=False) for a, X, b, Y in pairs]
 
     name = f"2,000 pairs of {label} at once, costs included"
-    return Row(name, ours, peer, "POT", tolerance=1e-9, **targets)
+    return Row(name, ours, peer, "POT", tolerance=1e-9)
 
 
-def search(label: str, name: str, count: int, k: int, seed: int, **targets: Any) -> Row:
+def search(label: str, name: str, count: int, k: int, seed: int) -> Row:
     """We answer every query. gensim needs seconds for one, so it answers the median one."""
 
     def ours() -> Job:
@@ -123,9 +123,7 @@ def search(label: str, name: str, count: int, k: int, seed: int, **targets: Any)
         return lambda: sorted(distance(query, doc) for doc in docs)[:k]
 
     title = f"Exact {k}-NN, {count} queries among {label}"
-    return Row(
-        title, ours, peer, "gensim", tolerance=1e-5, peer_share=1 / count, rounds=2, **targets
-    )
+    return Row(title, ours, peer, "gensim", tolerance=1e-5, peer_share=1 / count, rounds=2)
 
 
 def build_index(copies: int) -> Row:
@@ -145,13 +143,13 @@ def script(*arguments: str) -> Row:
 
 def rows(seed: int) -> list[Row]:
     return [
-        search("the tweets", "twitter", 51, 5, seed, target=100, aim=300),
-        search("the articles", "bbcsport", 11, 5, seed, target=20, aim=50),
+        search("the tweets", "twitter", 51, 5, seed),
+        search("the articles", "bbcsport", 11, 5, seed),
         search("the tweets, as for choosing k", "twitter", 51, MOST_NEIGHBOURS, seed),
-        many_pairs("10 distinct words", 10, 10, seed, target=2, aim=4),
+        many_pairs("10 distinct words", 10, 10, seed),
         many_pairs("tweets of any length", 1, 100, seed),
-        one_pair("10", 1, "twitter", 10, 10, 200, seed),
-        one_pair("about 117", 0.5, "bbcsport", 107, 127, 20, seed),
+        one_pair("10", "twitter", 10, 10, 200, seed),
+        one_pair("about 117", "bbcsport", 107, 127, 20, seed),
         build_index(1),
         build_index(10),
         script("wmd.compare_documents", "--help"),

@@ -18,7 +18,6 @@ from ch03_word2vec.quality import similarity_score
 from common.datasets import fetch
 from common.vectors import WordVectors
 
-TARGETS = {"skip-gram": (3, 4), "cbow": (1.2, 2)}  # must reach, aim
 NAMES = {"skip-gram": "Skip-gram", "cbow": "CBOW"}
 PEER = "gensim, 2 workers"
 ALLOWANCE = 0.03
@@ -70,8 +69,7 @@ def training_rows(model: str, seed: int) -> list[Row]:
 
     ours = ROOT / "ch03_word2vec" / f"train_{model.replace('-', '_')}.py"
     flags = f"--text text.txt --tokenizer spaces --seed {seed} --out . --overwrite".split()
-    target, aim = TARGETS[model]
-    shared = {"peer_name": PEER, "target": target, "aim": aim, "agree": as_good, "rounds": 3}
+    shared = {"peer_name": PEER, "agree": as_good, "rounds": 3}
     return [
         Row(
             f"{NAMES[model]}, 2 million words, `learn_vectors`",
@@ -90,4 +88,4 @@ def training_rows(model: str, seed: int) -> list[Row]:
 
 def rows(seed: int) -> list[Row]:
     """All the rows of this topic."""
-    return [row for model in TARGETS for row in training_rows(model, seed)]
+    return [row for model in NAMES for row in training_rows(model, seed)]

@@ -23,7 +23,7 @@ PEER_MODULES = {
     "pytorch": "torch",
     "gensim": "gensim.models",
     "pot": "ot",
-    "sacrebleu": "sacrebleu",
+    "transformers": "transformers",
 }
 TURN_SECONDS = 0.08  # a short job is repeated for this long
 
