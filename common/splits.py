@@ -1,11 +1,44 @@
-"""Training, validation and test splits that do not leak."""
+"""Honest scores: splits that do not leak, and an accuracy with its count and interval."""
 
 import math
+import re
+import string
+import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
 from common.core.arrays import Array, Rng, as_rng
+
+Text = str | Sequence[str]  # as typed, or as tokens
+
+Z = 1.96  # standard deviations that hold 95% of a normal distribution
+
+_SIGNS = re.compile(r"[\W_]+")
+
+
+def copy_key(text: Text) -> str:
+    """What a text shares with its near copies, which differ in case, spacing or punctuation.
+
+        "Great film!", "great  film", ["GREAT", "film", "..."]  ->  "greatfilm"
+
+    Emoji count, and so do the signs inside a number: 12+3 is no copy of 1+23.
+    """
+    text = unicodedata.normalize("NFKC", text if isinstance(text, str) else " ".join(text))
+
+    def kept(signs: re.Match[str]) -> str:
+        start, end = signs.span()
+        if text[start - 1 : start].isdigit() and text[end : end + 1].isdigit():
+            return signs[0].replace(" ", "") or " "
+        return "".join(filter(_has_meaning, signs[0]))
+
+    return _SIGNS.sub(kept, text).casefold() or "".join(text.split())
+
+
+def overlap(held_out: Iterable[Text], train: Iterable[Text]) -> Array:
+    """For each held-out text, whether the training texts have a near copy of it."""
+    known = set(map(copy_key, train))
+    return np.array([copy_key(text) in known for text in held_out], bool)
 
 
 def split_by_key(
@@ -17,7 +50,7 @@ def split_by_key(
     memory, not learning. The fractions count rows, as nearly as the keys allow, and no split is
     left empty.
 
-        train, test = split_by_key(sentences, (0.8, 0.2), rng=0)
+        train, test = split_by_key(map(copy_key, texts), (0.8, 0.2), rng=0)
     """
     if not math.isclose(sum(fractions), 1) or min(fractions) <= 0:
         raise ValueError(f"split fractions must be above 0 and add up to 1, got {fractions}")
@@ -36,3 +69,23 @@ def split_by_key(
         cut = min(max(nearest, cut + 1), groups - (splits - split))  # a group for every split
         side[order[cut:]] = split
     return [np.flatnonzero(side[group] == split) for split in range(splits)]
+
+
+def accuracy_interval(right: int, count: int) -> tuple[float, float]:
+    """The 95% interval of the accuracy right / count (Wilson, 1927). It is wide for few rows."""
+    centre = right + Z**2 / 2
+    spread = Z * math.sqrt(right * (count - right) / max(count, 1) + Z**2 / 4)
+    return max((centre - spread) / (count + Z**2), 0), min((centre + spread) / (count + Z**2), 1)
+
+
+def format_accuracy(right: int, count: int) -> str:
+    """3, 3 -> "1.000 (3 of 3; 95% interval 0.438 to 1.000)"."""
+    if not count:
+        return "none (0 of 0)"
+    low, high = accuracy_interval(right, count)
+    return f"{right / count:.3f} ({right:,} of {count:,}; 95% interval {low:.3f} to {high:.3f})"
+
+
+def _has_meaning(sign: str) -> bool:
+    """True for an emoji or a vowel mark; False for punctuation and space."""
+    return unicodedata.category(sign)[0] in "SM" and sign not in string.punctuation
