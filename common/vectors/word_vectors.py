@@ -60,10 +60,12 @@ class WordVectors:
     ) -> "WordVectors":
         """Read a word2vec (binary or text), GloVe or fastText text file, gzipped or not.
 
+        path:      the file, or the folder of a word2vec run
         limit:     read only the first entries, which are the most frequent words as a rule
         words:     keep only these words; those that the file lacks are left out
         skip_bad:  pass over damaged entries with a notice, instead of refusing the file
         """
+        path = Path(path, "vectors.bin") if Path(path).is_dir() else path
         found, matrix = read_vectors(path, limit, words, encoding, skip_bad)
         matrix.flags.writeable = False  # nobody else holds it, so it needs no copy
         return cls(found, matrix)
