@@ -1,18 +1,30 @@
 """Layers, optimizers, the trainer, and whatever two or more chapters need.
 
-For the REPL: `from common import check_gradients, summary, trace`.
+For the REPL: `from common import check_gradients, check_layer, compare_runs, summary, trace`.
 """
 
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
 
-__all__ = ["check_gradients", "summary", "trace"]
 
-_HOMES = {"check_gradients": "gradcheck", "summary": "gradcheck", "trace": "gradcheck"}
+def lazy_exports(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
+    """A package's `__getattr__`. It imports each name from its module on first use."""
+
+    def find(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(import_module(homes[name]), name)
+
+    return find
 
 
-def __getattr__(name: str) -> Any:
-    """Import these three on first use, so that no script waits for them."""
-    if name not in _HOMES:
-        raise AttributeError(f"module 'common' has no attribute {name!r}")
-    return getattr(import_module(f"common.{_HOMES[name]}"), name)
+_HOMES = {
+    "check_gradients": "common.gradcheck",
+    "check_layer": "common.gradcheck",
+    "compare_runs": "common.trainer.comparison",
+    "summary": "common.gradcheck",
+    "trace": "common.gradcheck",
+}
+__all__ = list(_HOMES)
+__getattr__ = lazy_exports(__name__, _HOMES)
