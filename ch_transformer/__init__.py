@@ -1,1 +1,7 @@
-"""The Transformer: attention without recurrence (Vaswani et al., 2017)."""
+"""The Transformer: attention without recurrence (Vaswani et al., 2017), and GPT, its decoder."""
+
+from common import lazy_exports
+
+_HOMES = {"learn_gpt": "ch_transformer.gpt_writer", "learn_translator": "ch_transformer.translator"}
+__all__ = list(_HOMES)
+__getattr__ = lazy_exports(__name__, _HOMES)

@@ -5,12 +5,17 @@ A model takes part through two methods:
     start(xs, lengths) -> state
     step(state, ids)   -> (scores, state)      ids: (N,), scores: (N, V)
 
-A state is a dict of arrays, or of further dicts, whose first axis is the batch. The decoder
-drops and repeats rows as outputs end and branch, and may overwrite the scores. If a step leaves
-attention weights (N, S) under "alignment", the results carry them.
+A state is a dict of arrays, or of further dicts and lists, whose first axis is the batch. The
+decoder drops and repeats rows as outputs end and branch, and may overwrite the scores. Two
+entries have a meaning here:
+
+    "source"      what no step changes, such as the encoder's output. All beams of one input
+                  hold the same, so it stays in place when they are reordered.
+    "alignment"   the last step's attention weights (N, ..., S), kept with `alignment=True`.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -20,18 +25,26 @@ from numpy.typing import ArrayLike
 from common.core.arrays import Array, Rng, as_rng, row_blocks
 from common.core.checks import check_positive
 from common.core.tree import evaluating
-from common.functions import log_softmax, softmax
+from common.functions import softmax
 
 State: TypeAlias = dict[str, Any]
 Chooser: TypeAlias = Callable[[Array], Array]  # scores (N, V) -> ids (N,)
 
+MAX_BEAM = 256  # time and memory grow with the beam, and outputs stop improving near 10
+
 
 @dataclass
 class Hypothesis:
-    """One output: its ids without the start and end ids, and attention weights (len(ids), S)."""
+    """One output.
+
+    ids:       without the start and end ids
+    alignment: attention weights (len(ids), ..., S), if they were asked for
+    score:     log P(ids) / length^length_penalty, from a beam search
+    """
 
     ids: list[int]
     alignment: Array | None = None
+    score: float | None = None
 
 
 def greedy(scores: Array) -> Array:
@@ -39,19 +52,66 @@ def greedy(scores: Array) -> Array:
     return scores.argmax(axis=1)
 
 
-def sampler(temperature: float = 1.0, top_k: int | None = None, rng: Rng = None) -> Chooser:
-    """Choose at random from softmax(scores / temperature), among the `top_k` highest."""
-    check_positive("sampler", temperature=temperature, top_k=top_k)
+def sampler(
+    temperature: float = 1.0, top_k: int | None = None, rng: Rng = None, top_p: float | None = None
+) -> Chooser:
+    """Choose at random from softmax(scores / temperature).
+
+    top_k: only among the k likeliest ids
+    top_p: then only among the fewest likeliest ids that hold this share of the probability
+           (Holtzman et al., 2020): few where the model is sure, and many where it is not
+    """
+    check_positive("sampler", top_k=top_k)
+    if not 0 < temperature < math.inf:
+        raise ValueError(f"temperature must be finite and above 0, got {temperature}")
+    if top_p is not None and not 0 < top_p <= 1:
+        raise ValueError(f"top_p must be above 0 and at most 1, got {top_p}")
     generator = as_rng(rng)
 
     def choose(scores: Array) -> Array:
-        scores = scores.astype(np.float64)
+        scores = scores - scores.max(axis=1, keepdims=True).astype(np.float64)
         if top_k is not None and top_k < scores.shape[1]:
             np.put_along_axis(scores, np.argpartition(-scores, top_k)[:, top_k:], -np.inf, 1)
-        running = softmax(scores / temperature).cumsum(axis=1)
-        return (running > generator.random((len(scores), 1)) * running[:, -1:]).argmax(axis=1)
+        with np.errstate(over="ignore"):  # a tiny temperature sends all but the best to -inf
+            p = softmax(scores / temperature)
+        if top_p is not None:
+            falling = np.sort(p)[:, ::-1]
+            needed = falling.cumsum(axis=1) - falling < top_p  # the likelier ones fall short
+            p[p < falling.min(axis=1, where=needed, initial=1, keepdims=True)] = 0
+        running = p.cumsum(axis=1)
+        return (running > generator.random((len(p), 1)) * running[:, -1:]).argmax(axis=1)
 
     return choose
+
+
+def stream(
+    model: Any,
+    state: State,
+    start_ids: ArrayLike,
+    max_length: ArrayLike,
+    end_id: int | None = None,
+    choose: Chooser = greedy,
+    skip_ids: Sequence[int] = (),
+) -> Iterator[tuple[Array, Array, State]]:
+    """Feed each chosen id back in, until `end_id` or `max_length` steps. Dropout is off.
+
+    start_ids: (N,), max_length: one number or (N,), skip_ids: ids never to choose
+
+    Each step yields the numbers of the outputs that still run, their new ids, and the state.
+    """
+    ids = np.atleast_1d(start_ids)
+    owner = np.arange(len(ids))  # the output that each row belongs to
+    steps_left = np.broadcast_to(max_length, ids.shape)
+    live = steps_left > 0
+    with evaluating(model):
+        while live.any():
+            if not live.all():
+                state, ids, owner, steps_left = take_rows((state, ids, owner, steps_left), live)
+            scores, state = model.step(state, ids)
+            scores[:, list(skip_ids)] = -np.inf
+            ids, steps_left = choose(scores), steps_left - 1
+            yield owner, ids, state
+            live = (ids != end_id) & (steps_left > 0)
 
 
 def generate(
@@ -62,25 +122,17 @@ def generate(
     end_id: int | None = None,
     choose: Chooser = greedy,
     skip_ids: Sequence[int] = (),
+    alignment: bool = True,
 ) -> list[Hypothesis]:
-    """Feed each chosen id back in, until `end_id` or `max_length` steps. Dropout is off.
-
-    start_ids: (N,), max_length: one number or (N,), skip_ids: ids never to choose
-    """
-    ids, limit, paths = _begin(start_ids, max_length, end_id)
-    owner = np.arange(len(ids))  # the output that each live row belongs to
-    live = np.flatnonzero(limit > 0)
-    with evaluating(model):
-        while len(live):
-            if len(live) < len(ids):
-                state, ids, owner = take_rows(state, live), ids[live], owner[live]
-            scores, state = model.step(state, ids)
-            ids = choose(_without(scores, skip_ids))
-            paths.extend(live, ids, state.get("alignment"))
-            ended = (ids == end_id) | (paths.length >= limit[owner])
-            paths.finish(owner[ended], np.flatnonzero(ended))
-            live = np.flatnonzero(~ended)
-    return paths.hypotheses()
+    """Run `stream` to its end, and return one output for each start id."""
+    outputs: list[tuple[list[int], list[Array]]] = [([], []) for _ in np.atleast_1d(start_ids)]
+    for owner, ids, now in stream(model, state, start_ids, max_length, end_id, choose, skip_ids):
+        for row in np.flatnonzero(ids != end_id):
+            written, weights = outputs[owner[row]]
+            written.append(int(ids[row]))
+            if alignment and "alignment" in now:
+                weights.append(now["alignment"][row])
+    return [Hypothesis(ids, np.array(weights) if weights else None) for ids, weights in outputs]
 
 
 def beam_search(
@@ -92,103 +144,115 @@ def beam_search(
     beam_size: int = 5,
     length_penalty: float = 1.0,
     skip_ids: Sequence[int] = (),
+    alignment: bool = True,
 ) -> list[Hypothesis]:
-    """Follow the `beam_size` likeliest beginnings of each output, and return the best ending.
+    """The best hypothesis of `n_best` for each start id."""
+    search = beam_size, length_penalty, skip_ids, alignment
+    return [found[0] for found in n_best(model, state, start_ids, max_length, end_id, *search)]
+
+
+def n_best(
+    model: Any,
+    state: State,
+    start_ids: ArrayLike,
+    max_length: ArrayLike,
+    end_id: int | None,
+    beam_size: int = 5,
+    length_penalty: float = 1.0,
+    skip_ids: Sequence[int] = (),
+    alignment: bool = False,
+) -> list[list[Hypothesis]]:
+    """Follow the `beam_size` likeliest beginnings of each output. Returns them ended, best first.
 
         score = log P(ids) / length^length_penalty
 
     Every token lowers log P, so without the penalty short outputs would win. A hypothesis
     that ends keeps its place in the beam, which makes a beam of 1 the greedy search.
     """
-    check_positive("beam_search", beam_size=beam_size)
-    if not 0 <= length_penalty <= 10:
-        raise ValueError(f"beam_search: length_penalty must be in 0 .. 10, got {length_penalty}")
-    ids, limit, paths = _begin(start_ids, max_length, end_id)
-    room, best = np.full(len(ids), beam_size), np.full(len(ids), -np.inf)
-    owner = parent = np.arange(len(ids))  # each row's output, and its row in the state
-    log_p, live = np.zeros(len(ids)), np.flatnonzero(limit > 0)
+    check_beam(beam_size, length_penalty)
+    paths = np.reshape(start_ids, (-1, 1))  # each hypothesis so far, one a row
+    N, limit = len(paths), np.broadcast_to(max_length, len(paths))
+    found: list[list[Hypothesis]] = [[] for _ in range(N)]
+    room = np.full(N, beam_size)  # the places in each beam that no ended hypothesis has taken
+    owner, log_p, weights = np.arange(N), np.zeros(N), None
+    state, paths, owner, log_p = take_rows((state, paths, owner, log_p), limit > 0)
     with evaluating(model):
-        while len(live):
-            scores, state = model.step(take_rows(state, parent[live]), ids[live])
-            next_ids, next_log_p = _likeliest(scores, beam_size, skip_ids)  # (rows, k)
+        while len(paths):
+            scores, state = model.step(state, paths[:, -1])
+            parent, ids, log_p = _best_continuations(scores, log_p, owner, room, skip_ids)
+            paths, output = np.column_stack([paths[parent], ids]), owner[parent]
+            if alignment and "alignment" in state:
+                new = state["alignment"][:, None]
+                weights = (new if weights is None else np.hstack([weights, new]))[parent]
 
-            # All continuations of one output compete for the room left in its beam.
-            k = next_ids.shape[1]
-            owner, log_p = owner[live].repeat(k), (log_p[live, None] + next_log_p).ravel()
-            order = np.lexsort((-log_p, owner))  # by output, then likeliest first
-            rank = np.arange(len(order)) - np.searchsorted(owner[order], owner[order])
-            kept = order[(rank < room[owner[order]]) & np.isfinite(log_p[order])]
-            parent, ids, owner, log_p = kept // k, next_ids.ravel()[kept], owner[kept], log_p[kept]
-            paths.extend(live[parent], ids, take_rows(state.get("alignment"), parent))
-
-            ended = (ids == end_id) | (paths.length >= limit[owner])
-            score = log_p / paths.length**length_penalty
+            length = paths.shape[1] - 1
+            ended = (ids == end_id) | (length >= limit[output])
             for row in np.flatnonzero(ended):
-                room[owner[row]] -= 1
-                if score[row] > best[owner[row]]:
-                    best[owner[row]] = score[row]
-                    paths.finish(owner[row], row)
-            live = np.flatnonzero(~ended)
-    return paths.hypotheses()
+                written = paths[row, 1 : -1 if ids[row] == end_id else None].tolist()
+                seen = weights[row, : len(written)] if written and weights is not None else None
+                score = float(log_p[row]) / length**length_penalty
+                found[output[row]].append(Hypothesis(written, seen, score))
+                room[output[row]] -= 1
+
+            state = _reordered(state, parent[~ended], owner)
+            paths, owner, log_p, weights = take_rows((paths, output, log_p, weights), ~ended)
+    return [sorted(beam, key=lambda h: -(h.score or 0)) or [Hypothesis([])] for beam in found]
+
+
+def check_beam(beam_size: int, length_penalty: float = 1.0) -> None:
+    """Refuse the settings of a beam search that could not run."""
+    if not (isinstance(beam_size, int | np.integer) and 1 <= beam_size <= MAX_BEAM):
+        raise ValueError(f"beam_size must be a whole number in 1 .. {MAX_BEAM}, got {beam_size}")
+    if not 0 <= length_penalty <= 10:
+        raise ValueError(f"length_penalty must be in 0 .. 10, got {length_penalty}")
 
 
 def take_rows(state: Any, rows: Array) -> Any:
     """The same state for the chosen rows of the batch, in their order."""
     if isinstance(state, dict):
         return {name: take_rows(value, rows) for name, value in state.items()}
+    if isinstance(state, list | tuple):
+        return type(state)(take_rows(value, rows) for value in state)
     return state[rows] if isinstance(state, np.ndarray) else state
 
 
-class _Paths:
-    """The ids chosen at every step, each with the row that it continues, for reading back."""
-
-    def __init__(self, N: int, end_id: int | None) -> None:
-        self.end_id, self.length = end_id, 0
-        self.steps: list[tuple[list[int], list[int], Any]] = []
-        self.last_length, self.last_row = np.zeros(N, np.intp), np.zeros(N, np.intp)
-
-    def extend(self, previous_rows: Array, ids: Array, alignment: Array | None) -> None:
-        self.steps.append((previous_rows.tolist(), ids.tolist(), alignment))
-        self.length += 1
-
-    def finish(self, outputs: Any, rows: Any) -> None:
-        self.last_length[outputs], self.last_row[outputs] = self.length, rows
-
-    def hypotheses(self) -> list[Hypothesis]:
-        return list(map(self._read_back, self.last_length.tolist(), self.last_row.tolist()))
-
-    def _read_back(self, length: int, row: int) -> Hypothesis:
-        ids, weights = [], []
-        for previous_rows, chosen, alignment in reversed(self.steps[:length]):
-            if chosen[row] != self.end_id:
-                ids.append(chosen[row])
-                if alignment is not None:
-                    weights.append(alignment[row])
-            row = previous_rows[row]
-        return Hypothesis(ids[::-1], np.array(weights[::-1]) if weights else None)
+def _reordered(state: State, rows: Array, owner: Array) -> State:
+    """`take_rows`, which leaves the source alone if every place keeps its owner."""
+    stays = {"source"} if np.array_equal(owner[rows], owner) else set()
+    return {name: part if name in stays else take_rows(part, rows) for name, part in state.items()}
 
 
-def _begin(
-    start_ids: ArrayLike, max_length: ArrayLike, end_id: int | None
-) -> tuple[Array, Array, _Paths]:
-    ids = np.atleast_1d(start_ids)
-    return ids, np.broadcast_to(max_length, ids.shape), _Paths(len(ids), end_id)
+def _best_continuations(
+    scores: Array, log_p: Array, owner: Array, room: Array, skip_ids: Sequence[int]
+) -> tuple[Array, Array, Array]:
+    """All continuations of one output compete for the room that is left in its beam.
 
-
-def _without(scores: Array, skip_ids: Sequence[int]) -> Array:
-    scores[:, list(skip_ids)] = -np.inf
-    return scores
+    Returns the winners: the row that each continues, its new id, and its log probability.
+    """
+    k = min(room[owner].max(), scores.shape[1])
+    ids, next_log_p = _likeliest(scores, k, skip_ids)  # (rows, k)
+    owner, log_p = owner.repeat(k), (log_p[:, None] + next_log_p).ravel()
+    order = np.lexsort((-log_p, owner))  # by output, then likeliest first
+    rank = np.arange(len(order)) - np.searchsorted(owner[order], owner[order])
+    winners = order[(rank < room[owner[order]]) & np.isfinite(log_p[order])]
+    return winners // k, ids.ravel()[winners], log_p[winners]
 
 
 def _likeliest(scores: Array, k: int, skip_ids: Sequence[int]) -> tuple[Array, Array]:
-    """The k likeliest ids of each row and their log probabilities, both (rows, k)."""
-    k = min(k, scores.shape[1])
+    """The k likeliest ids of each row and their log probabilities, both (rows, k).
+
+        log P(i) = score_i - log sum_j exp(score_j)
+
+    The highest scores are the likeliest ids, so only the k that are chosen get normalised.
+    """
     ids, log_p = np.empty((len(scores), k), np.intp), np.empty((len(scores), k))
     for rows in row_blocks(scores):
-        block = _without(log_softmax(scores[rows]), skip_ids)
-        each = np.arange(len(block))
+        block, each = scores[rows], np.arange(len(scores[rows]))
+        block -= block[each, greedy(block), None]  # so that exp cannot overflow
+        log_total = np.log(np.exp(block).sum(axis=1))
+        block[:, list(skip_ids)] = -np.inf
         for i in range(k):  # for a narrow beam, k passes of argmax beat a partial sort
             ids[rows, i] = top = greedy(block)
-            log_p[rows, i] = block[each, top]
+            log_p[rows, i] = block[each, top] - log_total
             block[each, top] = -np.inf
     return ids, log_p

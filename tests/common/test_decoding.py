@@ -1,9 +1,9 @@
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 import pytest
 
-from common.decoding import beam_search, generate, sampler
+from common.decoding import MAX_BEAM, beam_search, generate, n_best, sampler, stream
 from common.layers import Dropout, Layer
 
 V, START, END = 4, 0, 1
@@ -83,7 +83,9 @@ def test_a_sentence_decodes_the_same_alone_and_in_a_batch(beam):
 @pytest.mark.parametrize("search", [generate, beam_search])
 def test_the_alignment_follows_the_winning_path(search):
     model = TableModel(3)
-    for key, result in enumerate(search(model, start(*range(6)), [START] * 6, 5, None)):
+    for key, result in enumerate(
+        search(model, start(*range(6)), [START] * 6, 5, None, alignment=True)
+    ):
         assert result.alignment[:, 0].tolist() == walk(model, key, result.ids)[1]
 
 
@@ -109,3 +111,62 @@ def test_bad_settings_are_named():
         sampler(temperature=0)
     with pytest.raises(ValueError, match="beam_size"):
         beam_search(TableModel(0), start(0), [START], 3, END, beam_size=0)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"temperature": np.inf}, {"temperature": np.nan}, {"top_p": 0}, {"top_p": 1.5}]
+)
+def test_sampling_settings_past_their_limits_are_named(settings):
+    with pytest.raises(ValueError, match=next(iter(settings))):
+        sampler(**settings)
+
+
+def test_a_beam_past_the_limit_is_refused_before_any_step():
+    with pytest.raises(ValueError, match=f"beam_size .* {MAX_BEAM}"):
+        beam_search(None, start(0), [START], 3, END, beam_size=100_000)
+
+
+@pytest.mark.filterwarnings("error")
+def test_top_p_keeps_the_fewest_ids_that_reach_it():
+    scores = np.log(np.tile([0.3, 0.1, 0.4, 0.2], (500, 1)))
+
+    def drawn(**options):
+        return set(sampler(rng=0, **options)(scores).tolist())
+
+    assert [drawn(top_p=p) for p in (0.1, 0.5, 0.8, 1)] == [{2}, {0, 2}, {0, 2, 3}, {0, 1, 2, 3}]
+    assert drawn(top_k=2, top_p=0.5) == {2}  # 4/7 of what top-k leaves
+    assert drawn(temperature=1e-320) == {2}
+
+
+def test_the_n_best_are_distinct_ranked_and_carry_their_scores():
+    model = TableModel(1)
+    for key, found in enumerate(n_best(model, start(*range(5)), [START] * 5, 6, END, 4, 0.7)):
+        paths = [[*h.ids, END][:6] for h in found]
+        expected = [walk(model, key, path)[0] / len(path) ** 0.7 for path in paths]
+        np.testing.assert_allclose([h.score for h in found], expected)
+        assert expected == sorted(expected, reverse=True) and len(set(map(tuple, paths))) == 4
+        assert all(h.alignment is None for h in found)
+
+
+def test_a_stream_gives_each_id_before_it_computes_the_next():
+    model = TableModel(0)
+    (whole,) = generate(model, start(3), [START], 5)
+    endless = stream(model, start(3), [START], 10**12)
+    assert [int(ids[0]) for _, ids, _ in islice(endless, 5)] == whole.ids
+    endless.close()
+    assert model.dropout.training
+
+
+def test_the_source_follows_its_rows_and_is_not_copied_when_beams_are_reordered():
+    sources = []
+
+    class Reader(TableModel):
+        def step(self, state, ids):
+            assert (state["source"] == state["copy"][0]).all()
+            sources.append(state["source"])
+            scores, after = super().step(state, ids)
+            return scores, {**state, **after}
+
+    state = {**start(0, 1, 2), "source": np.arange(3), "copy": [np.arange(3)]}
+    beam_search(Reader(0), state, [START] * 3, [4, 7, 7], None, beam_size=3)
+    assert sources[1] is sources[3] and sources[4] is sources[6] and len(sources[4]) == 6
