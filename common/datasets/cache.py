@@ -4,9 +4,8 @@ import os
 import sys
 from pathlib import Path
 
-from common.datasets.catalog import DATASETS, STAND_INS
+from common.datasets.catalog import DATASETS
 from common.datasets.downloads import RemoteFile, RemoteFolder
-from common.output.notices import notice
 
 
 def fetch(name: str) -> dict[str, Path]:
@@ -15,12 +14,13 @@ def fetch(name: str) -> dict[str, Path]:
     fetch("ptb")       {"train": ..., "valid": ..., "test": ...}
     fetch("kor-eng")   {"data": ...}, for a set with no official split
     fetch("multi30k")  {"train.de": ..., "train.en": ..., "valid.de": ..., ...}
+    fetch("gpt2")      {"model.safetensors": ..., "config.json": ..., ...}, all in one folder
     """
     if name not in DATASETS:
         raise ValueError(f"unknown data set {name!r}; choose from {', '.join(DATASETS)}")
     root = data_folder()
     return {
-        role: remote.find(root) or _stand_in(remote.path, root) or _download(remote, root)
+        role: remote.find(root) or _download(remote, root)
         for role, remote in DATASETS[name].items()
     }
 
@@ -36,20 +36,7 @@ def data_folder() -> Path:
     return Path(os.environ.get(variable) or Path.home() / default, "nlp-layers")
 
 
-def _stand_in(official: str, root: Path) -> Path | None:
-    if official not in STAND_INS:
-        return None
-    name, description = STAND_INS[official]
-    path = root / name
-    if not path.exists():
-        return None
-    notice(f"{path.name} is {description}, so scores are not comparable with published ones.")
-    return path
-
-
 def _download(remote: RemoteFile | RemoteFolder, root: Path) -> Path:
-    unchecked = "" if remote.sha256 else " (no checksum is recorded for this file)"
-    notice(f"Downloading {root / remote.path}{unchecked}")
     try:
         return remote.download(root)
     except OSError as error:

@@ -1,18 +1,33 @@
-"""Where each public data set comes from. docs/files.md has their credits and licences."""
+"""Where each public data set and model comes from. docs/files.md has their credits and licences."""
 
 from common.datasets.downloads import RemoteFile, RemoteFolder
 
 GITHUB = "https://raw.githubusercontent.com"
+HUGGING_FACE = "https://huggingface.co"
 
 Dataset = dict[str, RemoteFile | RemoteFolder]  # by role, such as "train"
 
 _ARTICLES = {"athletics": 101, "cricket": 124, "football": 265, "rugby": 147, "tennis": 100}
 
 
-def _files(folder: str, upstream: str, files: dict[str, tuple[str, str | None]]) -> Dataset:
+def _files(folder: str, upstream: str, files: dict[str, tuple[str, str]]) -> Dataset:
     return {
         role: RemoteFile(f"{folder}/{name}", f"{GITHUB}/{upstream}/{name}", sha256)
         for role, (name, sha256) in files.items()
+    }
+
+
+def _gpt2(model: str, weights: str, config: str) -> Dataset:
+    files = {
+        "model.safetensors": weights,
+        "config.json": config,
+        "vocab.json": "196139668be63f3b5d6574427317ae82f612a97c5d1cdaf36ed2256dbf636783",
+        "merges.txt": "1ce1664773c50f3e0cc8842619a93edc4624525b728b188a9e0be33b7726adc5",
+    }
+    folder, upstream = f"models/{model.split('/')[1]}", f"{HUGGING_FACE}/{model}/resolve/main"
+    return {
+        name: RemoteFile(f"{folder}/{name}", f"{upstream}/{name}", sha256)
+        for name, sha256 in files.items()
     }
 
 
@@ -177,7 +192,10 @@ DATASETS: dict[str, Dataset] = {
         "sentiment/nsmc",
         "e9t/nsmc/cc0670e872d4ac27bfe36c87456783004b39ef6c",
         {
-            "train": ("ratings_train.txt", None),
+            "train": (
+                "ratings_train.txt",
+                "e03b7d14e9e41be8d464a28057cd25d7396c53e67aa7fd5f7e552c59b0ee2940",
+            ),
             "test": (
                 "ratings_test.txt",
                 "8ac9f64052f11dbf6ae0acb5e038f03d90a76f0eda7820cfb3a92d02edfcebda",
@@ -251,12 +269,24 @@ DATASETS: dict[str, Dataset] = {
             ),
         },
     ),
-}
-
-# Accepted in place of an official file that is absent: its path -> (the stand-in, what that is).
-STAND_INS = {
-    "sentiment/nsmc/ratings_train.txt": (
-        "sentiment/nsmc/ratings_train_resampled_60k.txt.gz",
-        "a sample of 60,000 reviews, not the official 150,000",
+    "shakespeare": _files(
+        "corpus/tinyshakespeare",
+        "karpathy/char-rnn/6f9487a6fe5b420b7ca9afb0d7c078e37c1d1b4e/data/tinyshakespeare",
+        {
+            "data": (
+                "input.txt",
+                "86c4e6aa9db7c042ec79f339dcb96d42b0075e16b8fc2e86bf0ca57e2dc565ed",
+            ),
+        },
+    ),
+    "gpt2": _gpt2(
+        "openai-community/gpt2",
+        weights="248dfc3911869ec493c76e65bf2fcf7f615828b0254c12b473182f0f81d3a707",
+        config="0daed7749b4f02b8f76240d5444551d7b08712dab4d0adb8239c56ba823bb7b4",
+    ),
+    "distilgpt2": _gpt2(
+        "distilbert/distilgpt2",
+        weights="e1ff18884359fe8beb795a5f414feb85a6ce3d929ad019c0d958c039d2b94a1b",
+        config="4ec5947c1d59fee6212cdf3b0ec1a53eac02092554c5ff0a733488cbd2c64f3a",
     ),
 }

@@ -2,57 +2,65 @@
 
 import hashlib
 import io
-import tempfile
+import shutil
+import sys
+import time
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from common.output.notices import notice
 from common.output.storage import atomic_write
 from common.text import open_bytes
 
-TIMEOUT_SECONDS = 30.0  # of silence from the server
+CHUNK = 1 << 20  # bytes
 CONNECTIONS = 8  # for a folder of many small files
+SECONDS_PER_LINE = 5.0  # of progress, where it cannot be redrawn in place
 
 
 @dataclass(frozen=True)
 class RemoteFile:
     """A file that is kept at `path` under the data folder.
 
-    sha256: of the file; None where none is recorded and only the URL's commit pins it
     zipped: `url` is a zip archive, which holds the file under the same name
     """
 
     path: str
     url: str
-    sha256: str | None
+    sha256: str
     zipped: bool = False
 
     def find(self, root: Path) -> Path | None:
         """The checked copy under `root`, plain or gzipped, if there is one."""
         for path in (root / self.path, root / f"{self.path}.gz"):
             if path.exists():
-                with open_bytes(path) as file:
-                    _check_kept(path, _sha256(file.read()), self.sha256)
+                _check_kept(path, _sha256(path), self.sha256)
                 return path
         return None
 
     def download(self, root: Path) -> Path:
-        """Fetch the file into `root`."""
+        """Fetch the file into `root`, a chunk at a time, so that its size costs no memory."""
+        from common.datasets.network import Response  # slow to import, and rarely needed
+
         path = root / self.path
         path.parent.mkdir(parents=True, exist_ok=True)
-        content = _get(self.url)
-        if self.zipped:
-            content = _unzip(self.url, content, path.name)
-        _check_received(self.url, _sha256(content), self.sha256)
+        digest = hashlib.sha256()
         with atomic_write(path) as file:
-            file.write(content)
+            response = Response(self.url)
+            size = f"{response.size / 1e6:,.1f} MB" if response.size else "a file"
+            notice(f"Downloading {size} to {path}")
+            chunks = _with_progress(response.chunks(CHUNK), response.size)
+            for chunk in [_unzip(self.url, chunks, path.name)] if self.zipped else chunks:
+                digest.update(chunk)
+                file.write(chunk)
+            _check_received(self.url, digest.hexdigest(), self.sha256)
         return path
 
 
 @dataclass(frozen=True)
 class RemoteFolder:
-    """Many files, `url/name` each, that are kept in the folder `path`.
+    """Many small files, `url/name` each, that are kept in the folder `path`.
 
     sha256: of the listing that `sha256sum` prints for `names`, so one checksum covers them all
     """
@@ -71,66 +79,76 @@ class RemoteFolder:
         return folder
 
     def download(self, root: Path) -> Path:
-        """Fetch the files into `root`. The folder appears only once they are all there."""
+        """Fetch the files into `root`. The folder appears only once they are all there.
+
+        Until then, those that arrived whole wait in `<folder>.part` for the next attempt.
+        """
         from concurrent.futures import ThreadPoolExecutor  # slow to import, and rarely needed
 
-        folder = root / self.path
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        urls = [f"{self.url}/{name}" for name in self.names]
-        with (
-            tempfile.TemporaryDirectory(dir=folder.parent) as temporary,
-            ThreadPoolExecutor(CONNECTIONS) as pool,
-        ):
-            partial = Path(temporary, folder.name)
-            for name, content in zip(self.names, pool.map(_get, urls)):
-                (partial / name).parent.mkdir(parents=True, exist_ok=True)
-                (partial / name).write_bytes(content)
-            _check_received(self.url, self._checksum(partial), self.sha256)
-            partial.rename(folder)
-        return folder
+        from common.datasets.network import Response
+
+        folder, partial = root / self.path, root / f"{self.path}.part"
+        partial.mkdir(parents=True, exist_ok=True)
+
+        def get(name: str) -> None:
+            (partial / name).parent.mkdir(parents=True, exist_ok=True)
+            with atomic_write(partial / name) as file:
+                file.writelines(Response(f"{self.url}/{name}").chunks(CHUNK))
+
+        missing = [name for name in self.names if not (partial / name).exists()]
+        notice(f"Downloading {len(missing)} files to {folder}")
+        with ThreadPoolExecutor(CONNECTIONS) as pool:
+            list(pool.map(get, missing))
+        checksum = self._checksum(partial)
+        if checksum != self.sha256:
+            shutil.rmtree(partial)
+        _check_received(self.url, checksum, self.sha256)
+        return partial.rename(folder)
 
     def _checksum(self, folder: Path) -> str:
         present = (name for name in self.names if (folder / name).is_file())
-        listing = "".join(f"{_sha256((folder / name).read_bytes())}  {name}\n" for name in present)
-        return _sha256(listing.encode())
+        listing = "".join(f"{_sha256(folder / name)}  {name}\n" for name in present)
+        return hashlib.sha256(listing.encode()).hexdigest()
 
 
-def _get(url: str) -> bytes:
-    from http.client import HTTPException  # slow to import, and rarely needed
-    from urllib.error import HTTPError
-    from urllib.request import urlopen
+def _with_progress(chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
+    """Pass the chunks on, and say on standard error how much has arrived."""
+    terminal, received, said = sys.stderr.isatty(), 0, time.monotonic()
+    for chunk in chunks:
+        yield chunk
+        received += len(chunk)
+        line = f"  {received / 1e6:,.0f} MB" + (f" ({received / size:.0%})" if size else "")
+        if terminal:
+            print(line, end="\r", file=sys.stderr, flush=True)  # the next line covers it
+        elif time.monotonic() - said >= SECONDS_PER_LINE or CHUNK < received == size:
+            notice(line)
+            said = time.monotonic()
+    if terminal:
+        notice("")
 
+
+def _unzip(url: str, chunks: Iterable[bytes], name: str) -> bytes:
     try:
-        with urlopen(url, timeout=TIMEOUT_SECONDS) as response:
-            return response.read()
-    except HTTPError as error:
-        error.close()
-        cause = f"the server answered {error.code} {error.reason}"
-    except (HTTPException, ConnectionResetError):
-        cause = "the connection was cut; try again"
-    except OSError as error:
-        cause = f"{getattr(error, 'reason', error)}; check the network"
-    raise ValueError(f"cannot download {url}: {cause}")
-
-
-def _unzip(url: str, content: bytes, name: str) -> bytes:
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        with zipfile.ZipFile(io.BytesIO(b"".join(chunks))) as archive:
             members = {PurePosixPath(member).name: member for member in archive.namelist()}
             return archive.read(members[name])
     except (zipfile.BadZipFile, KeyError):
         raise ValueError(f"{url} is not a zip archive that holds {name}") from None
 
 
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def _sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    with open_bytes(path) as file:
+        while chunk := file.read(CHUNK):
+            digest.update(chunk)
+    return digest.hexdigest()
 
 
-def _check_received(url: str, actual: str, expected: str | None) -> None:
-    if expected not in (None, actual):
+def _check_received(url: str, actual: str, expected: str) -> None:
+    if actual != expected:
         raise ValueError(f"{url} arrived with the wrong SHA-256 checksum, so it was not kept")
 
 
-def _check_kept(path: Path, actual: str, expected: str | None) -> None:
-    if expected not in (None, actual):
+def _check_kept(path: Path, actual: str, expected: str) -> None:
+    if actual != expected:
         raise ValueError(f"{path} has the wrong SHA-256 checksum; delete it to download it again")

@@ -5,16 +5,21 @@ import hashlib
 import io
 import re
 import socket
+import ssl
 import threading
+import time
+import tracemalloc
 import zipfile
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.error import URLError
 
 import pytest
 
 from common import datasets
-from common.datasets import data_folder, downloads, fetch
-from common.datasets.catalog import DATASETS, GITHUB
+from common.datasets import data_folder, downloads, fetch, network
+from common.datasets.catalog import DATASETS, GITHUB, HUGGING_FACE
 from common.datasets.downloads import RemoteFile, RemoteFolder
 from tests.common.files import write
 
@@ -27,7 +32,11 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append(self.path)
         if "missing" in self.path:
             return self.send_error(404)
-        body = CONTENT
+        if waits := self.server.busy.get(self.path):
+            self.send_response(429)
+            self.send_header("Retry-After", waits.pop(0))
+            return self.end_headers()
+        body = self.server.content
         if self.path.endswith("/real.zip"):
             with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
                 archive.writestr("inside/file.txt", CONTENT)
@@ -50,6 +59,7 @@ def no_proxy(monkeypatch):
 def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        server.content, server.busy = CONTENT, {}
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -86,7 +96,7 @@ def test_downloads_once(server, get, capsys):
     [
         ("file", "0" * 64, "wrong SHA-256"),
         ("cut", SHA256, "connection was cut"),
-        ("cut", None, "connection was cut"),
+        ("cut", "0" * 64, "connection was cut"),
         ("missing", SHA256, "answered 404"),
     ],
 )
@@ -96,18 +106,13 @@ def test_a_bad_download_leaves_nothing(server, get, name, sha256, message):
 
 @pytest.mark.parametrize("listening", [False, True])
 def test_no_network_or_no_answer(get, monkeypatch, listening):
-    monkeypatch.setattr(downloads, "TIMEOUT_SECONDS", 0.05)
+    monkeypatch.setattr(network, "TIMEOUT_SECONDS", 0.05)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         if listening:
             silent.listen()
         url = f"http://127.0.0.1:{silent.getsockname()[1]}/file"
         assert_refused(get, RemoteFile("set/file.txt", url, SHA256), "check the network")
-
-
-def test_a_file_without_a_checksum_says_so(server, get, capsys):
-    assert get(RemoteFile("file.txt", f"{server.url}/file", None)).read_bytes() == CONTENT
-    assert "no checksum" in capsys.readouterr().err
 
 
 def test_a_file_inside_a_zip(server, get):
@@ -122,7 +127,10 @@ def test_a_file_inside_a_zip(server, get):
 def test_a_folder_arrives_whole_or_not_at_all(server, get):
     names = ["a/1.txt", "b/2.txt"]
     sha256 = hashlib.sha256(f"{SHA256}  a/1.txt\n{SHA256}  b/2.txt\n".encode()).hexdigest()
-    assert_refused(get, RemoteFolder("set/all", server.url, sha256, [*names, "cut"]), "was cut")
+    with pytest.raises(ValueError, match="was cut"):
+        get(RemoteFolder("set/all", server.url, sha256, [*names, "cut"]))
+    assert not (data_folder() / "set/all").exists()
+    assert not (data_folder() / "set/all.part/cut").exists()
     assert_refused(get, RemoteFolder("set/all", server.url, "0" * 64, names), "wrong SHA-256")
     remote = RemoteFolder("set/all", server.url, sha256, names)
     assert (get(remote) / "b/2.txt").read_bytes() == CONTENT
@@ -142,16 +150,6 @@ def test_a_gzipped_copy_is_taken_and_a_changed_one_refused(server, get):
     assert not server.requests
 
 
-def test_a_stand_in_is_announced_and_the_official_file_preferred(server, get, monkeypatch, capsys):
-    monkeypatch.setattr(datasets.cache, "STAND_INS", {"file.txt": ("sample.txt", "a sample")})
-    remote = RemoteFile("file.txt", f"{server.url}/file", SHA256)
-    sample = write("a few", data_folder() / "sample.txt")
-    assert get(remote) == sample
-    assert "sample.txt is a sample" in capsys.readouterr().err
-    official = write(CONTENT.decode(), data_folder() / "file.txt")
-    assert get(remote) == official
-
-
 def test_an_unusable_data_folder_is_found_before_downloading(server, get):
     write("a file in the way", data_folder())
     with pytest.raises(ValueError, match="set NLP_LAYERS_DATA"):
@@ -169,8 +167,59 @@ def test_the_default_folder_is_in_the_users_cache(monkeypatch):
 def test_the_catalog_pins_every_file():
     remotes = [remote for files in DATASETS.values() for remote in files.values()]
     assert len({remote.path for remote in remotes}) == len(remotes)
-    assert [r.path for r in remotes if not r.sha256] == ["sentiment/nsmc/ratings_train.txt"]
     for remote in remotes:
-        assert re.match(rf"{GITHUB}/[^/]+/[^/]+/([0-9a-f]{{40}}|r2\.\d+)/", remote.url)
+        assert re.fullmatch("[0-9a-f]{64}", remote.sha256)
+        pinned = rf"{GITHUB}/[^/]+/[^/]+/([0-9a-f]{{40}}|r2\.\d+)/"
+        assert re.match(HUGGING_FACE if "gpt2" in remote.path else pinned, remote.url)
     with pytest.raises(ValueError, match="'pbt'; choose from ptb"):
         fetch("pbt")
+
+
+def test_a_large_file_is_streamed_with_its_size_first_and_progress(
+    server, get, capsys, monkeypatch
+):
+    monkeypatch.setattr(downloads, "SECONDS_PER_LINE", 0)
+    server.content = bytes(20_000_000)
+    remote = RemoteFile("big", f"{server.url}/big", hashlib.sha256(server.content).hexdigest())
+    tracemalloc.start()
+    assert get(remote) == get(remote)  # the second call checks the kept file
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8_000_000
+    first, *progress = capsys.readouterr().err.splitlines()
+    assert first.startswith("Downloading 20.0 MB to ")
+    assert len(progress) > 10 and progress[-1] == "  20 MB (100%)"
+
+
+def test_a_busy_server_is_asked_again_when_it_says(server, get, monkeypatch):
+    monkeypatch.setattr(network.time, "sleep", (waits := []).append)
+    server.busy["/file"] = ["7", formatdate(time.time() + 100, usegmt=True), "soon"]
+    assert get(RemoteFile("file.txt", f"{server.url}/file", SHA256)).read_bytes() == CONTENT
+    assert waits[0] == 7 and 30 < waits[1] <= 100 and waits[2] == 4
+
+
+@pytest.mark.parametrize("waits", [["3600"], ["0"] * 10])
+def test_a_server_that_stays_busy_is_given_up(server, get, waits):
+    server.busy["/file"] = waits
+    assert_refused(get, RemoteFile("set/file.txt", f"{server.url}/file", SHA256), "429 .* later")
+
+
+def test_a_second_attempt_asks_only_for_the_missing_files(server, get):
+    names = [f"{i}.txt" for i in range(20)]
+    sha256 = hashlib.sha256("".join(f"{SHA256}  {n}\n" for n in names).encode()).hexdigest()
+    remote = RemoteFolder("set/all", server.url, sha256, names)
+    server.busy = {"/3.txt": ["0"], "/19.txt": ["3600"]}
+    with pytest.raises(ValueError, match="429"):
+        get(remote)
+    server.requests.clear()
+    assert sorted(path.name for path in get(remote).iterdir()) == sorted(names)
+    assert server.requests == ["/19.txt"]
+
+
+def test_missing_certificates_get_their_remedy(server, get, monkeypatch):
+    def unverified(url, timeout):
+        raise URLError(ssl.SSLCertVerificationError("unable to get local issuer certificate"))
+
+    monkeypatch.setattr(network, "urlopen", unverified)
+    remote = RemoteFile("set/file.txt", f"{server.url}/file", SHA256)
+    assert_refused(get, remote, "Install Certificates.command .* SSL_CERT_FILE")
