@@ -5,7 +5,9 @@ Nothing here touches matplotlib's global settings, which belong to the user's ow
 """
 
 import io
+import sys
 import warnings
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,8 @@ PREFERRED = ("nanumgothic", "notosanscjk-regular", "malgun", "applesdgothicneo",
 class TokenFigure(Figure):
     """Settles the font of each text just before drawing, whoever added that text."""
 
+    shown_in_cell: int | None = None  # the notebook cell in which `show_figures` showed it
+
     def draw(self, renderer: Any) -> None:
         """Draw the figure, with "$x$" as three characters and Hangul in a font that has it."""
         with warnings.catch_warnings():
@@ -37,10 +41,20 @@ class TokenFigure(Figure):
             super().draw(renderer)
 
     def _repr_png_(self) -> bytes:
-        """What Jupyter shows."""
         image = io.BytesIO()
-        self.savefig(image, format="png")
+        self.savefig(image, format="png", dpi=100)
         return image.getvalue()
+
+    def show_in_notebook(self) -> None:
+        """Show the figure below the running cell, and not again if the cell ends in it."""
+        self._ipython_display_()
+        self.shown_in_cell = sys.modules["IPython"].get_ipython().execution_count
+
+    def _ipython_display_(self) -> None:
+        """What Jupyter calls for the value of a cell."""
+        ipython = sys.modules["IPython"]
+        if self.shown_in_cell != ipython.get_ipython().execution_count:
+            ipython.display.display_png(self._repr_png_(), raw=True)
 
 
 def _settle(text: Text) -> None:
@@ -62,12 +76,21 @@ def _font_for(char: str) -> str:
     return BASE_FONT
 
 
+def _font_files() -> Iterator[str]:
+    """The default font, then matplotlib's own list, and only then the system's."""
+    yield font_manager.findfont(BASE_FONT)
+    yield from _preferred_first(font.fname for font in font_manager.fontManager.ttflist)
+    yield from _system_fonts()
+
+
 @cache
-def _font_files() -> list[str]:
-    # The system is asked afresh: matplotlib's own list misses fonts installed after it was made.
-    installed = font_manager.findSystemFonts()
-    installed.sort(key=lambda path: (Path(path).stem.lower() not in PREFERRED, path))
-    return [font_manager.findfont(BASE_FONT), *installed]
+def _system_fonts() -> list[str]:
+    # This finds fonts installed after matplotlib made its list, but takes ten seconds on macOS.
+    return _preferred_first(font_manager.findSystemFonts())
+
+
+def _preferred_first(paths: Iterable[str]) -> list[str]:
+    return sorted(set(paths), key=lambda path: (Path(path).stem.lower() not in PREFERRED, path))
 
 
 @cache

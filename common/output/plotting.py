@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-DPI = 110
+DPI = 150
+# A slide is 13.3 by 7.5 inches, so filling one with a figure of this size makes its text 14 points.
+LARGEST = (9.6, 5.4)
 MOST_LABELS = 60  # on one axis of a heat map; beyond that only every n-th is written
 FILE_BACKENDS = ("agg", "cairo", "pdf", "pgf", "ps", "svg", "template")
 
@@ -29,12 +31,21 @@ _unshown: "deque[Figure]" = deque(maxlen=20)
 
 
 def new_figure(
-    rows: int = 1, columns: int = 1, size: tuple[float, float] | None = None, **options: Any
+    rows: int = 1,
+    columns: int = 1,
+    size: tuple[float, float] | None = None,
+    for_slide: bool = True,
+    **options: Any,
 ) -> tuple["Figure", Any]:
-    """A figure of `size` inches and its axes: one, or an array. `options` go to `subplots`."""
+    """A figure of `size` inches and its axes: one, or an array. `options` go to `subplots`.
+
+    for_slide: hold the size to `LARGEST`; False lets a figure grow with the user's data
+    """
     from common.output.figure import TokenFigure
 
-    size = size or (2 + 4.4 * columns, 0.8 + 3.2 * rows)
+    size = size or (2 + 4.4 * columns, 0.8 + 3 * rows)
+    if for_slide:
+        size = min(size[0], LARGEST[0]), min(size[1], LARGEST[1])
     figure = TokenFigure(figsize=size, dpi=DPI, layout="constrained")
     axes = figure.subplots(rows, columns, **options)
     for ax in figure.axes:
@@ -92,7 +103,8 @@ def plot_heatmap(
     check_shape("plot_heatmap", "the matrix", matrix, (rows, columns))
     cell = 0.55 if annotate else 0.3
     size = min(max(3 + cell * columns, 6), 13), min(max(2 + 0.3 * rows, 3.5), 11)
-    ax = ax or new_figure(size=size)[1]
+    labelled = max(len(labels) for labels in (row_labels, column_labels, ()) if labels is not None)
+    ax = ax or new_figure(size=size, for_slide=labelled <= (12 if annotate else 22))[1]
 
     low, high = limits or (np.nanmin(matrix), np.nanmax(matrix))
     colours = "Blues"
@@ -112,7 +124,7 @@ def plot_heatmap(
     if annotate:
         for (row, column), value in np.ndenumerate(matrix):
             colour = "white" if abs(value - max(low, 0)) > 0.6 * (high - max(low, 0)) else "black"
-            ax.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour, size=9)
+            ax.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour)
     return _labelled(ax, title, xlabel, ylabel)
 
 
@@ -124,7 +136,7 @@ def save_figure(figure: "Figure", path: str | Path) -> None:
 
 def has_display() -> bool:
     """Whether a figure can appear on a screen or in a notebook."""
-    if "ipykernel" in sys.modules:
+    if _in_notebook():
         return True
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
         return False
@@ -137,18 +149,27 @@ def show_figures(*figures: "Figure") -> None:
     """Open these figures in windows or, given none, those drawn since the last call."""
     figures = figures or tuple(_unshown)
     _unshown.clear()
-    if not has_display():
-        notice("There is no display, so no window opens.")
-        return
-    from matplotlib import pyplot
+    if _in_notebook():
+        for figure in figures:
+            figure.show_in_notebook()  # type: ignore[attr-defined]
+    elif has_display():
+        from matplotlib import pyplot
 
-    for figure in figures:  # pyplot opens windows only for figures that it believes it made
-        pyplot.figure(FigureClass=lambda made=figure, **_: made)  # type: ignore[arg-type]
-    pyplot.show()
+        for figure in figures:  # pyplot opens windows only for figures that it believes it made
+            pyplot.figure(FigureClass=lambda made=figure, **_: made)  # type: ignore[arg-type]
+        pyplot.show()
+    else:
+        notice("There is no display, so no window opens.")
+
+
+def _in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return hasattr(ipython and ipython.get_ipython(), "kernel")
 
 
 def _labelled(ax: Any, title: str, xlabel: str, ylabel: str) -> "Figure":
     ax.set(title=title, xlabel=xlabel, ylabel=ylabel)
+    ax.title.set_wrap(True)
     return ax.figure
 
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import matplotlib
 import numpy as np
@@ -88,3 +89,43 @@ def test_training_does_not_import_matplotlib():
     program = "import sys, common.scripts.runs, common.util; sys.exit('matplotlib' in sys.modules)"
     environment = {**os.environ, "PYTHONPATH": str(Path(common.__file__).parents[1])}
     assert subprocess.run([sys.executable, "-c", program], env=environment).returncode == 0
+
+
+def test_the_system_is_not_scanned_while_a_listed_font_has_the_character(monkeypatch):
+    monkeypatch.setattr(token_figure, "_system_fonts", lambda: pytest.fail("scanned"))
+    monkeypatch.setattr(token_figure, "_font_for", token_figure._font_for.__wrapped__)
+    save_figure(plot_curves({"a": ([-1, 1], [-1, 1])}, "é √", "x", "y"), "minus.png")
+    assert token_figure._font_for("\N{MINUS SIGN}") == token_figure.BASE_FONT
+    assert token_figure._font_for("\N{SCRIPT SMALL G}") != token_figure.BASE_FONT
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("suffix", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF")])
+def test_vector_formats_carry_their_own_glyphs(suffix, start):
+    font = token_figure._font_for("난")
+    save_figure(plot_curves({"a": ([1], [1])}, "난 널 $x$", "x", "y"), f"figure.{suffix}")
+    content = Path(f"figure.{suffix}").read_bytes()
+    assert content.startswith(start) and font.replace(" ", "").encode() in content
+
+
+def test_text_is_14_points_on_a_slide_unless_the_data_needs_more_room():
+    for figure in (new_figure(2, 4)[0], new_figure(size=(15, 3))[0]):
+        zoom = min((13.33, 7.5) / figure.get_size_inches())
+        assert zoom * figure.axes[0].get_xticklabels()[0].get_size() > 13.8
+    words = [f"w{i}" for i in range(40)]
+    assert plot_heatmap(np.eye(40), words, words, "t", "x", "y").get_figheight() == 11
+
+
+def test_a_notebook_shows_a_figure_once_in_a_cell(monkeypatch):
+    shown, shell = [], SimpleNamespace(kernel=None, execution_count=1)
+    figure, _ = new_figure(size=(1, 1))
+    figure._repr_png_ = lambda: b"image"
+    display = SimpleNamespace(display_png=lambda image, raw: shown.append(image))
+    ipython = SimpleNamespace(get_ipython=lambda: shell, display=display)
+    monkeypatch.setitem(sys.modules, "IPython", ipython)
+    plotting.show_figures(figure)
+    figure._ipython_display_()  # as the value of the same cell
+    assert shown == [b"image"]
+    shell.execution_count += 1
+    figure._ipython_display_()
+    assert len(shown) == 2
