@@ -29,6 +29,7 @@ def read_labelled(
     encoding: str = ENCODING,
     text_column: Column = None,
     label_column: Column = None,
+    verbose: bool = False,
 ) -> tuple[list[str], list[str]]:
     """(texts, labels) from a table, or from a folder with one subfolder of files for each label.
 
@@ -39,6 +40,8 @@ def read_labelled(
         return _read_class_folders(Path(path), encoding)
     table = Table(path, encoding, (text_column, label_column))
     text, label = _text_and_label(table, text_column, label_column)
+    if verbose:
+        print(f"{path}: the text is column {text + 1} and the label column {label + 1}.")
     labels = _clean_labels(table.columns[label])
     rows = _complete(path, table.lines, table.columns[text], labels, "text or label")
     _report_doubts(table, table.columns[text], labels)
@@ -50,6 +53,7 @@ def read_pairs(
     encoding: str = ENCODING,
     source_column: Column = None,
     target_column: Column = None,
+    verbose: bool = False,
 ) -> list[tuple[str, str]]:
     """(source, target) sentences from a table. Columns are chosen as in `read_labelled`.
 
@@ -57,6 +61,8 @@ def read_pairs(
     """
     table = Table(path, encoding, (source_column, target_column))
     source, target = _source_and_target(table, source_column, target_column)
+    if verbose:
+        print(f"{path}: the source is column {source + 1} and the target column {target + 1}.")
     return _complete(path, table.lines, table.columns[source], table.columns[target], "side")
 
 
