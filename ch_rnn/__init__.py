@@ -1,1 +1,13 @@
 """Recurrent networks: tagging, sentiment, language models and sequence to sequence."""
+
+from common import lazy_exports
+
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "learn_classifier": "ch_rnn.labelling",
+        "learn_tagger": "ch_rnn.labelling",
+        "learn_language_model": "ch_rnn.text_model",
+        "learn_translator": "ch_rnn.translator",
+    },
+)
