@@ -11,7 +11,7 @@ Frequent words end as one piece, and an unseen word is spelled from smaller ones
 import heapq
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, pairwise
 
 from common.tokenizer import check_tokens
@@ -21,10 +21,7 @@ Pair = tuple[str, str]
 WORD_START = "▁"
 LONGEST_PIECE = 64  # characters; keeps the work on an endless "word" proportional to its length
 
-# A token's own ▁ or space is written as an escape, so that every token comes back exactly.
-_ESCAPES = {"\\": "\\\\", WORD_START: "\\_", " ": "\\s"}
-_ESCAPE = str.maketrans(_ESCAPES)
-_UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
+_UNESCAPES = {"\\\\": "\\", "\\_": WORD_START, "\\s": " "}
 
 
 class Subwords:
@@ -46,10 +43,15 @@ class Subwords:
     @classmethod
     def learn(cls, token_lists: Iterable[Sequence[str]], merges: int) -> "Subwords":
         """Learn up to `merges` merges, and stop early when no pair occurs twice."""
+        tokens = Counter(chain.from_iterable(map(check_tokens, token_lists)))
+        return cls.from_counts({WORD_START + escape(t): n for t, n in tokens.items()}, merges)
+
+    @classmethod
+    def from_counts(cls, counts: Mapping[str, int], merges: int) -> "Subwords":
+        """As `learn`, from the counts of words that are already marked, such as "▁the"."""
         if merges < 0:
             raise ValueError(f"Subwords: the number of merges must be 0 or more, got {merges}")
-        tokens = Counter(chain.from_iterable(map(check_tokens, token_lists)))
-        words = [(word, count) for token, count in tokens.items() for word in _spell(token)]
+        words = ((list(run), count) for word, count in counts.items() for run in _runs(word))
         return cls([" ".join(pair) for pair in islice(_best_pairs(words), merges)])
 
     def split(self, tokens: Iterable[str]) -> list[str]:
@@ -57,30 +59,36 @@ class Subwords:
         pieces = []
         for token in check_tokens(tokens):
             if token not in self._known:
-                self._known[token] = [piece for word in _spell(token) for piece in self._cut(word)]
+                self._known[token] = self.cut(WORD_START + escape(token))
             pieces += self._known[token]
         return pieces
 
     def join(self, pieces: Iterable[str]) -> list[str]:
         """Pieces -> tokens. Any order of pieces is accepted, since a model may write anything."""
         first, *tokens = "".join(pieces).split(WORD_START)
-        return [_unescape(token) for token in ([first, *tokens] if first else tokens)]
+        return [unescape(token) for token in ([first, *tokens] if first else tokens)]
 
-    def _cut(self, word: list[str]) -> list[str]:
-        """Replay the merges that apply to this word, earliest first."""
-        while pairs := self._ranks.keys() & pairwise(word):
-            word = _merge(word, min(pairs, key=self._ranks.__getitem__))
-        return word
+    def cut(self, word: str) -> list[str]:
+        """The pieces of one marked word."""
+        return [piece for run in _runs(word) for piece in self.merge(run)]
+
+    def merge(self, symbols: Iterable[str]) -> list[str]:
+        """Replay the merges that apply to these symbols, earliest first: l o w -> lo w -> low"""
+        pieces = list(symbols)
+        while pairs := self._ranks.keys() & pairwise(pieces):
+            pieces = _merge(pieces, min(pairs, key=self._ranks.__getitem__))
+        return pieces
 
     def __repr__(self) -> str:
         return f"Subwords({len(self.merges):,} merges)"
 
 
-def _best_pairs(words: list[tuple[list[str], int]]) -> Iterator[Pair]:
+def _best_pairs(counted: Iterable[tuple[list[str], int]]) -> Iterator[Pair]:
     """Yield the most frequent pair in (word, count)s, merge it, and repeat. Ties go by spelling.
 
     Nothing is counted afresh: a merge changes only the words that hold its pair.
     """
+    words = list(counted)
     counts: defaultdict[Pair, int] = defaultdict(int)
     holders: defaultdict[Pair, set[int]] = defaultdict(set)
     for i, (word, count) in enumerate(words):
@@ -126,13 +134,18 @@ def _merge(word: list[str], pair: Pair) -> list[str]:
     return merged
 
 
-def _spell(token: str) -> list[list[str]]:
-    """The characters of ▁token, in runs that no piece may cross (one run, for any real word)."""
-    text = WORD_START + token.translate(_ESCAPE)
-    return [list(text[i : i + LONGEST_PIECE]) for i in range(0, len(text), LONGEST_PIECE)]
+def _runs(word: str) -> list[str]:
+    """The stretches that no piece may cross: only one, for any real word."""
+    return [word[i : i + LONGEST_PIECE] for i in range(0, len(word), LONGEST_PIECE)]
 
 
-def _unescape(token: str) -> str:
-    if "\\" not in token:
-        return token
-    return re.sub(r"\\.", lambda match: _UNESCAPES.get(match[0], match[0]), token)
+def escape(text: str, space: str = "\\s") -> str:
+    """Write a text's own ▁ and spaces in another way, so that it comes back exactly."""
+    return text.replace("\\", "\\\\").replace(WORD_START, "\\_").replace(" ", space)
+
+
+def unescape(text: str) -> str:
+    """The inverse of `escape`."""
+    if "\\" not in text:
+        return text
+    return re.sub(r"\\.", lambda match: _UNESCAPES.get(match[0], match[0]), text)

@@ -10,10 +10,11 @@ from common.batches import Batch, BatchSource, epochs_for, length_buckets
 from common.checkpoint import ModelCard
 from common.core.arrays import Array, pad
 from common.output.notices import notice
-from common.translation.codec import END_ID, PAD_ID, START_ID, Codec
+from common.translation.codec import END_ID, PAD_ID, SPECIALS, START_ID, Codec
 from common.translation.corpora import Corpus, Pair
 from common.translation.scores import bleu, chrf
 from common.translation.translator import MAX_PIECES, SPARE_STEPS, Translation, Translator
+from common.vocabulary import UNK, Vocabulary
 
 TOKENS_A_ROW = 64  # a batch of longer sentences gets fewer rows, so that it fits in memory
 SAMPLES = 4  # test sentences that a report shows
@@ -37,9 +38,19 @@ class Task:
         unfinished = np.mean([text[-1:].isalnum() for text in sources])
         full_stop = bool(stopped > 0.5 and unfinished < 0.1)
         self.source = Codec.learn(
-            sources, merges, unit=unit, lower=True, reverse=reverse, full_stop=full_stop
+            sources,
+            merges,
+            unit=unit,
+            lower=True,
+            reverse=reverse,
+            full_stop=full_stop,
+            spacing=False,
+            spell=False,
         )
-        self.target = Codec.learn(targets, merges, unit=target_unit)
+        self.source.vocabulary = Vocabulary.build(
+            map(self.source.pieces, sources), 1, None, SPECIALS, UNK
+        )
+        self.target = Codec.learn(targets, merges, unit=target_unit, spacing=False, spell=False)
         self.train, xs, ts = self._encode(corpus.train, "training")
         self.valid = self._encode(corpus.valid, "validation")[0]
         self.test = self._encode(corpus.test, "test")[0]
@@ -128,7 +139,7 @@ class Task:
     def __str__(self) -> str:
         names = {"lesson": "Synthetic English-Korean sentences", "own": "Your sentence pairs"}
         names.update(addition="Synthetic sums", date="Synthetic dates")
-        unit = "subwords" if self.target.subwords else self.corpus.unit
+        unit = "subwords" if self.target.merges else self.corpus.unit
         return (
             f"{names.get(self.corpus.name, self.corpus.name)}: {len(self.train):,} pairs for "
             f"training, {len(self.valid):,} for validation, {len(self.test):,} for testing\n"

@@ -1,4 +1,4 @@
-"""The one tokenizer: text to words and punctuation marks, in any script, and back again."""
+"""Text to words and punctuation marks, in any script."""
 
 import re
 import unicodedata
@@ -22,7 +22,7 @@ def tokenize(text: str, lower: bool = True) -> list[str]:
     - a point, comma or colon between digits: 3.14, 1,000, 10:30
     - the markers <unk>, <eos>, <pad>, <s> and </s>
     """
-    text = _normalize(text, lower).replace("’", "'")
+    text = normalize(text, lower).replace("’", "'")
     tokens = []
     for chunk in text.split():
         if chunk.isalnum():  # most chunks are bare words, and skip the slower pattern
@@ -34,7 +34,7 @@ def tokenize(text: str, lower: bool = True) -> list[str]:
 
 def characters(text: str, lower: bool = False) -> list[str]:
     """One token for each character or Hangul syllable. A tab or no-break space becomes a space."""
-    return list(_ODD_SPACE.sub(" ", _normalize(text, lower)))
+    return list(_ODD_SPACE.sub(" ", normalize(text, lower)))
 
 
 def get_tokenizer(kind: str | Tokenizer = "words", lower: bool = True) -> Tokenizer:
@@ -46,10 +46,10 @@ def get_tokenizer(kind: str | Tokenizer = "words", lower: bool = True) -> Tokeni
     named: dict[str, Tokenizer] = {
         "words": lambda text: tokenize(text, lower),
         "characters": lambda text: characters(text, lower),
-        "spaces": lambda text: _normalize(text, lower).split(),
+        "spaces": lambda text: normalize(text, lower).split(),
     }
     if callable(kind):
-        return lambda text: list(kind(_normalize(text, lower)))
+        return lambda text: list(kind(normalize(text, lower)))
     if kind not in named:
         raise ValueError(f"unknown tokenizer {kind!r}; choose {', '.join(named)} or a function")
     return named[kind]
@@ -84,7 +84,8 @@ def check_tokens(tokens: Iterable[str]) -> Iterable[str]:
     return tokens
 
 
-def _normalize(text: str, lower: bool) -> str:
+def normalize(text: str, lower: bool = False) -> str:
+    """The text in NFC, in which equal-looking strings are equal."""
     if not isinstance(text, str):
         raise TypeError(f"a tokenizer takes one string, got {type(text).__name__}")
     return unicodedata.normalize("NFC", text.lower() if lower else text)
