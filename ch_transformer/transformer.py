@@ -3,11 +3,10 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ch_rnn.seq2seq import shifted
 from ch_transformer.blocks import BlockDesign
 from ch_transformer.stacks import Decoder, Encoder
 from common.base_model import BaseModel
-from common.core.arrays import Array, Rng, as_rng, init_weight
+from common.core.arrays import Array, Rng, as_rng, init_weight, shifted
 from common.core.checks import check_lengths, check_positive, check_rank
 from common.core.tree import evaluating
 from common.decoding import State

@@ -1,5 +1,8 @@
 """Functions without state. The layers add the backward passes."""
 
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -65,6 +68,25 @@ def cross_entropy_error(y: ArrayLike, t: ArrayLike) -> float:
     check_shape("cross_entropy_error", "t", t, log_y.shape[:-1])
     ids = check_ids("cross_entropy_error", t, log_y.shape[-1])
     return -float(np.take_along_axis(log_y, ids[..., None], axis=-1).mean())
+
+
+def loss_floor(inputs: Sequence[Hashable], targets: ArrayLike) -> float:
+    """The least mean cross-entropy that any model can reach on these examples.
+
+        floor = mean of -sum_i p_i log p_i,  p = the mean target of the examples with that input
+
+    targets: (N,) ids or (N, V) distributions
+
+    It is above 0 whenever one input comes with different targets, or they are smoothed.
+    """
+    targets, rows, total = np.asarray(targets), defaultdict(list), 0.0
+    for row, x in enumerate(inputs):
+        rows[x].append(row)
+    for same in rows.values():
+        t = targets[same]
+        p = np.bincount(t) / len(t) if t.ndim == 1 else t.mean(axis=0)
+        total -= len(t) * float(p[p > 0] @ np.log(p[p > 0]))
+    return total / len(targets)
 
 
 def _total(x: Array, axis: int) -> Array:

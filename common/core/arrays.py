@@ -13,6 +13,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from common.core.checks import check_lengths, check_rank, name_of
+
 Array: TypeAlias = NDArray[Any]
 Rng: TypeAlias = "np.random.Generator | int | None"
 
@@ -32,6 +34,11 @@ def init_weight(
         raise ValueError(f"every size of a weight must be at least 1, got {shape}")
     scale = 1 / math.sqrt(shape[0]) if scale is None else scale
     return (scale * as_rng(rng).standard_normal(shape)).astype(dtype)
+
+
+def blank_like(W: Array) -> Array:
+    """Zeros in the shape and layout of W. Unlike `zeros_like`, they take no memory until used."""
+    return np.zeros(W.shape, W.dtype, order="F" if W.flags.fnc else "C")
 
 
 def as_rows(x: Array) -> Array:
@@ -62,6 +69,24 @@ def pad(sequences: Sequence[Array | Sequence[int]], fill: int = 0) -> tuple[Arra
     ids = np.full((len(sequences), lengths.max()), fill, dtype=np.intp)
     ids[length_mask(lengths, ids.shape[1])] = np.concatenate(sequences)
     return ids, lengths
+
+
+def shifted(owner: object, xs: Array, ts: Array, lengths: Array | None) -> tuple[Array, Array]:
+    """What a decoder is fed and what it should answer, both (N, T - 1), for sources xs.
+
+    ts        <s>  a  b     </s>  <pad>
+    inputs    <s>  a  b     </s>
+    targets   a    b  </s>  -1           the loss ignores -1
+    """
+    check_rank(owner, "ts", ts, "NT")
+    ts = np.asarray(ts)
+    N, T = ts.shape
+    if len(xs) != N:
+        raise ValueError(f"{name_of(owner)}: there are {len(xs)} sources but {N} targets")
+    if T < 2:
+        raise ValueError(f"{name_of(owner)}: a target needs a start token and at least one more")
+    real = length_mask(check_lengths(owner, lengths, N, T), T)
+    return ts[:, :-1], np.where(real[:, 1:], ts[:, 1:], np.full((N, 1), -1))
 
 
 def scatter_add(table: Array, ids: Array, rows: Array) -> None:

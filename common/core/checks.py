@@ -7,8 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-
-from common.core.arrays import Array
+from numpy.typing import NDArray as Array
 
 
 def name_of(owner: object) -> str:

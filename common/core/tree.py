@@ -6,7 +6,20 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from common.core.arrays import Array
-from common.core.gradients import distinct
+from common.core.gradients import distinct, shared_groups
+
+
+def held_layers(layer: Any) -> dict[str, Any]:
+    """The layers in the attributes of `layer`, by place: "norm", or "blocks.0" in a list."""
+    held = {}
+    for name, value in getattr(layer, "__dict__", {}).items():
+        if _is_layer(value):
+            held[name] = value
+        elif isinstance(value, list | tuple) and value and _is_layer(value[0]):
+            held |= {f"{name}.{i}": item for i, item in enumerate(value) if _is_layer(item)}
+        elif isinstance(value, dict) and _is_layer(next(iter(value.values()), None)):
+            held |= {f"{name}.{key}": item for key, item in value.items() if _is_layer(item)}
+    return held
 
 
 def children(layer: Any) -> dict[str, Any]:
@@ -16,15 +29,9 @@ def children(layer: Any) -> dict[str, Any]:
     nothing, so attributes that hold a layer, or a list or dict of layers, count too.
     """
     found = dict(getattr(layer, "sublayers", {}))
-    for name, value in getattr(layer, "__dict__", {}).items():
-        members: Any = [(name, value)]
-        if isinstance(value, list | tuple) and value and _is_layer(value[0]):
-            members = [(f"{name}.{i}", item) for i, item in enumerate(value)]
-        elif isinstance(value, dict) and _is_layer(next(iter(value.values()), None)):
-            members = [(f"{name}.{key}", item) for key, item in value.items()]
-        for key, item in members:
-            if _is_layer(item) and not any(item is known for known in found.values()):
-                found[key] = item
+    for place, item in held_layers(layer).items():
+        if not any(item is known for known in found.values()):
+            found[place] = item
     return found
 
 
@@ -66,6 +73,21 @@ def named_params(model: Any) -> dict[str, Array]:
             names.setdefault(id(param), _join(path, name))
     weights = distinct(model.params)
     return {names.get(id(param), f"params.{i}"): param for i, param in enumerate(weights)}
+
+
+def tie_again(model: Any, params: list[Array], groups: list[list[tuple[int, bool]]]) -> None:
+    """Make a copied model's `params` share memory as the original's `shared_groups` did."""
+    if shared_groups(params) == groups:
+        return
+    tied = {
+        id(params[i]): params[group[0][0]].T if transposed else params[group[0][0]]
+        for group in groups
+        for i, transposed in group
+    }
+    for part in list(reachable(model)):
+        if isinstance(part, dict | list):
+            for key, item in list(part.items() if isinstance(part, dict) else enumerate(part)):
+                part[key] = tied.get(id(item), item)
 
 
 @contextmanager

@@ -1,30 +1,45 @@
 """The optional base class. Any object with forward, backward, params and grads is a layer."""
 
 from collections.abc import Mapping, Sequence
-from types import MappingProxyType
 from typing import Any, TypeVar
 
 import numpy as np
 
-from common.core.arrays import Array
-from common.core.gradients import Gradient, distinct
-from common.core.tree import walk
+from common.core.arrays import Array, blank_like
+from common.core.gradients import distinct, shared_groups
+from common.core.sublayers import Joined, Sublayers
+from common.core.tree import tie_again, walk
 
 L = TypeVar("L")
+
+
+class _NoCache:
+    """What `self.cache` finds until `forward` has set it."""
+
+    def __get__(self, layer: Any, kind: type) -> Any:
+        if layer is None:
+            return self
+        raise ValueError(f"{kind.__name__}: backward was called before forward")
 
 
 class Layer:
     """Keeps the lists `params` and `grads`, the weights' names and the training mode.
 
     A layer with weights calls `super().__init__(W=W, b=b)`. A layer made of other layers
-    registers each: `self.lstm = self.add("lstm", LSTM.create(D, H))`.
+    registers each: `self.lstm = self.add("lstm", LSTM.create(D, H))`. After that, assigning
+    another layer to `lstm` replaces its weights too, here and in every layer above.
+
+    `forward` keeps what `backward` needs in `self.cache`.
     """
 
     # Defaults for subclasses that never call __init__.
     names: Sequence[str] = ()
-    sublayers: Mapping[str, Any] = MappingProxyType({})
+    params: Any = Joined()
+    grads: Any = Joined()
+    cache: Any = _NoCache()
     training = True
-    _cache: Any = None
+    _sublayers: Sublayers | None = None
+    _cache = property(lambda self: vars(self).get("cache"))
 
     def __init__(self, **weights: Array) -> None:
         for name, weight in weights.items():
@@ -36,28 +51,26 @@ class Layer:
                     f"sizes, use {kind}.create(...)"
                 )
         self.names = list(weights)
-        self.params: list[Array] = list(weights.values())
-        self.grads: list[Gradient] = [np.zeros_like(weight) for weight in self.params]
+        self.params = list(weights.values())
+        self.grads = [blank_like(weight) for weight in self.params]
 
     def add(self, name: str, layer: L) -> L:
-        """Register a child layer, append its params and grads to ours, and return it."""
-        if name in self.sublayers:
-            raise ValueError(f"{type(self).__name__} already has a layer named {name!r}")
-        self.sublayers = {**self.sublayers, name: layer}
-        self.params = getattr(self, "params", []) + getattr(layer, "params", [])
-        self.grads = getattr(self, "grads", []) + getattr(layer, "grads", [])
+        """Register a sublayer, so that its params and grads follow ours, and return it."""
+        if self._sublayers is None:
+            self._sublayers = Sublayers(vars(self).pop("params", []), vars(self).pop("grads", []))
+        self._sublayers.add(self, name, layer)
+        if "params" in vars(self):  # lists that were set by hand are no longer joined for us
+            self.params = self.params + getattr(layer, "params", [])
+            self.grads = self.grads + getattr(layer, "grads", [])
         return layer
 
     @property
-    def cache(self) -> Any:
-        """What `forward` kept for `backward`."""
-        if self._cache is None:
-            raise ValueError(f"{type(self).__name__}: backward was called before forward")
-        return self._cache
-
-    @cache.setter
-    def cache(self, value: Any) -> None:
-        self._cache = value
+    def sublayers(self) -> Mapping[str, Any]:
+        """The registered layers by name."""
+        if self._sublayers is None:
+            return {}
+        self._sublayers.follow(self)
+        return dict(self._sublayers.layers)
 
     def train(self, mode: bool = True) -> None:
         """Turn dropout on (or off) in this layer and in all below it."""
@@ -67,6 +80,21 @@ class Layer:
     def eval(self) -> None:
         """Turn dropout off in this layer and in all below it."""
         self.train(False)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if self._sublayers:
+            self._sublayers.notice(self, name, value)
+
+    # NumPy copies and pickles a tied W.T as an array of its own, so the ties travel beside it.
+    def __getstate__(self) -> tuple[Any, ...]:
+        params = getattr(self, "params", [])
+        return vars(self), params, shared_groups(params)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        attributes, params, groups = state
+        vars(self).update(attributes)
+        tie_again(self, params, groups)
 
     def __repr__(self) -> str:
         params = getattr(self, "params", [])

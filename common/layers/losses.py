@@ -106,7 +106,7 @@ class SoftmaxWithLoss(Layer):
         rows, targets = counted_targets(self, t, self.x.shape, self.ignore_label)
         z = as_rows(self.x).take(rows, axis=0)  # a copy, which becomes the gradient
         loss, factor = softmax_cross_entropy(z, targets, self.smoothing)
-        self.cache = rows, z, factor
+        self.cache, self.count = (rows, z, factor), len(rows)
         return loss
 
     def backward(self, dout: float = 1) -> Array:
@@ -163,7 +163,7 @@ class AffineSoftmaxLoss(Layer):
         counted = as_rows(h).take(rows, axis=0)  # (K, H)
         z = np.matmul(counted, W, out=self._memory[: len(rows)])  # (K, V)
         loss, factor = softmax_cross_entropy(z, targets, self.smoothing, bias=b)
-        self.cache = h.shape, rows, counted, z, factor
+        self.cache, self.count = (h.shape, rows, counted, z, factor), len(rows)
         return loss
 
     def backward(self, dout: float = 1) -> Array:
