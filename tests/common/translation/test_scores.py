@@ -2,6 +2,7 @@
 
 import math
 import random
+from itertools import zip_longest
 
 import pytest
 
@@ -33,6 +34,25 @@ def test_extremes(metric):
     assert metric(["", ""], texts).score == metric([""], [""]).score == 0
 
 
+@pytest.mark.parametrize("metric", [bleu, chrf])
+def test_any_of_several_references_is_right(metric):
+    references = [["je suis très content", "je suis vraiment très heureuse"], "va t'en vite d'ici"]
+    for first in references[0]:
+        result = metric([first, references[1]], references)
+        assert result.score == pytest.approx(100) and result.settings.startswith("nrefs:var")
+
+
+@pytest.mark.parametrize("text", ["我喜欢这部电影。", "はい、そうです。", "ขอบคุณครับ"])
+def test_a_script_without_spaces_is_scored_over_characters(text):
+    assert str(bleu([text], [text])).startswith("BLEU 100.00 (nrefs:1|case:mixed|eff:no|tok:char")
+    assert 0 < bleu([text[:-1]], [text]).score < 100
+
+
+def test_the_effective_order_scores_short_sentences():
+    texts = ["난 널 사랑해"]
+    assert bleu(texts, texts).score == 0 and bleu(texts, texts, effective_order=True).score == 100
+
+
 def test_settings_change_the_score_and_are_printed():
     texts = ["It costs 3.50, Tom."], ["it costs 3.50 , tom ."]
     assert (
@@ -47,7 +67,7 @@ def test_refusals(metric):
         metric(["a"], ["a", "b"])
     with pytest.raises(ValueError, match="0 hypotheses"):
         metric([], [])
-    for texts in (("ab", "ab"), (["a"], "a"), (["a"], [["a"]])):
+    for texts in (("ab", "ab"), (["a"], "a"), (["a"], [[["a"]]])):
         with pytest.raises(TypeError, match="lists of strings"):
             metric(*texts)
     with pytest.raises(ValueError, match="'intl'"):
@@ -59,21 +79,23 @@ def test_equal_to_sacrebleu():
     sacrebleu = pytest.importorskip("sacrebleu")
     rng = random.Random(0)
     parts = [*"aaAA한İ12..,,-'\"(/\\_~\n\xa0", *" " * 8, "&amp;", "&quot;", "lt;", "<skipped>"]
+
+    def garble(text):
+        return "".join(rng.choices([part, "", rng.choice(parts)], [8, 1, 1])[0] for part in text)
+
     for _ in range(400):
         drawn = [rng.choices(parts, k=rng.randint(0, 30)) for _ in range(rng.randint(1, 4))]
-        references = ["".join(text) for text in drawn]
-        hypotheses = [
-            "".join(rng.choices([part, "", rng.choice(parts)], [8, 1, 1])[0] for part in text)
-            for text in drawn
-        ]
-        tokenize, lower = rng.choice(["13a", "none"]), rng.random() < 0.5
+        hypotheses = [garble(text) for text in drawn]
+        references = [[garble(text) for _ in range(rng.randint(1, 3))] for text in drawn]
+        tokenize = rng.choice(["13a", "none", "char"])
+        lower, effective = rng.choices([False, True], k=2)
         for ours, peer in (
             (
-                bleu(hypotheses, references, tokenize, lower),
-                sacrebleu.BLEU(lower, tokenize=tokenize),
+                bleu(hypotheses, references, tokenize, lower, effective),
+                sacrebleu.BLEU(lower, tokenize=tokenize, effective_order=effective),
             ),
             (chrf(hypotheses, references), sacrebleu.CHRF()),
         ):
-            expected = peer.corpus_score(hypotheses, [references]).score
+            expected = peer.corpus_score(hypotheses, list(zip_longest(*references))).score
             assert ours.score == pytest.approx(expected, abs=1e-9)
             assert str(peer.get_signature()).startswith(ours.settings)
