@@ -1,8 +1,11 @@
 """The one file format for trained models: `model.npz`.
 
 It is a NumPy archive without pickle. The entry "header" is JSON in UTF-8 bytes, with the
-format version, the kind of model, its settings and its vocabularies. Each weight is an entry
-"weights/<name>", bit for bit. A file for resuming adds entries of its own.
+format version, the kind of model, its settings, its vocabularies and the class of each layer.
+Each weight is an entry "weights/<name>", bit for bit. A file for resuming adds entries of its own.
+
+A file never names code to run: a class is stored as a bare name, which is only ever compared
+with the classes that the caller gives.
 """
 
 import json
@@ -14,11 +17,13 @@ from typing import Any
 import numpy as np
 
 from common.core.arrays import Array
-from common.core.tree import named_params
+from common.core.tree import named_params, walk
 from common.output.storage import atomic_write
 
 FORMAT = "nlp-layers"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+PACKAGES = ("common", "ch03_word2vec", "ch_rnn", "ch_attention", "ch_transformer")
+PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
 @dataclass
@@ -38,6 +43,8 @@ class SavedModel:
     card: ModelCard
     arrays: dict[str, Array]
     notes: dict[str, Any]
+    version: int = FORMAT_VERSION
+    layers: dict[str, str] = field(default_factory=dict)  # format 1 has none
 
     def group(self, name: str) -> dict[str, Array]:
         """The entries "<name>/...", without that prefix."""
@@ -51,6 +58,13 @@ class SavedModel:
 
     def load_into(self, model: Any) -> None:
         """Copy the weights into `model`. If any does not fit, the model stays untouched."""
+        for name, needed in layer_classes(model).items() if self.layers else ():
+            if (stored := self.layers.get(name, needed)) != needed:
+                raise ValueError(
+                    f"{self.path} does not fit this {type(model).__name__}: layer {name} is "
+                    f"{stored} in the file and {needed} in the model; in Python, put that layer "
+                    "in its place and call load_params"
+                )
         params, weights = named_params(model), self.weights
         for name in {**params, **weights}:
             stored, needed = (_describe(side.get(name)) for side in (weights, params))
@@ -62,21 +76,47 @@ class SavedModel:
         for name, param in params.items():
             param[...] = weights[name]
 
+    def with_classes(self, settings: Any, classes: Collection[type]) -> Any:
+        """`settings`, with each stored name of a class replaced by the one in `classes`."""
+        if not isinstance(settings, dict):
+            return settings
+        if list(settings) != ["class"]:
+            return {key: self.with_classes(value, classes) for key, value in settings.items()}
+        name = settings["class"]
+        for given in classes:
+            if given.__name__ == name:
+                return given
+        raise ValueError(
+            f"{self.path} was built with {name}, and a model file holds no code; in Python, give "
+            f"it to load: load(folder, {name})"
+        )
 
-def save_model(path: str | Path, model: Any, card: ModelCard | None = None) -> None:
-    """Write the weights of `model`. An older file stays whole until the new one is complete."""
-    card = card or ModelCard(type(model).__name__)
-    write_archive(path, card, {"weights": named_params(model)})
+
+def layer_classes(model: Any) -> dict[str, str]:
+    """The name of the class of each layer inside `model`. A namesake of ours is told apart."""
+    kinds = {name: type(layer) for name, layer in walk(model) if name}
+    return {
+        name: kind.__name__ + ("" if kind.__module__.split(".")[0] in PACKAGES else " (your own)")
+        for name, kind in kinds.items()
+    }
 
 
-def write_archive(
+def save_model(
     path: str | Path,
-    card: ModelCard,
-    groups: Mapping[str, Mapping[str, Array]],
+    model: Any,
+    card: ModelCard | None = None,
     notes: Mapping[str, Any] | None = None,
+    **groups: Mapping[str, Array],
 ) -> None:
-    """Write groups of named arrays, the card, and any further JSON `notes`."""
-    header = {"format": FORMAT, "version": FORMAT_VERSION, **vars(card), "notes": notes or {}}
+    """Write the weights of `model`. An older file stays whole until the new one is complete.
+
+    notes:   anything further that JSON can hold
+    groups:  further named arrays, or other `weights` than the model has now
+    """
+    card = card or ModelCard(type(model).__name__)
+    groups = {"weights": named_params(model), **groups}
+    header = {"format": FORMAT, "version": FORMAT_VERSION, **vars(card)}
+    header.update(layers=layer_classes(model), notes=notes or {})
     entries: dict[str, Any] = {"header": np.frombuffer(to_json(header).encode(), np.uint8)}
     for group, arrays in groups.items():
         entries.update({f"{group}/{name}": array for name, array in arrays.items()})
@@ -84,15 +124,23 @@ def write_archive(
         np.savez(file, **entries)
 
 
-def read_model(path: str | Path, kinds: str | Collection[str] | None = None) -> SavedModel:
+def read_model(
+    path: str | Path, kinds: str | Collection[str] | None = None, header_only: bool = False
+) -> SavedModel:
     """Read `model.npz`, or the run folder that holds it. `kinds` names the models accepted."""
     path = Path(path)
     if path.is_dir():
         path /= "model.npz"
     with open(path, "rb") as file:
+        if file.peek(2).startswith(PICKLE_STARTS):
+            raise ValueError(
+                f"{path} is a Python pickle, as the textbook's .pkl weights are. Opening one can "
+                "run code, so this library never does; docs/textbook.md shows how to load one "
+                "that you trust"
+            )
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                arrays = dict(archive)
+                arrays = {k: archive[k] for k in archive if k == "header" or not header_only}
         except Exception:  # zipfile, zlib and NumPy have a dozen ways to say so
             raise ValueError(f"{path} is cut short, damaged or not a model file") from None
     try:
@@ -113,13 +161,16 @@ def read_model(path: str | Path, kinds: str | Collection[str] | None = None) -> 
             f"{path} holds a model of kind {card.kind}, but this needs {' or '.join(accepted)}; "
             "use a script from the folder of the one that trained it"
         )
-    return SavedModel(path, card, arrays, header.get("notes", {}))
+    notes, layers = header.get("notes", {}), header.get("layers", {})
+    return SavedModel(path, card, arrays, notes, header["version"], layers)
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
-    """JSON that keeps Hangul readable and also takes paths and NumPy values."""
+    """JSON that keeps Hangul readable and also takes paths, NumPy values and classes."""
 
     def plain(item: Any) -> Any:
+        if callable(item):
+            return {"class": getattr(item, "__name__", type(item).__name__)}
         return item.tolist() if isinstance(item, np.ndarray | np.generic) else str(item)
 
     return json.dumps(value, ensure_ascii=False, indent=indent, default=plain)

@@ -35,9 +35,13 @@ def orthogonalize(G: Array) -> Array:
 
 
 def hidden_matrices(model: Any) -> list[Array]:
-    """A model's weight matrices, without those that have a row or column for each word."""
+    """A model's weight matrices, without its embeddings and its output layer.
+
+    Those have a row or a column for each word. The output layer's is the last in `params`.
+    """
     kinds = Embedding, AffineSoftmaxLoss
     tables = [layer.params[0] for _, layer in walk(model) if isinstance(layer, kinds)]
+    tables += [W for W in model.params if W.ndim == 2][-1:]
     matrices = [W for W in distinct(model.params) if W.ndim == 2]
     return [W for W in matrices if not any(np.may_share_memory(W, table) for table in tables)]
 
@@ -49,7 +53,8 @@ class Muon(Adam):
         W <- W - lr 0.2 sqrt(max(rows, columns)) orthogonalize(g + beta1 m)
 
     A few directions dominate a matrix's gradient. Giving the rare ones an equal share makes a
-    step dearer than Adam's, but a model needs far fewer. Use `Muon(hidden_matrices(model))`.
+    step more expensive than Adam's, but a model needs far fewer steps.
+    Use `Muon(hidden_matrices(model))`.
     """
 
     def __init__(self, matrices: Sequence[Array], lr: float = 0.005, **adam: float) -> None:

@@ -43,7 +43,17 @@ class Optimizer:
             raise ValueError(f"{name_of(self)} remembers other weights; make one for each model")
 
     def apply(self, W: Array, g: Gradient, memory: list[Array]) -> None:
-        """Run the rule on one weight, in blocks that stay in the cache between its passes."""
+        """Run the rule on one weight, in blocks that stay in the cache between its passes.
+
+        A `RowGradient` moves only the rows that it holds. The others, and their memory, wait.
+        """
+        if isinstance(g, RowGradient):
+            g_rows = g.sum_repeats()
+            W_rows, *memory_rows = touched = [array[g.ids] for array in (W, *memory)]
+            self.apply(W_rows, g_rows, memory_rows)
+            for array, rows in zip((W, *memory), touched):
+                array[g.ids] = rows
+            return
         arrays = [W, np.asarray(g), *memory]
         if W.size <= CACHE_BLOCK:
             self.step(*arrays)

@@ -1,5 +1,7 @@
 """Stopping a training run and going on with it, to the same result as an unbroken one."""
 
+import copy
+import hashlib
 import signal
 import threading
 import time
@@ -11,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from common.checkpoint import ModelCard, read_model, write_archive
+from common.checkpoint import ModelCard, SavedModel, read_model, save_model, to_json
 from common.core.arrays import Array
 from common.core.checks import name_of
 from common.core.gradients import distinct
@@ -34,6 +36,14 @@ class History:
     scores: list[float] = field(default_factory=list)  # validation, one for each epoch
     seconds: float = 0.0
     cpu_seconds: float = 0.0
+    metric: str = "score"  # the name of what `scores` measure
+    higher_is_better: bool = False
+    workers: int = 1
+
+    @classmethod
+    def from_saved(cls, saved: SavedModel) -> "History":
+        """The history in a model file. It is empty if the file has none."""
+        return cls(**saved.notes.get("history", {}))
 
 
 @dataclass
@@ -57,22 +67,47 @@ class Checkpoints:
 
     `<name>.npz` is the model to use: the best so far, or else the latest. `<name>.resume.npz`
     adds all that training needs to go on: the optimizer's memory, the position in the data,
-    the random generators, the carried states, and the `settings` of the command.
+    the random generators and the carried states.
     """
 
     def __init__(
         self,
         folder: str | Path,
-        card: ModelCard,
+        card: ModelCard | None = None,
         resume: bool = False,
         name: str = "model",
-        settings: dict[str, Any] | None = None,
     ) -> None:
-        self.model_path = Path(folder) / f"{name}.npz"
-        self.resume_path = Path(folder) / f"{name}.resume.npz"
-        self.card, self.resume, self.settings = card, resume, settings or {}
+        self.folder, self.name = Path(folder), name
+        self.card, self.resume = card, resume
+        self.settings: dict[str, Any] = {}
+        self.notes: dict[str, Any] = {}
         self.saved_at = time.monotonic()
-        Path(folder).mkdir(parents=True, exist_ok=True)
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    @property
+    def model_path(self) -> Path:
+        """The model to use."""
+        return self.folder / f"{self.name}.npz"
+
+    @property
+    def resume_path(self) -> Path:
+        """The state of the training."""
+        return self.folder / f"{self.name}.resume.npz"
+
+    def named(self, name: str) -> "Checkpoints":
+        """The checkpoints of a further model in the same folder."""
+        other = copy.copy(self)
+        other.name = name
+        return other
+
+    def describe(self, card: ModelCard, settings: dict[str, Any], *data: Any) -> None:
+        """Say what is about to be trained, and on what: arrays, texts, or lists of them.
+
+        A hash of `data` is stored, and resuming on other data is refused.
+        """
+        self.card = card
+        self.settings.update(settings)
+        self.notes = {**self.notes, "data": _digest(data)}
 
     def due(self) -> bool:
         """Whether the last save is old enough for another."""
@@ -80,37 +115,41 @@ class Checkpoints:
 
     def save(self, model: Any, optimizer: Any, history: History, position: Position) -> None:
         """Write both files."""
-        weights = named_params(model)
         groups = {
-            "weights": weights,
             "best": position.best_weights,
             "optimizer": _optimizer_memory(optimizer),
             "carried": {
                 f"{path}:{name}": getattr(layer, name)
                 for path, layer in walk(model)
-                for name in CARRIED
+                for name in getattr(layer, "state_names", CARRIED)
                 if getattr(layer, "stateful", False) and getattr(layer, name, None) is not None
             },
         }
-        notes = {
-            "settings": self.settings,
-            "history": vars(history),
+        notes = {**self.notes, "settings": self.settings, "history": vars(history)}
+        state = {
             "position": {**vars(position), "best_weights": {}},
             "optimizer_steps": getattr(optimizer, "steps", 0),
             "generators": [rng.bit_generator.state for rng in _generators(model)],
             "np.random": np.random.get_state(),  # models in the textbook's style draw from it
         }
-        write_archive(self.resume_path, self.card, groups, notes)
-        write_archive(self.model_path, self.card, {"weights": position.best_weights or weights})
+        best = position.best_weights or named_params(model)
+        save_model(self.model_path, model, self.card, notes, weights=best)
+        save_model(self.resume_path, model, self.card, notes | state, **groups)
         self.saved_at = time.monotonic()
 
     def restore(self, model: Any, optimizer: Any) -> tuple[History, Position] | None:
         """When resuming, put the model and the optimizer back as they were saved."""
         if not (self.resume and self.resume_path.exists()):
             return None
-        saved = read_model(self.resume_path, self.card.kind)
-        if saved.card.vocabularies != self.card.vocabularies:
+        card = self.card or ModelCard(type(model).__name__)
+        saved = read_model(self.resume_path, card.kind)
+        if any(card.vocabularies.get(k) != words for k, words in saved.card.vocabularies.items()):
             raise ValueError(f"{self.resume_path} was trained on other data: its words differ")
+        if "data" in saved.notes and saved.notes["data"] != self.notes.get("data"):
+            raise ValueError(
+                f"{self.resume_path} was trained on other data, so it cannot be resumed; put the "
+                "data back as it was, or start a new run from this model with --init"
+            )
         saved.load_into(model)
         if isinstance(optimizer, Optimizer):
             optimizer.prepare(distinct(model.params))
@@ -129,7 +168,7 @@ class Checkpoints:
             path, name = key.split(":")
             setattr(layers[path], name, state)
         position = Position(**{**saved.notes["position"], "best_weights": saved.group("best")})
-        return History(**saved.notes["history"]), position
+        return History.from_saved(saved), position
 
 
 @contextmanager
@@ -153,6 +192,14 @@ def deferred_interrupt(enabled: bool) -> Iterator[threading.Event]:
         yield pressed
     finally:
         signal.signal(signal.SIGINT, previous)
+
+
+def _digest(data: tuple[Any, ...]) -> str:
+    digest = hashlib.sha256()
+    for item in data:
+        numbers = isinstance(item, np.ndarray) and item.dtype.kind in "biuf"
+        digest.update(np.ascontiguousarray(item) if numbers else ascii(to_json(item)).encode())
+    return digest.hexdigest()
 
 
 def _optimizer_memory(optimizer: Any) -> dict[str, Array]:

@@ -16,7 +16,7 @@ class RowGradient:
 
         dW[ids[i]] += rows[i], and every other row is zero
 
-    SGD applies it at no cost per vocabulary entry. `np.asarray(grad)` gives the dense dW.
+    Applying it costs nothing per vocabulary entry. `np.asarray(grad)` gives the dense dW.
     """
 
     def __init__(self, W: Array) -> None:
@@ -27,13 +27,17 @@ class RowGradient:
         """Overwrite the gradient. ids: (...), rows: (..., D)"""
         self.ids = ids.reshape(-1)
         self.rows = rows.reshape(len(self.ids), self.shape[1])
+        self.summed = False
 
     def sum_repeats(self) -> Array:
         """Give each id one row, in an array of this gradient's own, and return those rows."""
+        if self.summed:
+            return self.rows
         ids, slots = np.unique(self.ids, return_inverse=True)
         rows = np.zeros((len(ids), self.shape[1]), self.dtype)
         scatter_add(rows, slots, self.rows)
         self.set(ids, rows)
+        self.summed = True
         return self.rows
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:

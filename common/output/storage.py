@@ -1,11 +1,16 @@
-"""Writing a file so that a crash or a full disk never leaves half of it."""
+"""Writing files without harm: never half of one, never over another, one run at a time."""
 
 import os
 import shutil
+import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
+
+RETRY_SECONDS = (0.02, 0.1, 0.3, 1.0)
 
 
 @contextmanager
@@ -27,7 +32,7 @@ def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())  # or a power cut could keep the rename and lose the bytes
         with suppress(OSError):  # a private file stays private
             shutil.copymode(target, temporary)
-        os.replace(temporary, target)
+        _replace(temporary, target)
     except OSError as error:
         if error.errno and error.filename in (None, str(temporary)):
             error.filename = str(path)  # the user has never heard of the temporary name
@@ -35,3 +40,47 @@ def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def unused_path(path: str | Path) -> Path:
+    """The path itself or, where that exists, name-2.png, name-3.png and so on."""
+    path = Path(path)
+    paths = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
+    return next(candidate for candidate in paths if not os.path.lexists(candidate))
+
+
+class FolderLock:
+    """Keep other runs out of a folder until `release`, or until this process ends.
+
+    SQLite's is the one file lock in the standard library that works on every system. The
+    operating system holds it, so a killed run leaves an empty file at most, never a lock.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / ".lock"
+        self.connection = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
+        self.held = True
+        try:
+            self.connection.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:
+            self.connection.close()
+            raise ValueError(
+                f"another run is using {folder} ({error}); wait for it, or choose another --out"
+            ) from None
+
+    def release(self) -> None:
+        """Let the next run in."""
+        if self.held:
+            self.held = False
+            self.connection.close()
+            with suppress(OSError):
+                self.path.unlink()
+
+
+def _replace(source: Path, target: Path) -> None:
+    """Rename. Windows refuses for as long as a virus scanner has either file open."""
+    for seconds in RETRY_SECONDS:
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(seconds)
+    os.replace(source, target)

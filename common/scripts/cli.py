@@ -2,14 +2,15 @@
 
 import argparse
 import io
+import math
 import os
 import sys
-import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from common.output.notices import notice
+from common.scripts.lines import input_batches
 
 
 class _Parser(argparse.ArgumentParser):
@@ -38,14 +39,28 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
+def finite_number(text: str) -> float:
+    """An argparse type: a number, but not inf or nan."""
+    with suppress(ValueError):
+        if math.isfinite(float(text)):
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text} is not a finite number")
+
+
 def script_parser(
-    doc: str | None, example: str, trains: bool = False, saves: bool = True, reads: bool = True
+    doc: str | None,
+    example: str,
+    trains: bool = False,
+    saves: bool = True,
+    reads: bool = True,
+    workers: bool = False,
 ) -> argparse.ArgumentParser:
     """A parser with the common flags.
 
-    trains: adds --epochs and --resume
-    saves:  adds --out, --overwrite and --show, for a script that makes a `Run`
-    reads:  adds --encoding, for a script that reads the user's files
+    trains:   adds --epochs, --resume and --workers
+    saves:    adds --out, --overwrite, --figure-format and --show, for a script that makes a `Run`
+    reads:    adds --encoding, for a script that reads the user's files
+    workers:  adds --workers, for a script that does not train
     """
     parser = _Parser(description=doc, epilog=f"example:\n  {example}", formatter_class=_Help)
     parser.allow_abbrev = False  # or a mistaken --text FILE would pass as --text-column
@@ -54,13 +69,21 @@ def script_parser(
     if trains:
         add("--epochs", type=positive_int, help="passes over the data (default: suits the data)")
         add("--resume", action="store_true", help="go on with the stopped run of this command")
+    if trains or workers:
+        add("--workers", type=positive_int, metavar="N", help="cores (default: suits the job)")
     if saves:
         add("--out", metavar="DIR", help="folder for the results (default: a new one in runs/)")
-        add("--overwrite", action="store_true", help="let --out replace a trained model")
+        add("--overwrite", action="store_true", help="let --out replace an earlier run")
+        add("--figure-format", choices=("png", "svg", "pdf"), default="png", help="of the figures")
         add("--show", action="store_true", help="also open the figures in a window")
     if reads:
         add("--encoding", default="utf-8-sig", help="of your files, such as cp949 or utf-16")
     return parser
+
+
+def flag_values(args: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """Those of these settings that are flags, as keywords for a training function."""
+    return {name: getattr(args, name) for name in names if hasattr(args, name)}
 
 
 def apply_recipe(args: argparse.Namespace, recipe: Mapping[str, Any]) -> None:
@@ -70,32 +93,8 @@ def apply_recipe(args: argparse.Namespace, recipe: Mapping[str, Any]) -> None:
             setattr(args, name, value)
 
 
-def input_lines(texts: Sequence[str], encoding: str = "utf-8-sig") -> Iterator[str]:
-    """The texts given as arguments or, with none, the lines of standard input, in NFC."""
-    if not texts and sys.stdin.isatty():
-        notice("Type one text a line; end with Ctrl-D (Ctrl-Z and Enter on Windows).")
-    elif not texts and isinstance(sys.stdin, io.TextIOWrapper):
-        try:
-            sys.stdin.reconfigure(encoding=encoding, errors="strict")
-        except LookupError:
-            raise ValueError(f"--encoding {encoding} is unknown") from None
-    try:
-        for line in texts or sys.stdin:
-            yield unicodedata.normalize("NFC", line.rstrip("\r\n"))
-    except UnicodeError:
-        raise ValueError(
-            f"standard input is not {encoding} text; name its encoding with --encoding"
-        ) from None
-
-
-def input_batches(
-    texts: Sequence[str], encoding: str = "utf-8-sig", size: int = 2000
-) -> Iterator[list[str]]:
-    """`input_lines` in lists: single lines while someone is typing, else `size` at a time."""
-    lines = input_lines(texts, encoding)
-    size = 1 if not texts and sys.stdin.isatty() else size
-    while batch := list(islice(lines, size)):
-        yield batch
+def input_lines(texts: Sequence[str], encoding: str = "utf-8-sig") -> Iterator[str]:  # GOING
+    return (line for lines in input_batches(texts, encoding) for line in lines)
 
 
 def run_script(main: Callable[[], object]) -> None:

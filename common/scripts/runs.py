@@ -6,129 +6,216 @@ import os
 import tempfile
 import time
 from collections.abc import Sequence
-from itertools import count
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from common.checkpoint import ModelCard, read_model, to_json
 from common.output import plotting
-from common.output.storage import atomic_write
+from common.output.storage import FolderLock, atomic_write, unused_path
 from common.resume import Checkpoints, History
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 RUNS = Path("runs")
-NOT_SETTINGS = ("out", "overwrite", "resume", "show")  # flags that leave the result as it is
+# Flags that a resumed run need not repeat. It goes on with the workers that it began with.
+NOT_SETTINGS = ("out", "overwrite", "resume", "show", "figure_format", "workers")
 
 
 class Run:
-    """Make the folder, or find it again for --resume, and prove that it can be written.
+    """Own a folder from the start of a script to its end: `with Run(args, __file__) as run`.
 
-    Create it after the settings in `args` are final and before training starts. `protected`
-    names further files that only --overwrite may replace.
+    With --resume it finds the stopped run, and gives the flags left unset their stored values.
+
+    init:         the model to start from: the stopped run's, the one of --init, or None
+    checkpoints:  for the training function
+    protected:    names of further files that the script writes, and only --overwrite replaces
     """
 
-    def __init__(self, args: argparse.Namespace, name: str, protected: Sequence[str] = ()) -> None:
-        settings = {key: value for key, value in vars(args).items() if key not in NOT_SETTINGS}
-        self.settings = json.loads(to_json({"script": name, **settings}))
-        self.resume = getattr(args, "resume", False)
-        self.show = getattr(args, "show", False)
+    def __init__(self, args: argparse.Namespace, script: str, protected: Sequence[str] = ()):
+        name, out = Path(script).stem, Path(args.out) if args.out else None
+        flags = {key: value for key, value in vars(args).items() if key not in NOT_SETTINGS}
+        self.flags = json.loads(to_json({"script": name, **flags}))
+        self.args, self.protected = args, protected
         self.paths: list[Path] = []
-        out = Path(args.out) if args.out else None
-        if self.resume:
-            self.folder = self._stopped_run(out, name)
-        elif out:
-            self.folder = _chosen_folder(out, getattr(args, "overwrite", False), protected)
+        self.figures: list[Figure] = []
+        self.init = getattr(args, "init", None)
+        if resume := getattr(args, "resume", False):
+            self.folder, notes = self._stopped_run(out)
+            self.init = next(self.folder.glob("model.npz"), None)
+            stored = _stored_settings(notes)
+            vars(args).update({key: stored.get(key) for key in flags if flags[key] is None})
+            self.flags |= notes.get("flags", stored) | _given(self.flags)
         else:
-            self.folder = _new_folder(name)
-        try:
-            tempfile.TemporaryFile(dir=self.folder).close()
-        except OSError as error:
-            raise ValueError(
-                f"cannot write to {self.folder} ({error.strerror}); choose another --out"
-            ) from None
+            self.folder = out or _new_folder(name)
+        self._claim_folder(replace=resume or args.overwrite)
+        self.checkpoints = _RunCheckpoints(self, resume)
+
+    def __enter__(self) -> "Run":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.lock.release()
+        with suppress(OSError):
+            if not self.existed:
+                self.folder.rmdir()  # succeeds only if the run wrote nothing
 
     def path(self, name: str) -> Path:
-        """The path for a file of this run. `finish` will list it."""
-        if self.folder / name not in self.paths:
-            self.paths.append(self.folder / name)
-        return self.folder / name
+        """The path for a file of this run, which `finish` will list.
 
-    def checkpoints(self, card: ModelCard, name: str = "model") -> Checkpoints:
-        """What `Trainer.train` needs to keep `<name>.npz` here and to resume."""
-        self.path(f"{name}.npz")
-        return Checkpoints(self.folder, card, self.resume, name, self.settings)
+        A file that no run wrote keeps its name, and ours gets a number, unless --overwrite says
+        to replace it.
+        """
+        self.remove_outdated()
+        path = self.folder / name
+        if path not in self.paths:
+            path = path if self.args.overwrite else unused_path(path)
+            self.paths.append(path)
+        return path
 
     def save_figure(self, figure: "Figure", name: str) -> None:
-        """Write `<name>.png`."""
-        plotting.save_figure(figure, self.path(f"{name}.png"))
+        """Write `<name>.png`, or the format of --figure-format."""
+        plotting.save_figure(figure, self.path(f"{name}.{self.args.figure_format}"))
+        self.figures.append(figure)
 
     def finish(self, history: History | None = None, **metrics: Any) -> None:
-        """Write `metrics.json`, with the times in a trainer's `history`, and print the paths."""
+        """Write `metrics.json`, with the times and scores in `history`, and print the paths."""
         if history:
-            times = {"train_seconds": history.seconds, "cpu_seconds": history.cpu_seconds}
-            metrics = {**times, **metrics}
-        with atomic_write(self.path("metrics.json")) as file:
-            file.write(to_json({"settings": self.settings, **metrics}, indent=2).encode() + b"\n")
+            metrics = {
+                "train_seconds": history.seconds,
+                "cpu_seconds": history.cpu_seconds,
+                "workers": history.workers,
+                "validation": history.scores,
+                **metrics,
+            }
+        path = self.path("metrics.json")
+        files = [file.name for file in self.paths]
+        report = {"settings": self.flags | self.checkpoints.settings, **metrics, "files": files}
+        with atomic_write(path) as file:
+            file.write(to_json(report, indent=2).encode() + b"\n")
+        self.lock.release()
         print("\nSaved:", *self.paths, sep="\n  ")
-        if self.show:
-            plotting.show_figures()
+        if self.args.show and self.figures:
+            plotting.show_figures(*self.figures)
 
-    def _stopped_run(self, out: Path | None, name: str) -> Path:
-        """The newest run with these settings. Only the number of epochs may differ."""
-        files = list(out.glob("*.resume.npz") if out else RUNS.glob(f"{name}-*/*.resume.npz"))
-        problem = f"there is no stopped run in {out or RUNS}"
-        for file in sorted(files, key=lambda file: file.stat().st_mtime, reverse=True):
+    def remove_outdated(self) -> None:
+        """Remove all that the former run left, just before the first file of this one is written.
+
+        So a mistake in the command costs nothing, and the folder never holds a mixture.
+        """
+        while self.outdated:
+            self.outdated.pop().unlink(missing_ok=True)
+
+    def _claim_folder(self, replace: bool) -> None:
+        folder = self.folder
+        self.existed = bool(self.args.out) and folder.exists()
+        if folder.exists() and not folder.is_dir():
+            raise ValueError(f"--out {folder} is a file; name a folder")
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise ValueError(
+                f"cannot write to {folder} ({error.strerror}); choose another --out"
+            ) from None
+        self.lock = FolderLock(folder)
+
+        stopped = [file.name for file in folder.glob("*.resume.npz")]
+        models = {"model.npz", *stopped, *(name.replace(".resume", "") for name in stopped)}
+        names = {"metrics.json", *models, *self.protected, *_listed_files(folder)}
+        if getattr(self.args, "resume", False):
+            names -= models
+        self.outdated = [file for file in folder.iterdir() if file.name in names]
+        if self.outdated and not replace:
+            self.lock.release()
+            raise ValueError(
+                f"{min(self.outdated)} exists; choose another --out, or add --overwrite to replace "
+                f"it{', or --resume to go on with its training' if stopped else ''}"
+            )
+
+    def _stopped_run(self, out: Path | None) -> tuple[Path, dict[str, Any]]:
+        """The folder and the notes of the newest run that agrees with the flags."""
+        files = list(out.glob("*.resume.npz") if out else RUNS.glob("*/*.resume.npz"))
+        problem, agreeing = f"there is no stopped run of this script in {out or RUNS}", []
+        for file in sorted(files, key=lambda file: file.stat().st_mtime):
             try:
-                stored = read_model(file).notes.get("settings", {})
+                notes = read_model(file, header_only=True).notes
             except ValueError as error:  # it may be another command's run
                 problem = str(error)
                 continue
-            stored["epochs"] = self.settings.get("epochs")
-            changed = [k for k, v in self.settings.items() if not _same(stored.get(k), v)]
-            if not changed:
-                return file.parent
-            key = changed[0]
-            problem = (
-                f"{file.parent} was trained with {key.replace('_', '-')} {stored.get(key)}, "
-                f"not {self.settings[key]}; repeat the command as it was"
-            )
-        raise ValueError(f"cannot resume: {problem}")
+            stored, given = _stored_settings(notes), _given(self.flags)
+            script = stored.pop("script", None)
+            if given["script"] not in (script, f"train_{script}"):  # 0.1.0 left out some verbs
+                continue
+            if key := _first_change(given, stored):
+                problem = (
+                    f"{file.parent} was trained with {key.replace('_', '-')} {stored[key]}, "
+                    f"not {given[key]}; repeat the command as it was"
+                )
+                continue
+            # The very same command comes before one that had further flags.
+            same = not _first_change(self.flags, notes.get("flags", {}))
+            agreeing.append((same, len(agreeing), file.parent, notes))
+        if not agreeing:
+            raise ValueError(f"cannot resume: {problem}")
+        return max(agreeing)[2:]
 
 
-def _same(a: Any, b: Any) -> bool:
-    """Whether two settings are equal, as "data.csv" and "./data.csv" are."""
-    texts = isinstance(a, str) and isinstance(b, str)
-    return os.path.abspath(a) == os.path.abspath(b) if texts else a == b
+class _RunCheckpoints(Checkpoints):
+    """Checkpoints that store the command, and count among the files of its run."""
+
+    def __init__(self, run: Run, resume: bool) -> None:
+        super().__init__(run.folder, resume=resume)
+        self.run, self.notes = run, {"flags": run.flags}
+
+    def __call__(self, card: ModelCard, name: str = "model") -> Checkpoints:  # GOING
+        other = self.named(name)
+        other.card = card
+        return other
+
+    def save(self, *state: Any) -> None:
+        self.run.remove_outdated()
+        super().save(*state)
+        if self.model_path not in self.run.paths:
+            self.run.paths.append(self.model_path)
 
 
-def _chosen_folder(folder: Path, overwrite: bool, protected: Sequence[str]) -> Path:
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"--out {folder} is a file; name a folder")
-    kept = [file for name in ("*.npz", "vectors.bin", *protected) for file in folder.glob(name)]
-    stopped = list(folder.glob("*.resume.npz"))
-    if kept and not overwrite:
-        raise ValueError(
-            f"{min(kept)} exists; choose another --out, or add --overwrite to replace it"
-            + (", or --resume to go on with its training" if stopped else "")
-        )
-    for file in stopped:  # or a later --resume could mix the old run's models into this one
-        file.unlink()
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+def _given(flags: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in flags.items() if value is not None}
+
+
+def _stored_settings(notes: dict[str, Any]) -> dict[str, Any]:
+    """The flags of a stored run, with the recipe's values for those that were unset."""
+    flags = notes.get("flags", {})
+    return flags | notes.get("settings", {}) | _given(flags)
+
+
+def _first_change(flags: dict[str, Any], stored: dict[str, Any]) -> str | None:
+    """The first flag that was stored with another value. The number of epochs may change."""
+
+    def plain(value: Any) -> Any:  # "data.csv" and "./data.csv" are one setting
+        if isinstance(value, list):
+            return list(map(plain, value))
+        return os.path.abspath(value) if isinstance(value, str) else value
+
+    shared = (key for key in flags if key in stored and key != "epochs")
+    return next((key for key in shared if plain(flags[key]) != plain(stored[key])), None)
+
+
+def _listed_files(folder: Path) -> list[str]:
+    """The files that a finished run wrote here, as its metrics.json lists them."""
+    try:
+        metrics = json.loads((folder / "metrics.json").read_bytes())
+        return list(map(str, metrics["files"])) if "script" in metrics["settings"] else []
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
 
 
 def _new_folder(name: str) -> Path:
-    stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
-    attempts = count(1)
+    RUNS.mkdir(exist_ok=True)
     while True:
-        attempt = next(attempts)
-        folder = RUNS / (stem if attempt == 1 else f"{stem}-{attempt}")
-        try:
-            folder.mkdir(parents=True)
-        except FileExistsError:
-            if not RUNS.is_dir():
-                raise
-        else:
+        folder = unused_path(RUNS / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}")
+        with suppress(FileExistsError):  # another run took the name first
+            folder.mkdir()
             return folder

@@ -35,7 +35,15 @@ class Trainer:
 
     quantity = "loss"  # what the progress line and the plot show
 
-    def __init__(self, model: Any, optimizer: Any, rng: Rng = None, verbose: bool = True) -> None:
+    def __init__(
+        self,
+        model: Any,
+        optimizer: Any,
+        rng: Rng = None,
+        verbose: bool = True,
+        workers: int | None = 1,
+    ) -> None:
+        self.workers = workers
         self.model, self.optimizer = model, optimizer
         self.rng, self.verbose = as_rng(rng), verbose
         self.history = History()
@@ -77,6 +85,7 @@ class Trainer:
         validate: Callable[[], float] | None = None,
         higher_is_better: bool = False,
         checkpoints: Checkpoints | None = None,
+        metric: str = "score",
     ) -> None:
         """Run `max_epoch` epochs.
 
@@ -95,6 +104,7 @@ class Trainer:
             self.history, at = restored
             if at.first_lr == base_lr and not schedule:  # a new rate from the caller stands
                 self.optimizer.lr = at.lr
+        self.history.metric, self.history.higher_is_better = metric, higher_is_better
         progress = Progress(max_epoch, self.verbose and eval_interval is not None)
         self._clock = time.perf_counter(), time.process_time()
 
@@ -200,7 +210,7 @@ class Trainer:
     def _status(self) -> str:
         values, scores = self.curve()[1], self.history.scores
         status = f"{self.quantity} {values[-1]:.4g}" if values else "starting"
-        return f"{status} | validation {scores[-1]:.4g}" if scores else status
+        return f"{status} | validation {self.history.metric} {scores[-1]:.4g}" if scores else status
 
     def _require_finite(self, what: str, value: float) -> None:
         if not math.isfinite(value):

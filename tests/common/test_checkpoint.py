@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 import common
-from common import checkpoint
 from common.checkpoint import ModelCard, read_model, save_model
 from common.layers import Affine, Embedding, Layer
 from common.output.storage import atomic_write
@@ -55,8 +54,8 @@ def test_a_file_of_format_version_1_opens():
     ],
 )
 def test_weights_that_do_not_fit_leave_the_model_untouched(weights, message):
-    checkpoint.write_archive("model.npz", ModelCard("toy"), {"weights": weights})
     model = Layer(b=np.zeros(2), W=np.zeros((7, 4)))
+    save_model("model.npz", model, weights=weights)
     with pytest.raises(ValueError, match=message):
         read_model(".").load_into(model)
     assert not any(W.any() for W in model.params)
@@ -90,7 +89,7 @@ def header(value):
         ({"W": np.ones(3)}, "not a model saved by nlp-layers"),
         (header([1, 2]), "not a model saved by nlp-layers"),
         (header({"format": "other", "version": 1}), "not a model saved by nlp-layers"),
-        (header({"format": "nlp-layers", "version": 2}), "version 2.*upgrade"),
+        (header({"format": "nlp-layers", "version": 3}), "version 3.*upgrade"),
         ({"header": np.array([{}], object)}, "not a model file"),
     ],
 )
@@ -114,6 +113,7 @@ def test_a_full_disk_or_a_refusal_leaves_the_old_model_and_nothing_else(call, co
     save_model("model.npz", classifier(0))
     good = Path("model.npz").read_bytes()
     monkeypatch.setattr(os, call, fail)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
     with pytest.raises(OSError) as raised:
         save_model("model.npz", classifier(1))
     assert raised.value.filename == "model.npz"

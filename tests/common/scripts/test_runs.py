@@ -126,7 +126,7 @@ def test_standard_input_is_read_like_a_file(monkeypatch):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
 
     pipe(unicodedata.normalize("NFD", "난\r\n\r\nb").encode("utf-8-sig"))
-    assert list(input_batches([], size=2)) == [["난", ""], ["b"]]
+    assert list(input_batches([])) == [["난", ""], ["b"]]
     pipe("난\n".encode("cp949"))
     with pytest.raises(ValueError, match="--encoding"):
         list(input_lines([]))
