@@ -47,9 +47,9 @@ def read_lines(path: FilePath, encoding: str = ENCODING, errors: str = "strict")
         yield from block.removesuffix("\n").split("\n")
 
 
-def read_text(path: FilePath, encoding: str = ENCODING) -> str:
-    """The lines of `read_lines`, joined by LF."""
-    return "".join(_read_blocks(path, encoding)).removesuffix("\n")
+def read_text(path: FilePath, encoding: str = ENCODING, newline: str | None = None) -> str:
+    """The lines of `read_lines`, joined by LF. With `newline=""`, each CR stays as it is."""
+    return "".join(_read_blocks(path, encoding, "strict", newline)).removesuffix("\n")
 
 
 def text_files(folder: FilePath) -> list[Path]:
@@ -62,10 +62,12 @@ def text_files(folder: FilePath) -> list[Path]:
     return [path for path in paths if path.is_file()]
 
 
-def _read_blocks(path: FilePath, encoding: str, errors: str = "strict") -> Iterator[str]:
+def _read_blocks(
+    path: FilePath, encoding: str, errors: str, newline: str | None = None
+) -> Iterator[str]:
     """Whole lines, many at a time."""
     try:
-        with open_bytes(path) as raw, io.TextIOWrapper(raw, encoding, errors) as file:
+        with open_bytes(path) as raw, io.TextIOWrapper(raw, encoding, errors, newline) as file:
             while block := file.read(BLOCK) + file.readline():
                 if "\0" in block:
                     raise ValueError(_not_text(Path(path), "holds NUL bytes, so is not plain text"))

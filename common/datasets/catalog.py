@@ -273,7 +273,7 @@ DATASETS: dict[str, Dataset] = {
         "corpus/tinyshakespeare",
         "karpathy/char-rnn/6f9487a6fe5b420b7ca9afb0d7c078e37c1d1b4e/data/tinyshakespeare",
         {
-            "data": (
+            "train": (
                 "input.txt",
                 "86c4e6aa9db7c042ec79f339dcb96d42b0075e16b8fc2e86bf0ca57e2dc565ed",
             ),

@@ -32,10 +32,9 @@ def split_rows(text: str) -> Rows:
     Lines such as "1 a fine film" (SST-2) or "__label__good a fine film" (fastText) are two cells.
     """
     lines = (match[0] for match in re.finditer(".+", text))
-    sample = list(islice(filter(str.strip, lines), SAMPLE_ROWS))
-    if _has_labels_first(sample):
+    start = "\n".join(islice(filter(str.strip, lines), SAMPLE_ROWS))
+    if _has_labels_first(start):
         return _number(_LABEL_FIRST.sub("\\1\\2\0", text).split("\n"), count(1))
-    start = "\n".join(sample)
     return _split(text, max(DELIMITERS, key=lambda delimiter: _fitness(start, delimiter)))
 
 
@@ -70,7 +69,14 @@ def to_columns(path: object, rows: Rows, width: int) -> list[list[str]]:
     return [cells[column::width] for column in range(width)]
 
 
-def _has_labels_first(lines: list[str]) -> bool:
+def joined_rows(rows: Rows, width: int) -> list[int]:
+    """The rows that span lines of which each could be a row: two stray marks make valid CSV."""
+    is_row = re.compile(f"$|(?:[^\0{DELIMITERS}]*[\0{DELIMITERS}]){{{width - 1}}}").match
+    return [line for line, row in rows.items() if "\r" in row and all(map(is_row, row.split("\r")))]
+
+
+def _has_labels_first(text: str) -> bool:
+    lines = re.sub(rf'(?m)(^|[{DELIMITERS}] *)"{_INSIDE}"', r"\1cell", text).split("\n")
     labelled = list(filter(_LABEL_FIRST.match, lines))
     # "5 stars,Loved it" and "1 , Loved it" also start with a number, but are rows of a table.
     delimited = sum(bool(re.search(r"\t|\S[,;|]|^ *\S+ +[,;|]", line)) for line in labelled)
@@ -89,8 +95,6 @@ def _split(text: str, delimiter: str) -> Rows:
     if '"' in text:
         text = _unquote(text, delimiter)
     rows = text.split("\n")
-    if "\r" not in text:
-        return _number(rows, count(0))
     return _number(rows, accumulate((1 + row.count("\r") for row in rows), initial=0))
 
 

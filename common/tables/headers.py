@@ -7,29 +7,25 @@ from common.tables.delimited import Row, usual_width
 
 TITLE_ROWS = 10  # the most that can stand above a header
 
-
-def _names(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-TEXT_NAMES = _names(
-    "text texts sentence sentences document review reviews comment tweet message content body "
-    "phrase utterance 텍스트 문장 문서 리뷰 댓글 내용 본문 후기"
-)
-LABEL_NAMES = _names(
-    "label labels class category sentiment polarity target topic tag intent emotion "
-    "레이블 라벨 분류 감정 감성 범주 정답 주제 카테고리"
-)
-SOURCE_NAMES = _names("source src input original question 원문 입력 질문")
-TARGET_NAMES = _names("target tgt trg output translation answer 번역 번역문 출력 답변")
-LANGUAGE_NAMES = _names(
-    "english korean german french spanish japanese chinese deutsch français en eng ko kor kr de "
-    "deu fr fra es ja zh 영어 한국어 독일어 프랑스어 일본어 중국어"
-)
-ID_NAMES = _names("id idx index no number unnamed 번호 순번")
-
-_OTHER_NAMES = _names("rating stars score col column field v q 평점 별점")
-_NAMES = _OTHER_NAMES | TEXT_NAMES | LABEL_NAMES | SOURCE_NAMES | TARGET_NAMES | LANGUAGE_NAMES
+TEXT_NAMES = {"text", "sentence", "document", "review", "comment", "tweet", "message", "content"}
+TEXT_NAMES |= {"body", "phrase", "utterance", "texts", "sentences", "reviews"}
+TEXT_NAMES |= {"텍스트", "문장", "문서", "리뷰", "댓글", "내용", "본문", "후기"}
+LABEL_NAMES = {"label", "labels", "class", "sentiment", "polarity", "target", "intent", "emotion"}
+LABEL_NAMES |= {"레이블", "라벨", "감정", "감성", "정답"}
+# These hold the label in one file and a fact about the product in the next.
+MAYBE_LABEL_NAMES = {"category", "topic", "tag", "rating", "stars", "score"}
+MAYBE_LABEL_NAMES |= {"분류", "범주", "주제", "카테고리", "평점", "별점"}
+SOURCE_NAMES = {"source", "src", "input", "original", "question", "q", "prompt", "instruction"}
+SOURCE_NAMES |= {"원문", "입력", "질문"}
+TARGET_NAMES = {"target", "tgt", "trg", "output", "translation", "answer", "response", "reply"}
+TARGET_NAMES |= {"completion", "번역", "번역문", "출력", "답변", "응답", "대답"}
+LANGUAGE_NAMES = {"english", "korean", "german", "french", "spanish", "japanese", "chinese"}
+LANGUAGE_NAMES |= {"en", "eng", "ko", "kor", "kr", "de", "deu", "fr", "fra", "es", "ja", "zh"}
+LANGUAGE_NAMES |= {"deutsch", "français", "영문", "국문", "한글", "일문", "중문"}
+LANGUAGE_NAMES |= {"영어", "한국어", "독일어", "프랑스어", "일본어", "중국어"}
+ABOUT_THE_ROW = re.compile(r"idx?|index|no|unnamed.*|번호|순번|.* (length|len|count|수|길이)")
+_NAMES = TEXT_NAMES | LABEL_NAMES | MAYBE_LABEL_NAMES | SOURCE_NAMES | TARGET_NAMES | LANGUAGE_NAMES
+_NAMES |= {"col", "column", "field", "v"}
 _SENTENCE_ENDS = (".", "!", "?")
 _NUMBER = re.compile(r"[-+]?\d[\d.,:/ TZ-]*")  # or a date
 
@@ -50,11 +46,10 @@ def find_start(rows: list[Row], given_names: Collection[str]) -> tuple[int, bool
 
     given_names: column names that the user has typed, which only a header can hold
     """
-    width = usual_width(rows)
     full = [i for i, (_, cells) in enumerate(rows[: TITLE_ROWS + 1]) if sum(map(bool, cells)) > 1]
     if not full:
         return 0, False
-    first = next((i for i in full if len(rows[i][1]) >= width), full[0])
+    first = next((i for i in full if len(rows[i][1]) >= usual_width(rows)), full[0])
     # A title with a comma in it looks like a row, so a header may also come after such a row or
     # after the first blank line.
     after_blank = [i for i in full if i and rows[i][0] > rows[i - 1][0] + 1][:1]
@@ -63,9 +58,7 @@ def find_start(rows: list[Row], given_names: Collection[str]) -> tuple[int, bool
         for i in places:
             if _count_names(rows[i][1], rows[i + 1 :], given) >= needed:
                 return i, True
-    if _stands_out(rows[first][1], rows[first + 1 :]):
-        return first, True
-    return full[0], False
+    return (first, True) if _stands_out(rows[first][1], rows[first + 1 :]) else (full[0], False)
 
 
 def _count_names(cells: list[str], below: list[Row], given: list[list[str]]) -> int:
@@ -81,8 +74,11 @@ def _stands_out(cells: list[str], below: list[Row]) -> bool:
     """Whether short cells top a column of numbers or labels that one of them does not belong to."""
     if any(len(cell.split()) > 3 or cell.endswith(_SENTENCE_ENDS) for cell in cells):
         return False
+    numbered = all(cell == str(i) for i, cell in enumerate(filter(None, cells)))  # by pandas
     for column, cell in enumerate(cells):
         values = [value.casefold() for value in _values(below, column, cells)]
+        if numbered and values and not any(map(_NUMBER.fullmatch, values[:2])):
+            return True
         if cell and len(values) > 1 and not _NUMBER.fullmatch(cell):
             few_labels = len(values) >= 10 * len(set(values)) and cell.casefold() not in values
             if few_labels or all(map(_NUMBER.fullmatch, values)):
