@@ -1,13 +1,24 @@
 """The encoder block and the decoder block: the two grey boxes of the paper's figure 1."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ch_transformer.support.building import build, check_step
 from common.core.arrays import Array, as_rng
-from common.layers import Dropout, FeedForward, Layer, LayerNorm, MultiHeadAttention
+from common.layers import (
+    Dropout,
+    FeedForward,
+    Layer,
+    LayerNorm,
+    MultiHeadAttention,
+    PositionalEncoding,
+    ReLU,
+)
+from common.layers.kv_cache import Cache, attend_to_past, attend_to_source
 
 
 class Residual(Layer):
@@ -16,20 +27,22 @@ class Residual(Layer):
         y = LayerNorm(x + dropout(f(x)))      the paper
         y = x + dropout(f(LayerNorm(x)))      norm_first, which stands higher learning rates
 
-    x, y: (N, T, D). Further arguments go to f. The sum gives the signal, and the gradient, a
-    direct path past f.
+    x, y: (N, T, D). The sum gives the signal, and the gradient, a direct path past f.
+
+    Further arguments go to f. Decoding passes `run`, which calls f with a key/value cache.
     """
 
-    def __init__(self, f: Any, norm: LayerNorm, dropout: Dropout, norm_first: bool) -> None:
+    def __init__(self, f: Any, norm: Any, dropout: Dropout, norm_first: bool) -> None:
         super().__init__()
         self.f = self.add("f", f)
         self.dropout = self.add("dropout", dropout)
         self.norm = self.add("norm", norm)
         self.norm_first = norm_first
 
-    def forward(self, x: Array, *others: Array, **options: Any) -> Array:
+    def forward(self, x: Array, *others: Any, run: Any = None, **options: Any) -> Array:
+        f = self.f.forward if run is None else partial(run, self.f)
         h = self.norm.forward(x) if self.norm_first else x
-        y = x + self.dropout.forward(self.f.forward(h, *others, **options))
+        y = x + self.dropout.forward(f(h, *others, **options))
         return y if self.norm_first else self.norm.forward(y)
 
     def backward(self, dout: Array) -> Any:
@@ -42,10 +55,11 @@ class Residual(Layer):
 
 @dataclass
 class BlockDesign:
-    """The sizes that all blocks have in common. Each call draws new weights.
+    """The sizes and classes that all blocks have in common. Each call draws new weights.
 
     `dropout` acts where the paper has it, on each sublayer's output. `inner_dropout` acts on
-    the attention weights and the feed-forward hidden vector, as PyTorch's does.
+    the attention weights and the feed-forward hidden vector, as PyTorch's does. `attention` is
+    the class of every self-attention; attention to the source is always `MultiHeadAttention`.
     """
 
     d_model: int = 512
@@ -56,19 +70,34 @@ class BlockDesign:
     norm_first: bool = False
     rng: "np.random.Generator" = field(default_factory=as_rng)
     dtype: DTypeLike = np.float32
+    norm: type = LayerNorm
+    attention: type = MultiHeadAttention
+    positions: type = PositionalEncoding
+    activation: type = ReLU
 
-    def attention(self) -> Residual:
-        """Multi-head attention inside "Add & Norm"."""
-        return self._wrap(MultiHeadAttention, self.num_heads)
+    def new_attention(self, kind: type) -> Residual:
+        """Attention of that class inside "Add & Norm"."""
+        sizes = self.d_model, self.num_heads
+        return self._wrap(self._build("attention", kind, *sizes, dropout=self.inner_dropout))
 
-    def feed_forward(self) -> Residual:
+    def new_feed_forward(self) -> Residual:
         """The feed-forward network inside "Add & Norm"."""
-        return self._wrap(FeedForward, self.d_ff)
+        options = self.inner_dropout, self.rng, self.dtype, self.activation
+        return self._wrap(FeedForward.create(self.d_model, self.d_ff, *options))
 
-    def _wrap(self, kind: type[MultiHeadAttention | FeedForward], size: int) -> Residual:
-        f = kind.create(self.d_model, size, self.inner_dropout, self.rng, self.dtype)
-        norm = LayerNorm.create(self.d_model, self.dtype)
-        return Residual(f, norm, Dropout(self.dropout, self.rng), self.norm_first)
+    def new_norm(self) -> Any:
+        """A normalisation layer."""
+        return self._build("norm", self.norm, self.d_model)
+
+    def new_positions(self, **options: Any) -> Any:
+        """A layer that adds positions."""
+        return self._build("positions", self.positions, self.d_model, **options)
+
+    def _wrap(self, f: Any) -> Residual:
+        return Residual(f, self.new_norm(), Dropout(self.dropout, self.rng), self.norm_first)
+
+    def _build(self, argument: str, kind: type, *sizes: int, **options: Any) -> Any:
+        return build(argument, kind, *sizes, rng=self.rng, dtype=self.dtype, **options)
 
 
 class EncoderBlock(Layer):
@@ -78,12 +107,14 @@ class EncoderBlock(Layer):
         y = AddNorm(x, feed-forward)
 
     x, y: (N, S, D), mask: broadcasts to (N, heads, S, S)
+
+    Under a causal mask it is GPT's block, and `step` decodes with it.
     """
 
     def __init__(self, design: BlockDesign) -> None:
         super().__init__()
-        self.self_attention = self.add("self_attention", design.attention())
-        self.feed_forward = self.add("feed_forward", design.feed_forward())
+        self.self_attention = self.add("self_attention", design.new_attention(design.attention))
+        self.feed_forward = self.add("feed_forward", design.new_feed_forward())
 
     def forward(self, x: Array, mask: Array | None = None) -> Array:
         x = self.self_attention.forward(x, mask=mask)
@@ -92,6 +123,12 @@ class EncoderBlock(Layer):
     def backward(self, dout: Array) -> Array:
         dx = self.feed_forward.backward(dout)
         return self.self_attention.backward(dx)
+
+    def step(self, x: Array, past: Cache) -> Array:
+        """`forward` under a causal mask, for the newest positions only. They join `past`."""
+        check_step(self, EncoderBlock)
+        x = self.self_attention.forward(x, past, run=attend_to_past)
+        return self.feed_forward.forward(x)
 
 
 class DecoderBlock(Layer):
@@ -102,15 +139,15 @@ class DecoderBlock(Layer):
         y = AddNorm(x, feed-forward)
 
     x, y: (N, T, D), memory: (N, S, D), the encoder's output
-
-    For decoding, `past` holds the two attentions' key/value caches, "self" and "source".
     """
 
     def __init__(self, design: BlockDesign) -> None:
         super().__init__()
-        self.self_attention = self.add("self_attention", design.attention())
-        self.source_attention = self.add("source_attention", design.attention())
-        self.feed_forward = self.add("feed_forward", design.feed_forward())
+        self.self_attention = self.add("self_attention", design.new_attention(design.attention))
+        self.source_attention = self.add(
+            "source_attention", design.new_attention(MultiHeadAttention)
+        )
+        self.feed_forward = self.add("feed_forward", design.new_feed_forward())
 
     def forward(
         self,
@@ -118,14 +155,19 @@ class DecoderBlock(Layer):
         memory: Array,
         self_mask: Array | None = None,
         source_mask: Array | None = None,
-        past: dict[str, Any] | None = None,
     ) -> Array:
-        past = past or {}
-        x = self.self_attention.forward(x, mask=self_mask, past=past.get("self"))
-        x = self.source_attention.forward(x, memory, mask=source_mask, past=past.get("source"))
+        x = self.self_attention.forward(x, mask=self_mask)
+        x = self.source_attention.forward(x, memory, mask=source_mask)
         return self.feed_forward.forward(x)
 
     def backward(self, dout: Array) -> tuple[Array, Array]:
         dx = self.feed_forward.backward(dout)
         dx, dmemory = self.source_attention.backward(dx)
         return self.self_attention.backward(dx), dmemory
+
+    def step(self, x: Array, past: Cache, source: Cache) -> Array:
+        """`forward` for the newest positions only, with both attentions' key/value caches."""
+        check_step(self, DecoderBlock)
+        x = self.self_attention.forward(x, past, run=attend_to_past)
+        x = self.source_attention.forward(x, source, run=attend_to_source)
+        return self.feed_forward.forward(x)

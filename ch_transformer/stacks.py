@@ -5,11 +5,11 @@ Both end in a LayerNorm. The paper has none there, but `norm_first` needs it, an
 """
 
 import math
-from typing import Any
 
 from ch_transformer.blocks import BlockDesign, DecoderBlock, EncoderBlock
 from common.core.arrays import Array
-from common.layers import Dropout, Embedding, Layer, LayerNorm, PositionalEncoding
+from common.layers import Dropout, Embedding, Layer
+from common.layers.kv_cache import Cache
 
 
 class TokenInput(Layer):
@@ -23,7 +23,7 @@ class TokenInput(Layer):
     def __init__(self, E: Array, design: BlockDesign) -> None:
         super().__init__()
         self.embed = self.add("embed", Embedding(E, sparse=True))
-        self.position = self.add("position", PositionalEncoding())
+        self.position = self.add("position", design.new_positions())
         self.dropout = self.add("dropout", Dropout(design.dropout, design.rng))
         self.scale = math.sqrt(design.d_model)
 
@@ -43,7 +43,7 @@ class Encoder(Layer):
         super().__init__()
         self.input = self.add("input", TokenInput(E, design))
         self.blocks = [self.add(f"block{i}", EncoderBlock(design)) for i in range(depth)]
-        self.norm = self.add("norm", LayerNorm.create(design.d_model, design.dtype))
+        self.norm = self.add("norm", design.new_norm())
 
     def forward(self, xs: Array, mask: Array | None = None) -> Array:
         x = self.input.forward(xs)
@@ -59,17 +59,13 @@ class Encoder(Layer):
 
 
 class Decoder(Layer):
-    """Target ids (N, T) and memory (N, S, D) -> one vector for each next token, (N, T, D).
-
-    For decoding, `past` has each block's caches under its number, and `start` positions
-    are in them already.
-    """
+    """Target ids (N, T) and memory (N, S, D) -> one vector for each next token, (N, T, D)."""
 
     def __init__(self, E: Array, depth: int, design: BlockDesign) -> None:
         super().__init__()
         self.input = self.add("input", TokenInput(E, design))
         self.blocks = [self.add(f"block{i}", DecoderBlock(design)) for i in range(depth)]
-        self.norm = self.add("norm", LayerNorm.create(design.d_model, design.dtype))
+        self.norm = self.add("norm", design.new_norm())
 
     def forward(
         self,
@@ -77,12 +73,10 @@ class Decoder(Layer):
         memory: Array,
         self_mask: Array | None = None,
         source_mask: Array | None = None,
-        past: dict[int, Any] | None = None,
-        start: int = 0,
     ) -> Array:
-        x = self.input.forward(ts, start)
-        for i, block in enumerate(self.blocks):
-            x = block.forward(x, memory, self_mask, source_mask, past[i] if past else None)
+        x = self.input.forward(ts)
+        for block in self.blocks:
+            x = block.forward(x, memory, self_mask, source_mask)
         return self.norm.forward(x)
 
     def backward(self, dout: Array) -> Array:
@@ -93,3 +87,10 @@ class Decoder(Layer):
             dmemory.append(share)
         self.input.backward(dx)
         return sum(dmemory[1:], dmemory[0])
+
+    def step(self, ts: Array, start: int, pasts: list[Cache], sources: list[Cache]) -> Array:
+        """`forward` for the positions from `start` on, with each block's key/value caches."""
+        x = self.input.forward(ts, start)
+        for block, past, source in zip(self.blocks, pasts, sources):
+            x = block.step(x, past, source)
+        return self.norm.forward(x)

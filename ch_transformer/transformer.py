@@ -10,7 +10,15 @@ from common.core.arrays import Array, Rng, as_rng, init_weight, shifted
 from common.core.checks import check_lengths, check_positive, check_rank
 from common.core.tree import evaluating
 from common.decoding import State
-from common.layers import AffineSoftmaxLoss, causal_mask, padding_mask
+from common.layers import (
+    AffineSoftmaxLoss,
+    LayerNorm,
+    MultiHeadAttention,
+    PositionalEncoding,
+    causal_mask,
+    padding_mask,
+)
+from common.layers.kv_cache import source_cache
 
 
 class Transformer(BaseModel):
@@ -24,7 +32,8 @@ class Transformer(BaseModel):
 
     The default sizes are the paper's base model. With `tied`, W is the target embedding,
     transposed. Without `target_vocab_size` both languages have one vocabulary, and then the
-    source embedding is tied too. `BlockDesign` explains the options of the blocks.
+    source embedding is tied too. `norm`, `attention` and `positions` take classes of your own;
+    `BlockDesign` explains the options of the blocks.
     """
 
     def __init__(
@@ -42,6 +51,9 @@ class Transformer(BaseModel):
         smoothing: float = 0.1,
         norm_first: bool = False,
         tied: bool = True,
+        norm: type = LayerNorm,
+        attention: type = MultiHeadAttention,
+        positions: type = PositionalEncoding,
         rng: Rng = None,
         dtype: DTypeLike = np.float32,
     ) -> None:
@@ -53,6 +65,7 @@ class Transformer(BaseModel):
         self.design = design = BlockDesign(
             d_model, num_heads, d_ff, dropout, inner_dropout, norm_first, rng, dtype
         )
+        design.norm, design.attention, design.positions = norm, attention, positions
 
         def table(rows: int) -> Array:
             return init_weight(rng, rows, d_model, scale=d_model**-0.5, dtype=dtype)
@@ -85,25 +98,22 @@ class Transformer(BaseModel):
         mask = self._source_mask(xs, lengths)
         with evaluating(self.encoder):
             memory = self.encoder.forward(xs, mask)
-        past: State = {"self": {}, "source": {}}
-        blocks = range(len(self.decoder.blocks))
-        return {"memory": memory, "mask": mask, "length": 0, "past": dict.fromkeys(blocks, past)}
+        attentions = [block.source_attention.f for block in self.decoder.blocks]
+        sources = [source_cache(attention, memory, mask) for attention in attentions]
+        return {"source": sources, "past": [{} for _ in sources], "length": 0}
 
     def step(self, state: State, ids: Array) -> tuple[Array, State]:
-        """The scores (N, V) of the token after ids (N,). Only the new position is computed."""
-        memory, mask, length = state["memory"], state["mask"], state["length"]
-        # The layers fill the caches in place, so they get copies: a state can be stepped twice.
-        past = {i: {k: dict(kv) for k, kv in both.items()} for i, both in state["past"].items()}
-        # The caches hold nothing from the future, so there is no causal mask.
-        h = self.decoder.forward(np.asarray(ids)[:, None], memory, None, mask, past, length)
-        heads = self.decoder.blocks[-1].source_attention.f.weights  # (N, heads, 1, S)
-        return self.output.scores(h[:, 0]), {
-            "memory": memory[:, :0],  # its keys and values are cached now
-            "mask": mask,
-            "length": length + 1,
-            "past": past,
-            "alignment": heads[:, :, 0].mean(axis=1),
-        }
+        """The scores (N, V) of the token after ids (N,). Only the new position is computed.
+
+        The new state's "alignment" is its attention to the source, (N, blocks, heads, S).
+        """
+        sources, length = state["source"], state["length"]
+        pasts = [dict(past) for past in state["past"]]  # copies, so `state` can be stepped again
+        h = self.decoder.step(np.asarray(ids)[:, None], length, pasts, sources)
+        weights = [block.source_attention.f.attention_weight for block in self.decoder.blocks]
+        alignment = np.stack(weights, axis=1)[:, -1, :, 0].mean(axis=1)
+        state = {"source": sources, "past": pasts, "length": length + 1, "alignment": alignment}
+        return self.output.scores(h[:, 0]), state
 
     def _read(self, xs: Array, ts: Array, x_lengths: Array | None) -> Array:
         check_rank(self, "ts", ts, "NT")

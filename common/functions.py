@@ -53,6 +53,35 @@ def log_softmax(x: ArrayLike) -> Array:
     return y
 
 
+def smoothed(t: Array, z: Array, smoothing: float = 0.0) -> Array:
+    """(1 - smoothing) t + smoothing / V, in the shape and precision of the scores z (K, V).
+
+    t: (K, V) distributions, or (K,) ids, which stand for their one-hot rows
+    """
+    K, V = z.shape
+    q = np.full((K, V), smoothing / V, z.dtype)
+    if t.ndim == 1:
+        q[np.arange(K), t] += 1 - smoothing
+    else:
+        q += (1 - smoothing) * t
+    return q
+
+
+def softmax_cross_entropy(z: Array, t: Array) -> tuple[Array, float]:
+    """y = softmax(z), and the loss summed over the rows. Its gradient is dz = y - t.
+
+        loss = -sum_i t_i log y_i = log total - sum_i t_i z_i,  total = sum_i exp(z_i)
+
+    z, y: (K, V), t: (K, V) distributions
+    """
+    z = z - z.max(axis=1, keepdims=True)  # y is unchanged, and exp cannot overflow
+    y = np.exp(z)
+    total = _total(y, -1)
+    y /= total
+    loss = np.log(total).sum() - np.vdot(t, z)
+    return y, float(loss)
+
+
 def cross_entropy_error(y: ArrayLike, t: ArrayLike) -> float:
     """The mean of -sum_i t_i log(y_i + 1e-7) over the rows.
 

@@ -36,6 +36,13 @@ def init_weight(
     return (scale * as_rng(rng).standard_normal(shape)).astype(dtype)
 
 
+def bernoulli(rng: "np.random.Generator", p: float, shape: tuple[int, ...]) -> Array:
+    """Booleans that are True with probability p. One 64-bit draw serves four of them."""
+    size = math.prod(shape)
+    draws = rng.bit_generator.random_raw(size // 4 + 1).view(np.uint16)
+    return draws[:size].reshape(shape) >= int((1 - p) * 2**16)
+
+
 def blank_like(W: Array) -> Array:
     """Zeros in the shape and layout of W. Unlike `zeros_like`, they take no memory until used."""
     return np.zeros(W.shape, W.dtype, order="F" if W.flags.fnc else "C")
@@ -50,6 +57,15 @@ def sum_rows(x: Array, out: Array | None = None) -> Array:
     """(..., D) -> (D,). A product with ones is several times faster than `sum`."""
     rows = as_rows(x)
     return np.matmul(np.ones(len(rows), x.dtype), rows, out=out)
+
+
+def spread_rows(rows: Array, where: Array) -> Array:
+    """The inverse of `rows = x[where]`, with zeros at the other positions. (K, D) -> (..., D)"""
+    if where.all():
+        return rows.reshape(*where.shape, rows.shape[1])
+    x = np.zeros((*where.shape, rows.shape[1]), rows.dtype)
+    x[where] = rows
+    return x
 
 
 def row_blocks(x: Array) -> Iterator[slice]:

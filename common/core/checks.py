@@ -38,6 +38,19 @@ def check_input(owner: object, x: ArrayLike, W: Array, width: int | None = None)
     )
 
 
+def check_dout(
+    owner: object, dout: ArrayLike, like: Array, shape: Sequence[int] | None = None
+) -> Array:
+    """Return dout in the precision of `like`. Its shape must be `shape` (default: like's).
+
+    NumPy would broadcast another shape, and the gradients would be silently wrong.
+    """
+    dy, shape = np.asarray(dout, like.dtype), like.shape if shape is None else tuple(shape)
+    if dy.shape != shape:
+        raise ValueError(f"{name_of(owner)}: dout has shape {dy.shape}, not {shape}")
+    return dy
+
+
 def check_shape(owner: object, name: str, x: Array, shape: Sequence[int]) -> None:
     """Require an exact shape."""
     if np.shape(x) != tuple(shape):
@@ -61,6 +74,68 @@ def check_ids(owner: object, ids: ArrayLike, size: int) -> Array:
         wrong = ids[(ids < 0) | (ids >= size)][0]
         raise ValueError(f"{name_of(owner)}: id {wrong} is outside 0 .. {size - 1}")
     return ids
+
+
+def check_targets(
+    owner: object, t: ArrayLike, shape: tuple[int, ...], ignore_label: int
+) -> tuple[Array, Array]:
+    """Check targets against scores of `shape` (..., V).
+
+    Returns which positions count (...), and their K targets: ids (K,) or distributions (K, V).
+    """
+    t = np.asarray(t)
+    if t.shape == shape[:-1]:
+        counted = np.asarray(t != ignore_label)
+        return counted, check_ids(owner, t[counted], shape[-1])
+    if t.shape != shape:
+        raise ValueError(
+            f"{name_of(owner)}: scores of shape {shape} need ids of shape {shape[:-1]} or "
+            f"one-hot rows of shape {shape}, got {t.shape}"
+        )
+    if t.min(initial=0) < 0 or np.max(abs(t.sum(axis=-1) - 1), initial=0) > 1e-3:
+        raise ValueError(
+            f"{name_of(owner)}: targets of shape {shape} must be one-hot rows, or "
+            "probabilities that sum to 1"
+        )
+    return np.ones(shape[:-1], bool), t.reshape(-1, shape[-1])
+
+
+def check_yes_or_no(owner: object, t: Array, shape: tuple[int, ...], ignore_label: int) -> Array:
+    """Require targets of `shape` within [0, 1], and return which positions count."""
+    check_shape(owner, "t", t, shape)
+    counted = t != ignore_label
+    wrong = t[counted & ((t < 0) | (t > 1))]
+    if wrong.size:
+        raise ValueError(f"{name_of(owner)}: target {wrong[0]:g} is not 0 or 1")
+    return counted
+
+
+def check_mask(owner: object, mask: ArrayLike, shape: tuple[int, ...]) -> Array:
+    """Return a boolean attention mask that broadcasts to `shape`."""
+    mask = np.asarray(mask)
+    if mask.dtype != bool:
+        raise TypeError(
+            f"{name_of(owner)}: the mask must be boolean, True for 'may attend', got {mask.dtype}"
+        )
+    sizes = zip(mask.shape[::-1], shape[::-1])
+    if mask.ndim > len(shape) or any(given not in (1, needed) for given, needed in sizes):
+        raise ValueError(
+            f"{name_of(owner)}: a mask of shape {mask.shape} does not broadcast to {shape}; "
+            "see padding_mask and causal_mask"
+        )
+    return mask
+
+
+def check_attention(owner: object, Q: Array, K: Array, V: Array) -> None:
+    """Require queries, keys and values that fit each other, in one precision."""
+    fits = min(Q.ndim, K.ndim) >= 2 and K.shape == (*Q.shape[:-2], K.shape[-2], Q.shape[-1])
+    if not fits or K.shape[:-1] != V.shape[:-1]:
+        raise ValueError(
+            f"{name_of(owner)}: Q {Q.shape}, K {K.shape} and V {V.shape} are not "
+            "(..., T, d_k), (..., S, d_k) and (..., S, d_v)"
+        )
+    if not Q.dtype == K.dtype == V.dtype:
+        raise TypeError(f"{name_of(owner)}: Q, K and V are {Q.dtype}, {K.dtype} and {V.dtype}")
 
 
 def check_lengths(owner: object, lengths: ArrayLike | None, N: int, T: int) -> Array:

@@ -1,6 +1,6 @@
 """Every layer, one family a file. `common.time_layers` has the whole-sequence names."""
 
-from common.layers.activations import ReLU, Sigmoid, Softmax, Tanh
+from common.layers.activations import GELU, ReLU, Sigmoid, Softmax, Tanh
 from common.layers.additive_attention import AdditiveAttention
 from common.layers.attention import Attention, AttentionWeight, TimeAttention, WeightSum
 from common.layers.base import Layer
@@ -14,7 +14,12 @@ from common.layers.losses import AffineSoftmaxLoss, SigmoidWithLoss, SoftmaxWith
 from common.layers.lstm import LSTM, TimeLSTM
 from common.layers.multi_head import MultiHeadAttention
 from common.layers.normalization import LayerNorm
-from common.layers.positional import PositionalEncoding, positional_encoding
+from common.layers.positional import (
+    LearntPositions,
+    NoPositions,
+    PositionalEncoding,
+    positional_encoding,
+)
 from common.layers.rnn import RNN, TimeRNN
 from common.layers.scaled_attention import ScaledDotProductAttention, causal_mask, padding_mask
 
@@ -28,12 +33,15 @@ __all__ = [
     "Dropout",
     "Embedding",
     "FeedForward",
+    "GELU",
     "GRU",
     "LSTM",
     "Layer",
     "LayerNorm",
+    "LearntPositions",
     "MatMul",
     "MultiHeadAttention",
+    "NoPositions",
     "PositionalEncoding",
     "RNN",
     "ReLU",

@@ -1,14 +1,17 @@
-"""Non-linear layers without weights."""
+"""Activation functions: non-linear layers without weights."""
+
+import math
 
 import numpy as np
 
 from common.core.arrays import Array
+from common.core.checks import check_dout
 from common.functions import as_floats, relu, sigmoid, softmax, softmax_backward
 from common.layers.base import Layer
 
 
 class Sigmoid(Layer):
-    """Squash each number into (0, 1).
+    """Map each number into (0, 1).
 
         y = 1 / (1 + exp(-x))
 
@@ -16,16 +19,18 @@ class Sigmoid(Layer):
     """
 
     def forward(self, x: Array) -> Array:
-        self.cache = self.out = sigmoid(x)
-        return self.out
+        y = sigmoid(x)
+        self.cache = self.out = y
+        return y
 
     def backward(self, dout: Array) -> Array:
         y = self.cache
-        return dout * y * (1 - y)
+        dy = check_dout(self, dout, y)
+        return dy * y * (1 - y)
 
 
 class Tanh(Layer):
-    """Squash each number into (-1, 1).
+    """Map each number into (-1, 1).
 
         y = tanh(x)
 
@@ -33,12 +38,14 @@ class Tanh(Layer):
     """
 
     def forward(self, x: Array) -> Array:
-        self.cache = self.out = np.tanh(as_floats(x))
-        return self.out
+        y = np.tanh(as_floats(x))
+        self.cache = self.out = y
+        return y
 
     def backward(self, dout: Array) -> Array:
         y = self.cache
-        return dout * (1 - y * y)
+        dy = check_dout(self, dout, y)
+        return dy * (1 - y**2)
 
 
 class ReLU(Layer):
@@ -50,13 +57,41 @@ class ReLU(Layer):
     """
 
     def forward(self, x: Array) -> Array:
-        x = as_floats(x)
-        self.cache = x > 0
-        return relu(x)
+        y = relu(as_floats(x))
+        self.cache = y
+        return y
 
     def backward(self, dout: Array) -> Array:
-        positive = self.cache
-        return dout * positive
+        y = self.cache
+        dy = check_dout(self, dout, y)
+        return dy * (y > 0)
+
+
+class GELU(Layer):
+    """A smooth ReLU (Hendrycks and Gimpel, 2016), in the tanh form that GPT-2 uses.
+
+        u = c (x + a x^3),  c = sqrt(2 / pi),  a = 0.044715
+        gate = (1 + tanh(u)) / 2
+        y = x * gate
+
+    x, y: any shape. The gate is close to the chance that a standard normal number is below x.
+    """
+
+    a, c = 0.044715, math.sqrt(2 / math.pi)
+
+    def forward(self, x: Array) -> Array:
+        x, a, c = as_floats(x), self.a, self.c
+        u = (c + c * a * x**2) * x  # NumPy squares quickly, but is slow at x**3
+        gate = (1 + np.tanh(u)) * 0.5
+        self.cache = x, gate
+        return x * gate
+
+    def backward(self, dout: Array) -> Array:
+        (x, gate), a, c = self.cache, self.a, self.c
+        dy = check_dout(self, dout, x)
+        dgate_du = (1 - gate) * gate * 2  # = (1 - tanh(u)^2) / 2
+        du_dx = c + 3 * c * a * x**2
+        return (gate + x * dgate_du * du_dx) * dy  # the product rule
 
 
 class Softmax(Layer):
@@ -68,8 +103,11 @@ class Softmax(Layer):
     """
 
     def forward(self, x: Array) -> Array:
-        self.cache = self.out = softmax(x)
-        return self.out
+        y = softmax(x)
+        self.cache = self.out = y
+        return y
 
     def backward(self, dout: Array) -> Array:
-        return softmax_backward(self.cache, dout)
+        y = self.cache
+        dy = check_dout(self, dout, y)
+        return softmax_backward(y, dy)  # y * (dy - sum(y * dy))

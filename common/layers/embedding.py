@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from common.core.arrays import Array, Rng, as_rows, init_weight, scatter_add
-from common.core.checks import check_ids, check_rank, check_shape
+from common.core.checks import check_dout, check_ids, check_rank
 from common.core.gradients import RowGradient
 from common.layers.base import Layer
 
@@ -23,7 +23,7 @@ class Embedding(Layer):
         super().__init__(W=W)
         check_rank(self, "W", W, "VD")
         if sparse:
-            self.grads[0] = RowGradient(W)
+            self.grads = [RowGradient(W)]
 
     @classmethod
     def create(
@@ -41,13 +41,13 @@ class Embedding(Layer):
     def forward(self, idx: Array) -> Array:
         (W,) = self.params
         self.cache = idx = check_ids(self, idx, len(W))
-        return W.take(idx, axis=0)
+        return W.take(idx, axis=0)  # W[idx], always as a copy
 
     def backward(self, dout: Array) -> None:
-        idx, (dW,) = self.cache, self.grads
-        check_shape(self, "dout", dout, (*idx.shape, dW.shape[1]))
+        (W,), (dW,), idx = self.params, self.grads, self.cache
+        dy = check_dout(self, dout, W, (*idx.shape, W.shape[1]))
         if isinstance(dW, RowGradient):
-            dW.set(idx, dout)
+            dW.set(idx, dy)
         else:
             dW[...] = 0
-            scatter_add(dW, idx.reshape(-1), as_rows(dout))  # a repeated word sums its rows
+            scatter_add(dW, idx.ravel(), as_rows(dy))  # dW[idx] += dy, with repeated ids summed

@@ -13,34 +13,50 @@ from common.layers.linear import Affine
 class FeedForward(Layer):
     """The same small network at every position.
 
-        y = max(0, x W1 + b1) W2 + b2
+        h = activation(x W1 + b1)
+        y = h W2 + b2
 
-    x, y: (..., D), W1: (D, H), W2: (H, D). `dropout` acts on the hidden vector.
+    x, y: (..., D), W1: (D, H), W2: (H, D)
+
+    `activation` is a class: `ReLU` in the paper, `GELU` in GPT. `dropout` acts on h.
     """
 
     def __init__(
-        self, W1: Array, b1: Array, W2: Array, b2: Array, dropout: float = 0.0, rng: Rng = None
+        self,
+        W1: Array,
+        b1: Array,
+        W2: Array,
+        b2: Array,
+        dropout: float = 0.0,
+        rng: Rng = None,
+        activation: type = ReLU,
     ) -> None:
         super().__init__()
         self.widen = self.add("widen", Affine(W1, b1))
-        self.relu = self.add("relu", ReLU())
+        self.activation = self.add("activation", activation())
         self.dropout = self.add("dropout", Dropout(dropout, rng))
         self.narrow = self.add("narrow", Affine(W2, b2))
 
     @classmethod
     def create(
-        cls, D: int, H: int, dropout: float = 0.0, rng: Rng = None, dtype: DTypeLike = np.float32
+        cls,
+        D: int,
+        H: int,
+        dropout: float = 0.0,
+        rng: Rng = None,
+        dtype: DTypeLike = np.float32,
+        activation: type = ReLU,
     ) -> "FeedForward":
         """A network of width D with H hidden units and random weights."""
         rng = as_rng(rng)
         W1, b1 = Affine.create(D, H, rng, dtype).params
         W2, b2 = Affine.create(H, D, rng, dtype).params
-        return cls(W1, b1, W2, b2, dropout, rng)
+        return cls(W1, b1, W2, b2, dropout, rng, activation)
 
     def forward(self, x: Array) -> Array:
-        h = self.relu.forward(self.widen.forward(x))  # (..., H)
+        h = self.activation.forward(self.widen.forward(x))  # (..., H)
         return self.narrow.forward(self.dropout.forward(h))
 
     def backward(self, dout: Array) -> Array:
         dh = self.dropout.backward(self.narrow.backward(dout))
-        return self.widen.backward(self.relu.backward(dh))
+        return self.widen.backward(self.activation.backward(dh))

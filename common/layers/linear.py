@@ -1,10 +1,14 @@
-"""Products with a weight matrix."""
+"""Products with a weight matrix.
+
+Both layers flatten the leading axes into rows first: NumPy would multiply a 3-D input one small
+matrix at a time, which is several times slower.
+"""
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.core.arrays import Array, Rng, as_rows, init_weight, sum_rows
-from common.core.checks import check_input, check_rank, check_shape
+from common.core.arrays import Array, Rng, as_rows, init_weight
+from common.core.checks import check_dout, check_input, check_rank, check_shape
 from common.layers.base import Layer
 
 
@@ -17,7 +21,7 @@ class MatMul(Layer):
     """
 
     def __init__(self, W: Array) -> None:
-        Layer.__init__(self, W=W)
+        super().__init__(W=W)
         check_rank(self, "W", W, "DM")
 
     @classmethod
@@ -26,21 +30,21 @@ class MatMul(Layer):
         return cls(init_weight(rng, D, M, dtype=dtype))
 
     def forward(self, x: Array) -> Array:
-        W = self.params[0]
-        self.cache = x = check_input(self, x, W)
-        y = as_rows(x) @ W
-        return y.reshape(*x.shape[:-1], W.shape[1])
+        (W,) = self.params
+        x, leading = as_rows(check_input(self, x, W)), np.shape(x)[:-1]
+        y = x @ W
+        self.cache = x, leading
+        return y.reshape(*leading, W.shape[1])
 
     def backward(self, dout: Array) -> Array:
-        x, W, dW = self.cache, self.params[0], self.grads[0]
-        check_shape(self, "dout", dout, (*x.shape[:-1], W.shape[1]))
-        dy = as_rows(check_input(self, dout, W, W.shape[1]))
-        np.matmul(as_rows(x).T, dy, out=dW)
+        (W,), (dW,), (x, leading) = self.params, self.grads, self.cache
+        dy = as_rows(check_dout(self, dout, W, (*leading, W.shape[1])))
+        dW[...] = x.T @ dy
         dx = dy @ W.T
-        return dx.reshape(x.shape)
+        return dx.reshape(*leading, W.shape[0])
 
 
-class Affine(MatMul):
+class Affine(Layer):
     """Multiply by a matrix and add a bias.
 
         y = x W + b
@@ -49,7 +53,7 @@ class Affine(MatMul):
     """
 
     def __init__(self, W: Array, b: Array) -> None:
-        Layer.__init__(self, W=W, b=b)
+        super().__init__(W=W, b=b)
         check_rank(self, "W", W, "DM")
         check_shape(self, "b", b, W.shape[1:])
 
@@ -59,11 +63,16 @@ class Affine(MatMul):
         return cls(init_weight(rng, D, M, dtype=dtype), np.zeros(M, dtype))
 
     def forward(self, x: Array) -> Array:
-        y = super().forward(x)
-        y += self.params[1]
-        return y
+        W, b = self.params
+        x, leading = as_rows(check_input(self, x, W)), np.shape(x)[:-1]
+        y = x @ W + b
+        self.cache = x, leading
+        return y.reshape(*leading, W.shape[1])
 
     def backward(self, dout: Array) -> Array:
-        dx = super().backward(dout)
-        sum_rows(np.asarray(dout), out=self.grads[1])  # db: every row received the same b
-        return dx
+        (W, _), (dW, db), (x, leading) = self.params, self.grads, self.cache
+        dy = as_rows(check_dout(self, dout, W, (*leading, W.shape[1])))
+        db[...] = dy.sum(axis=0)  # every row received the same b
+        dW[...] = x.T @ dy
+        dx = dy @ W.T
+        return dx.reshape(*leading, W.shape[0])

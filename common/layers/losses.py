@@ -1,99 +1,32 @@
 """Loss layers: scores and targets in, one number out."""
 
-import math
-
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.core.arrays import Array, Rng, as_rows, init_weight, row_blocks
+from common.core.arrays import Array, Rng, as_rows, init_weight, row_blocks, spread_rows
 from common.core.checks import (
     check_fraction,
-    check_ids,
     check_input,
     check_rank,
     check_shape,
-    name_of,
+    check_targets,
+    check_yes_or_no,
 )
-from common.functions import as_floats, relu, sigmoid, softmax
+from common.functions import as_floats, relu, sigmoid, smoothed, softmax, softmax_cross_entropy
 from common.layers.base import Layer
 
 
-def softmax_cross_entropy(
-    z: Array, t: Array, smoothing: float = 0.0, bias: Array | None = None
-) -> tuple[float, Array]:
-    """The mean loss of the rows of z, and its gradient, in the memory of z itself.
-
-        e = exp(z),  total = sum_i e_i,  y = e / total
-        q = (1 - smoothing) t + smoothing / V
-        loss = -sum_i q_i log y_i = log total - sum_i q_i z_i
-        dz = y - q = (e - total q) / total
-
-    z: (K, V) scores, t: (K,) ids or (K, V) distributions
-    bias: (V,), added to z first. That costs less here, where each block is in the cache anyway
-
-    Returns the loss and a factor (K,) for each row: the gradient is `z * factor[:, None]`.
-    Leaving that product to the caller saves a pass over the largest array of a model.
-    """
-    K, V = z.shape
-    ones = np.ones(V, z.dtype)
-    total, q_dot_z = np.empty(K, z.dtype), np.zeros(K, z.dtype)
-    for rows in row_blocks(z):
-        block, target = z[rows], t[rows]
-        if bias is not None:
-            block += bias
-        # An id picks its one entry of the row; a distribution weighs them all.
-        at = (np.arange(len(block)), target)
-        block -= block.max(axis=1, keepdims=True)  # y is unchanged, and exp cannot overflow
-        t_dot_z = block[at] if t.ndim == 1 else _weighted_sums(block, target)
-        q_dot_z[rows] = (1 - smoothing) * t_dot_z
-        if smoothing:
-            q_dot_z[rows] += smoothing / V * (block @ ones)
-
-        np.exp(block, out=block)
-        total[rows] = block @ ones
-
-        if t.ndim == 1:
-            block[at] -= (1 - smoothing) * total[rows]
-        else:
-            block -= (1 - smoothing) * total[rows, None] * target
-        if smoothing:
-            block -= smoothing / V * total[rows, None]
-    loss = float((np.log(total) - q_dot_z).sum()) / max(K, 1)
-    return loss, 1 / (total * K)
-
-
-def counted_targets(
-    owner: object, t: Array, shape: tuple[int, ...], ignore_label: int
-) -> tuple[Array, Array]:
-    """Check targets against scores of `shape`. Returns the rows that count, and their targets."""
-    t = np.asarray(t)
-    if t.shape == shape:
-        t = as_rows(t)
-        if t.min(initial=0) < 0 or abs(t.sum(axis=1) - 1).max(initial=0) > 1e-3:
-            raise ValueError(
-                f"{name_of(owner)}: targets of shape {shape} must be one-hot rows, or "
-                "probabilities that sum to 1"
-            )
-        return np.arange(len(t)), t
-    if t.shape != shape[:-1]:
-        raise ValueError(
-            f"{name_of(owner)}: scores of shape {shape} need ids of shape {shape[:-1]} or "
-            f"one-hot rows of shape {shape}, got {t.shape}"
-        )
-    t = t.reshape(-1)
-    (rows,) = (t != ignore_label).nonzero()
-    return rows, check_ids(owner, t[rows], shape[-1])
-
-
 class SoftmaxWithLoss(Layer):
-    """Softmax, then cross-entropy, averaged over the targets.
+    """Softmax, then cross-entropy, averaged over the K targets.
 
         y = softmax(x)
-        loss = -sum_i q_i log y_i,  q = (1 - smoothing) t + smoothing / V
+        loss = -sum(t log y) / K
 
     x: (..., V), t: (...) ids, or (..., V) one-hot rows or probabilities
 
-    Positions whose id is `ignore_label` count for nothing. `y` and `t` stay readable.
+    An id stands for its one-hot row, and positions whose id is `ignore_label` count for nothing.
+    With label smoothing, t becomes (1 - smoothing) t + smoothing / V. `count` keeps K, and `y`
+    and `t` stay readable.
     """
 
     def __init__(self, smoothing: float = 0.0, ignore_label: int = -1) -> None:
@@ -103,19 +36,21 @@ class SoftmaxWithLoss(Layer):
 
     def forward(self, x: Array, t: Array) -> float:
         self.x, self.t = as_floats(x), t
-        rows, targets = counted_targets(self, t, self.x.shape, self.ignore_label)
-        z = as_rows(self.x).take(rows, axis=0)  # a copy, which becomes the gradient
-        loss, factor = softmax_cross_entropy(z, targets, self.smoothing)
-        self.cache, self.count = (rows, z, factor), len(rows)
-        return loss
+        counted, t = check_targets(self, t, self.x.shape, self.ignore_label)
+        x = np.maximum(self.x[counted], np.finfo(self.x.dtype).min)  # (K, V); 0 * -inf is NaN
+        t = smoothed(t, x, self.smoothing)  # (K, V)
+        y, loss = softmax_cross_entropy(x, t)
+        self.cache, self.count = (y, t, counted), len(x)
+        return loss / max(self.count, 1)
 
     def backward(self, dout: float = 1) -> Array:
-        rows, dz, factor = self.cache
-        return _spread(dz * (float(dout) * factor[:, None]), rows, self.x.shape)
+        y, t, counted = self.cache
+        dx = (y - t) * (float(dout) / max(self.count, 1))
+        return spread_rows(dx, counted)
 
     @property
     def y(self) -> Array:
-        """The probabilities of the last forward pass, (..., V)."""
+        """The probabilities of the last forward pass, at ignored positions too. (..., V)"""
         return softmax(self.x)
 
 
@@ -123,21 +58,24 @@ class AffineSoftmaxLoss(Layer):
     """An output layer and its loss in one: `Affine`, then `SoftmaxWithLoss`.
 
         z = h W + b
-        loss = cross-entropy of softmax(z) against t
+        y = softmax(z)
+        loss = -sum(t log y) / K
 
-    h: (..., H), W: (H, V), b: (V,), t: (...) ids
+    h: (..., H), W: (H, V), b: (V,) or None, t: as in `SoftmaxWithLoss`. `count` keeps K.
 
-    With a large vocabulary z is the largest array of a model. Here it is computed only for
-    the positions that count, in memory kept from step to step, and is never copied.
+    With a large vocabulary z is the largest array of a model. Here it is computed only for the
+    K positions that count, and no second array of its size is made.
     """
 
-    def __init__(self, W: Array, b: Array, smoothing: float = 0.0, ignore_label: int = -1) -> None:
-        super().__init__(W=W, b=b)
+    def __init__(
+        self, W: Array, b: Array | None, smoothing: float = 0.0, ignore_label: int = -1
+    ) -> None:
+        super().__init__(**({"W": W} if b is None else {"W": W, "b": b}))
         check_rank(self, "W", W, "HV")
-        check_shape(self, "b", b, W.shape[1:])
+        if b is not None:
+            check_shape(self, "b", b, W.shape[1:])
         self.smoothing = check_fraction(self, "smoothing", smoothing)
         self.ignore_label = ignore_label
-        self._memory = np.empty((0, len(b)), W.dtype)
 
     @classmethod
     def create(
@@ -148,78 +86,67 @@ class AffineSoftmaxLoss(Layer):
 
     def scores(self, h: Array) -> Array:
         """z = h W + b without a loss, for prediction. (..., H) -> (..., V)"""
-        W, b = self.params
-        h = check_input(self, h, W)
-        z = as_rows(h) @ W
-        z += b
-        return z.reshape(*h.shape[:-1], len(b))
+        W, *bias = self.params
+        z = as_rows(check_input(self, h, W)) @ W
+        for b in bias:
+            z += b
+        return z.reshape(*np.shape(h)[:-1], W.shape[1])
 
     def forward(self, h: Array, t: Array) -> float:
-        W, b = self.params
+        W, *_ = self.params
         h = check_input(self, h, W)
-        rows, targets = counted_targets(self, t, (*h.shape[:-1], len(b)), self.ignore_label)
-        if len(self._memory) < len(rows) or self._memory.dtype != W.dtype:
-            self._memory = np.empty((len(rows), len(b)), W.dtype)
-        counted = as_rows(h).take(rows, axis=0)  # (K, H)
-        z = np.matmul(counted, W, out=self._memory[: len(rows)])  # (K, V)
-        loss, factor = softmax_cross_entropy(z, targets, self.smoothing, bias=b)
-        self.cache, self.count = (h.shape, rows, counted, z, factor), len(rows)
-        return loss
+        counted, targets = check_targets(self, t, (*h.shape[:-1], W.shape[1]), self.ignore_label)
+        h = h[counted]  # (K, H)
+        z = dz = self.scores(h)  # (K, V). Each row's gradient takes the place of its scores
+        total = 0.0
+        for rows in row_blocks(z):  # a few rows at a time stay in the CPU's cache
+            t = smoothed(targets[rows], z[rows], self.smoothing)
+            y, loss = softmax_cross_entropy(z[rows], t)
+            dz[rows] = y - t
+            total += loss
+        self.cache, self.count = (h, dz, counted), len(h)
+        return total / max(self.count, 1)
 
     def backward(self, dout: float = 1) -> Array:
-        shape, rows, h, dz, factor = self.cache
-        W, (dW, db) = self.params[0], self.grads
-        # The true gradient is dz * factor. The factor goes on the narrow side of each product.
-        factor = float(dout) * factor
-        np.matmul(factor, dz, out=db)
-        np.matmul((h * factor[:, None]).T, dz, out=dW)
-        dh = (dz @ W.T) * factor[:, None]
-        return _spread(dh, rows, shape)
+        (W, *_), (dW, *dbias), (h, dz, counted) = self.params, self.grads, self.cache
+        scale = float(dout) / max(self.count, 1)  # applied to the small arrays, never to dz
+        for db in dbias:
+            db[...] = dz.sum(axis=0) * scale
+        dW[...] = (h * scale).T @ dz
+        dh = dz @ W.T * scale
+        return spread_rows(dh, counted)
 
 
 class SigmoidWithLoss(Layer):
-    """Sigmoid, then the cross-entropy of a yes-or-no answer, averaged over the targets.
+    """Sigmoid, then the cross-entropy of a yes-or-no answer, averaged over the K targets.
 
         y = sigmoid(x)
-        loss = -t log y - (1 - t) log(1 - y) = log(1 + exp(x)) - t x
+        losses = -t log y - (1 - t) log(1 - y) = log(1 + exp(x)) - t x
+        loss = sum(weight * losses),  weight = 1 / K
 
     x, t: the same shape, with t in [0, 1]
 
-    Positions whose target is `ignore_label` count for nothing. `y` and `t` stay readable.
+    Positions whose target is `ignore_label` get weight 0. A `weight` of x's shape can be given
+    instead, and t may then broadcast. `y` and `t` stay readable.
     """
 
     def __init__(self, ignore_label: int = -1) -> None:
         super().__init__()
         self.ignore_label = ignore_label
 
-    def forward(self, x: Array, t: Array) -> float:
+    def forward(self, x: Array, t: Array, weight: Array | None = None) -> float:
         x, self.t = as_floats(x), np.asarray(t)
-        check_shape(self, "t", self.t, x.shape)
-        counted = self.t != self.ignore_label
-        t = np.multiply(self.t, counted, dtype=x.dtype)
-        if t.min(initial=0) < 0 or t.max(initial=0) > 1:
-            raise ValueError(f"{name_of(self)}: target {t[(t < 0) | (t > 1)][0]:g} is not 0 or 1")
-        weight = np.divide(counted, max(int(np.count_nonzero(counted)), 1), dtype=x.dtype)
-        self.y = sigmoid(x)
-        self.cache = t, weight
+        if weight is None:
+            counted = check_yes_or_no(self, self.t, x.shape, self.ignore_label)
+            weight = counted / max(np.count_nonzero(counted), 1)
+        check_shape(self, "weight", weight, x.shape)
+        t, weight = np.asarray(t, x.dtype), np.asarray(weight, x.dtype)
+        y = self.y = sigmoid(x)
         # log(1 + exp(x)) = x - log y = -log(1 - y). Take the form whose log cannot meet a 0.
-        softplus = relu(x) - np.log(np.maximum(self.y, 1 - self.y))
-        return float(np.vdot(softplus - t * x, weight))
+        losses = relu(x) - np.log(np.maximum(y, 1 - y)) - t * x
+        self.cache = y, t, weight
+        return float(np.vdot(weight, losses))
 
     def backward(self, dout: float = 1) -> Array:
-        t, weight = self.cache
-        return (self.y - t) * weight * float(dout)
-
-
-def _weighted_sums(z: Array, t: Array) -> Array:
-    """sum_i t_i z_i for each row. A masked score, -inf, adds nothing where its t is 0."""
-    return (np.where(t > 0, z, 0) * t).sum(axis=1)
-
-
-def _spread(values: Array, rows: Array, shape: tuple[int, ...]) -> Array:
-    """Put the counted rows back in an array of `shape`, with zeros at ignored positions."""
-    if values.size == math.prod(shape):
-        return values.reshape(shape)
-    out = np.zeros(shape, values.dtype)
-    as_rows(out)[rows] = values
-    return out
+        y, t, weight = self.cache
+        return (y - t) * weight * float(dout)

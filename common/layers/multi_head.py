@@ -23,7 +23,7 @@ class MultiHeadAttention(Layer):
 
     `key` defaults to `query`, which is self-attention, and `value` to `key`. `backward` returns
     one gradient for each of the three that was given. `mask` broadcasts to (N, heads, T, S),
-    with True for "may attend". `weights` has each head's attention after a forward pass.
+    with True for "may attend". `attention_weight` has each head's softmax after a forward pass.
     """
 
     def __init__(
@@ -74,54 +74,45 @@ class MultiHeadAttention(Layer):
         key: Array | None = None,
         value: Array | None = None,
         mask: Array | None = None,
-        past: dict[str, Array] | None = None,
     ) -> Array:
-        """`past` is the key/value cache for decoding: a dict, empty at first, that this fills."""
-        Q = self._split(self.query.forward(query))  # (N, heads, T, d_k)
-        if past and key is not None:  # another sequence's keys never change
-            K, V = past["K"], past["V"]
-        else:
-            keys = query if key is None else key
-            K = self._split(self.key.forward(keys))  # (N, heads, S, d_k)
-            V = self._split(self.value.forward(keys if value is None else value))
-            if past:  # the new positions join the earlier ones
-                K, V = np.concatenate([past["K"], K], 2), np.concatenate([past["V"], V], 2)
-        if past is not None:
-            past.update(K=K, V=V)
+        self.cache = key is None, value is None
+        key = query if key is None else key
+        value = key if value is None else value
+        Q = self.split(self.query.forward(query))  # (N, heads, T, d_k)
+        K = self.split(self.key.forward(key))  # (N, heads, S, d_k)
+        V = self.split(self.value.forward(value))
         heads = self.attention.forward(Q, K, V, mask)
-        self.cache = key is not None, value is not None
-        return self.output.forward(self._join(heads))
+        return self.output.forward(self.join(heads))
 
     def backward(self, dout: Array) -> Any:
-        key_given, value_given = self.cache
-        dheads = self._split(self.output.backward(dout))
+        key_is_query, value_is_key = self.cache
+        dheads = self.split(self.output.backward(dout))
         dQ, dK, dV = self.attention.backward(dheads)
-        dvalue = self.value.backward(self._join(dV))
-        dkey = self.key.backward(self._join(dK))
-        dquery = self.query.backward(self._join(dQ))
+        dvalue = self.value.backward(self.join(dV))
+        dkey = self.key.backward(self.join(dK))
+        dquery = self.query.backward(self.join(dQ))
         # An input that played several roles collects the gradient of each.
-        if not value_given:
-            dkey += dvalue
-        if not key_given:
-            dquery += dkey
-        others = (dkey,) * key_given + (dvalue,) * value_given
-        return (dquery, *others) if others else dquery
+        if key_is_query:
+            return dquery + dkey + dvalue if value_is_key else (dquery + dkey, dvalue)
+        return (dquery, dkey + dvalue) if value_is_key else (dquery, dkey, dvalue)
 
-    @property
-    def weights(self) -> Array:
-        """The attention weights of the last forward pass, (N, heads, T, S)."""
-        return self.attention.weights
-
-    def _split(self, x: Array) -> Array:
-        """(N, T, D) -> (N, heads, T, d_k)"""
+    def split(self, x: Array) -> Array:
+        """Give each head its slice of the width. (N, T, D) -> (N, heads, T, d_k)"""
         check_rank(self, "an input", x, "NTD")
         N, T, D = x.shape
         return x.reshape(N, T, self.num_heads, D // self.num_heads).swapaxes(1, 2)
 
-    def _join(self, x: Array) -> Array:
-        """(N, heads, T, d_k) -> (N, T, D)"""
+    def join(self, x: Array) -> Array:
+        """Put the heads side by side again. (N, heads, T, d_k) -> (N, T, D)"""
         N, heads, T, d_k = x.shape
         return x.swapaxes(1, 2).reshape(N, T, heads * d_k)
+
+    @property
+    def attention_weight(self) -> Array:
+        """The attention weights of the last forward pass, (N, heads, T, S). Also `weights`."""
+        return self.attention.attention_weight
+
+    weights = attention_weight
 
     def __repr__(self) -> str:
         return f"{name_of(self)}(D={len(self.params[0])}, num_heads={self.num_heads})"

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.core.arrays import Array, as_rows, sum_rows
-from common.core.checks import check_input, check_positive, check_rank, check_shape
+from common.core.arrays import Array, as_rows
+from common.core.checks import check_dout, check_input, check_positive, check_rank, check_shape
 from common.layers.base import Layer
 
 
@@ -32,31 +32,20 @@ class LayerNorm(Layer):
     def forward(self, x: Array) -> Array:
         gamma, beta = self.params
         x = check_input(self, x, gamma)
-        xhat = x - _mean_product(x, np.ones_like(gamma))
-        inverse_sigma = 1 / np.sqrt(_mean_product(xhat, xhat) + self.eps)  # (..., 1)
-        xhat *= inverse_sigma
-        self.cache = xhat, inverse_sigma
-        y = xhat * gamma
-        y += beta
-        return y
+        centred = x - x.mean(axis=-1, keepdims=True)
+        var = (centred**2).mean(axis=-1, keepdims=True)
+        sigma = np.sqrt(var + self.eps)
+        xhat = centred / sigma
+        self.cache = xhat, sigma
+        return gamma * xhat + beta
 
     def backward(self, dout: Array) -> Array:
-        xhat, inverse_sigma = self.cache
-        gamma, (dgamma, dbeta) = self.params[0], self.grads
-        check_shape(self, "dout", dout, xhat.shape)
-        dout = check_input(self, dout, gamma)
-        sum_rows(dout, out=dbeta)
-        np.einsum("kd,kd->d", as_rows(dout), as_rows(xhat), out=dgamma)
-        # x reaches y by three paths:  dx = (dxhat - mean(dxhat) - xhat mean(dxhat xhat)) / sigma
-        dx = dout * gamma  # directly: this is dxhat
-        through_variance = xhat * _mean_product(dx, xhat)
-        dx -= _mean_product(dout, gamma)  # through the mean
-        dx -= through_variance
-        dx *= inverse_sigma
-        return dx
-
-
-def _mean_product(a: Array, b: Array) -> Array:
-    """mean(a * b) over the last axis, as (..., 1). `mean` is slow on so short an axis."""
-    total = as_rows(a) @ b if b.ndim == 1 else np.einsum("...d,...d->...", a, b)
-    return total.reshape(*a.shape[:-1], 1) / a.shape[-1]
+        (gamma, _), (dgamma, dbeta), (xhat, sigma) = self.params, self.grads, self.cache
+        dy = check_dout(self, dout, xhat)
+        dbeta[...] = as_rows(dy).sum(axis=0)
+        dgamma[...] = as_rows(dy * xhat).sum(axis=0)
+        dxhat = dy * gamma
+        # x reaches xhat by three paths: directly, through the mean and through the variance.
+        through_mean = dxhat.mean(axis=-1, keepdims=True)
+        through_var = xhat * (dxhat * xhat).mean(axis=-1, keepdims=True)
+        return (dxhat - through_mean - through_var) / sigma

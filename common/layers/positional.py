@@ -1,9 +1,13 @@
-"""Sinusoidal positions (Vaswani et al., 2017, section 3.5)."""
+"""Telling each vector where it stands, since attention alone ignores order.
+
+Positions count from 0. In decoding, x holds only the newest ones, and the first of them is `start`.
+"""
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from common.core.arrays import Array
-from common.core.checks import check_positive, check_rank
+from common.core.arrays import Array, Rng, init_weight
+from common.core.checks import check_dout, check_input, check_positive, check_rank
 from common.functions import as_floats
 from common.layers.base import Layer
 
@@ -24,18 +28,78 @@ def positional_encoding(T: int, D: int, start: int = 0) -> Array:
 
 
 class PositionalEncoding(Layer):
-    """Tell each vector where it stands, since attention alone ignores order.
+    """Add fixed sinusoids (Vaswani et al., 2017, section 3.5).
 
-        y[:, pos] = x[:, pos] + P[start + pos]
+        y[:, t] = x[:, t] + P[start + t]
+        P[pos, 2i] = sin(pos / 10000^(2i / D)),  P[pos, 2i + 1] = cos(the same angle)
 
-    x, y: (N, T, D), for any T and D. P is `positional_encoding`.
+    x, y: (N, T, D), for any T and D
     """
 
     def forward(self, x: Array, start: int = 0) -> Array:
         check_rank(self, "x", x, "NTD")
-        x = as_floats(x)
-        self.cache = _, T, D = x.shape
-        return x + positional_encoding(T, D, start).astype(x.dtype)
+        self.cache = x = as_floats(x)
+        N, T, D = x.shape
+        P = positional_encoding(T, D, start).astype(x.dtype)
+        return x + P
 
     def backward(self, dout: Array) -> Array:
-        return dout.reshape(self.cache)  # P is a constant
+        return check_dout(self, dout, self.cache)  # dx = dy, since P is a constant
+
+
+class LearntPositions(Layer):
+    """Add a learnt vector for each position, as GPT does.
+
+        y[:, t] = x[:, t] + P[start + t]
+
+    x, y: (N, T, D), P: (max_length, D)
+    """
+
+    def __init__(self, P: Array) -> None:
+        super().__init__(P=P)
+        check_rank(self, "P", P, "TD")
+
+    @classmethod
+    def create(
+        cls,
+        D: int,
+        max_length: int = 1024,
+        rng: Rng = None,
+        dtype: DTypeLike = np.float32,
+        scale: float = 0.01,
+    ) -> "LearntPositions":
+        """Random vectors of width D, with standard deviation `scale`."""
+        return cls(init_weight(rng, max_length, D, scale=scale, dtype=dtype))
+
+    def forward(self, x: Array, start: int = 0) -> Array:
+        (P,) = self.params
+        check_rank(self, "x", x, "NTD")
+        x = check_input(self, x, P, P.shape[1])
+        end = start + x.shape[1]
+        if start < 0 or end > len(P):
+            raise ValueError(f"LearntPositions has {len(P)} positions, not {start} .. {end - 1}")
+        self.cache = x, start, end
+        return x + P[start:end]
+
+    def backward(self, dout: Array) -> Array:
+        (dP,), (x, start, end) = self.grads, self.cache
+        dy = check_dout(self, dout, x)
+        dP[...] = 0
+        dP[start:end] = dy.sum(axis=0)  # every sequence received the same P
+        return dy
+
+
+class NoPositions(Layer):
+    """Add nothing, to find out what positions are worth.
+
+        y = x
+
+    x, y: (N, T, D)
+    """
+
+    def forward(self, x: Array, start: int = 0) -> Array:
+        self.cache = x = as_floats(x)
+        return x
+
+    def backward(self, dout: Array) -> Array:
+        return check_dout(self, dout, self.cache)

@@ -95,7 +95,7 @@ def test_cached_steps_give_the_scores_of_a_full_pass(norm_first):
         model.step(state, ts[:, 0])  # a state can be stepped twice
         scores, state = model.step(state, ts[:, t])
         assert_allclose(scores, expected[:, t], atol=1e-12)
-    assert_allclose(state["alignment"].sum(axis=1), 1)
+    assert_allclose(state["alignment"].sum(axis=-1), 1)
 
 
 def test_the_papers_base_model_builds_and_its_loss_falls():

@@ -15,6 +15,7 @@ from common.layers import (
     padding_mask,
     positional_encoding,
 )
+from common.layers.kv_cache import attend_to_past
 
 
 def normal(seed, *shapes):
@@ -133,7 +134,7 @@ def test_a_query_with_nothing_to_attend_to_gives_zeros():
 
 def test_the_cache_gives_the_outputs_of_a_causal_pass():
     layer, past = multi_head(), {}
-    steps = [layer.forward(x[:, t : t + 1], past=past) for t in range(3)]
+    steps = [attend_to_past(layer, x[:, t : t + 1], past) for t in range(3)]
     assert_allclose(np.concatenate(steps, axis=1), layer.forward(x, mask=causal_mask(3)))
 
 

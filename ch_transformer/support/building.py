@@ -1,0 +1,32 @@
+"""Taking in classes that the caller wrote."""
+
+import inspect
+from typing import Any
+
+
+def build(argument: str, kind: Any, *sizes: int, **options: Any) -> Any:
+    """`kind.create(*sizes, **options)`, without the options that this `create` does not take.
+
+    A class without weights needs no `create`, and is called with nothing.
+    """
+    if not (isinstance(kind, type) and hasattr(kind, "forward") and hasattr(kind, "backward")):
+        raise TypeError(f"{argument} must be a class with forward and backward, got {kind!r}")
+    make, sizes = (kind.create, sizes) if hasattr(kind, "create") else (kind, ())
+    signature = inspect.signature(make)
+    if kind is make or not any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values()):
+        options = {name: value for name, value in options.items() if name in signature.parameters}
+    try:
+        signature.bind(*sizes, **options)
+    except TypeError as error:
+        raise TypeError(
+            f"{argument}: {kind.__name__} needs a classmethod `create` that takes the same sizes "
+            f"as the stock layer's ({error})"
+        ) from None
+    return make(*sizes, **options)
+
+
+def check_step(block: Any, stock: Any) -> None:
+    """Refuse a subclass that would train with its own `forward` and decode with ours."""
+    kind = type(block)
+    if kind.step is stock.step and kind.forward is not stock.forward:
+        raise TypeError(f"{kind.__name__} has its own forward, so to decode it needs its own step")
