@@ -1,1 +1,6 @@
 """Sequence to sequence with attention: the textbook's dot product, and Bahdanau's model."""
+
+from common import lazy_exports
+
+__all__ = ["learn_translator"]
+__getattr__ = lazy_exports(__name__, {"learn_translator": "ch_attention.translator"})

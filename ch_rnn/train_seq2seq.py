@@ -3,9 +3,11 @@
 With no arguments it learns a small synthetic English-Korean grammar, and sets its translations
 beside word-for-word ones. With --data addition it trains three models and draws their curves:
 
-  plain     the decoder starts from the encoder's last state
+  plain     Seq2seq: the decoder starts from the encoder's last state
   reversed  the same, but the encoder reads the source backwards
-  peeky     reversed, and the decoder is given that state at every step
+  peeky     PeekySeq2seq: reversed, and the decoder is given that state at every step
+
+translator.py builds and trains the models.
 """
 
 import argparse
@@ -15,104 +17,77 @@ from pathlib import Path
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from ch_rnn.peeky_seq2seq import PeekySeq2seq
-from ch_rnn.seq2seq import Seq2seq
-from ch_rnn.seq2seq_recipes import add_recipe_flags, model_settings, optimizer_for, recipe_for
+from ch_rnn.support.seq2seq_recipes import add_recipe_flags
+from ch_rnn.translator import MODELS, RECIPES, learn_translator
 from ch_rnn.word_for_word import WordForWord
-from common.core.arrays import as_rng
 from common.core.tree import evaluating
-from common.output.plotting import plot_curves
 from common.output.printing import format_table
-from common.schedules import linear_decay
-from common.scripts.cli import apply_recipe, run_script, script_parser
+from common.scripts.cli import finite_number, run_script, script_parser
 from common.scripts.runs import Run
 from common.time_layers import CELLS
-from common.trainer import Trainer
-from common.translation.corpora import add_corpus_flags, load_corpus
+from common.translation.commands import finish_run, scores_of
+from common.translation.corpora import Pair
+from common.translation.flags import read_data, recipe_name, training_options
 from common.translation.phrasebook import EXAMPLES
-from common.translation.training import Task
+from common.translation.translation import readable
+from common.translation.translator import Translator
 
-MODELS = {"plain": Seq2seq, "reversed": Seq2seq, "peeky": PeekySeq2seq}
 DEFAULT_MODELS = {"lesson": ["plain"], "addition": list(MODELS)}  # otherwise, the best: peeky
 
 
 def parse(argv: list[str] | None) -> argparse.Namespace:
     """Read the flags."""
     parser = script_parser(__doc__, "python ch_rnn/train_seq2seq.py --data addition", trains=True)
-    add = parser.add_argument
-    add("--model", nargs="+", choices=MODELS, help="one or more; the last is saved as model.npz")
-    add("--cell", choices=CELLS, default="lstm", help="the recurrent layer")
-    add("--teacher-forcing", type=float, default=1.0, metavar="P", help="share of true inputs")
-    add_corpus_flags(parser)
-    add_recipe_flags(parser)
+    add = add_recipe_flags(parser)
+    add("--model", dest="models", nargs="+", choices=MODELS, help="the last is saved as model.npz")
+    add("--cell", choices=CELLS, help="the recurrent layer (default: lstm)")
+    add("--teacher-forcing", type=finite_number, metavar="P", help="share of true inputs")
     return parser.parse_args(argv)
 
 
-def train(args: argparse.Namespace, task: Task, name: str, run: Run) -> Trainer:
-    """Model, optimizer and trainer, for one of `MODELS`."""
-    rng = as_rng(args.seed)
-    settings = {**model_settings(args, task), "cell": args.cell}
-    model = MODELS[name](**settings, teacher_forcing=args.teacher_forcing, rng=rng)
-    print(f"\n{name}: {model}")
-
-    trainer = Trainer(model, optimizer_for(model, args), rng)
-    file_name = "model" if name == args.model[-1] else name
-    trainer.train(
-        task.batches(args.batch_size),
-        args.epochs,
-        max_grad=1.0,
-        schedule=linear_decay(args.warmup, hold=0.3),
-        validate=task.validator(model),
-        higher_is_better=True,
-        checkpoints=run.checkpoints(task.card(model, settings), file_name),
-    )
-    return trainer
-
-
-def explain(task: Task, model: Seq2seq) -> None:
+def explain(translate: Translator, pairs: list[Pair], test: list[Pair]) -> None:
     """Set the model beside word-for-word translation, and follow one sentence through it."""
-    translate, look_up = task.translator(model), WordForWord(task.train)
+    look_up = WordForWord(pairs)
     print("\nWord for word can change neither the order nor the number of words:")
     rows = [(text, look_up(text), translate(text).text, korean) for text, korean in EXAMPLES]
     print(format_table(rows, ["English", "word for word", "seq2seq", "Korean"]))
-    right = sum(look_up(text) == korean for text, korean in task.test)
-    print(f"Word for word gets {right} of the {len(task.test)} test sentences right.")
+    theirs = sum(look_up(text) == korean for text, korean in test)
+    ours = sum(translate(text).text == korean for text, korean in test)
+    print(f"Of {len(test)} test sentences, word for word gets {theirs} right and seq2seq {ours}.")
 
     text = EXAMPLES[0][0]
-    with evaluating(model):
-        (h,) = model.encoder.forward(task.source.encode(text)[None])
+    with evaluating(translate.model):
+        (h,) = translate.model.encoder.forward(translate.source.encode(text)[None])
     first = " ".join(f"{value:.2f}" for value in h[:5])
     print(f'\nAll that the decoder knows of "{text}" is {len(h)} numbers: {first} ...')
-    pieces = translate(text).pieces
+    pieces = readable(translate(text).pieces)
     steps = (f"{fed} -> {said}" for fed, said in zip(["<s>", *pieces], [*pieces, "</s>"]))
     print("It is fed its own last word until it writes the end token:", " | ".join(steps))
 
 
 def main(argv: list[str] | None = None) -> None:
-    """Data, then each model's training and result."""
+    """Read the pairs, train each chosen model on them, and report."""
     args = parse(argv)
-    corpus = load_corpus(args)
-    args.model = list(dict.fromkeys(args.model or DEFAULT_MODELS.get(corpus.name, ["peeky"])))
-    tasks = {name: Task(corpus, reverse=name != "plain") for name in args.model}
-    apply_recipe(args, recipe_for(tasks[args.model[0]]))
-    print(tasks[args.model[0]])
-
-    run = Run(args, "seq2seq")
-    results, losses, curves = {}, {}, {}
-    for name, task in tasks.items():
-        trainer = train(args, task, name, run)
-        if corpus.name == "lesson":
-            explain(task, trainer.model)
-        metrics, history = task.report(trainer.model, args.beam), trainer.history
-        results[name] = {**metrics, "cpu_seconds": history.cpu_seconds}
-        losses[name] = trainer.curve()
-        curves[name] = range(1, len(history.scores) + 1), history.scores
-
-    run.save_figure(plot_curves(losses, "Training loss", "step", "loss"), "loss")
-    if history.scores:
-        figure = plot_curves(curves, "Greedy outputs on the validation set", "epoch", corpus.metric)
-        run.save_figure(figure, "validation")
-    run.finish(history, validation=history.scores, **metrics, models=results)
+    with Run(args, __file__) as run:
+        data, options = read_data(args), training_options(args, RECIPES)
+        default = [None] if args.init else DEFAULT_MODELS.get(recipe_name(args) or "", [None])
+        names, translators = list(dict.fromkeys(args.models or default)), {}
+        for name in names:
+            checkpoints = run.checkpoints.named("model" if name == names[-1] else name)
+            stopped = args.resume and checkpoints.model_path.exists()
+            init = checkpoints.model_path if stopped else args.init
+            print(f"\n{name}:\n" if len(names) > 1 else "", end="")
+            translator = learn_translator(
+                **data, model=name, init=init, checkpoints=checkpoints, **options
+            )
+            translators[translator.settings["model"]] = translator
+            if recipe_name(args) == "lesson":
+                explain(translator, data["pairs"], data["test"])
+        scores = {
+            name: {**scores_of(translator), "cpu_seconds": translator.history.cpu_seconds}
+            for name, translator in translators.items()
+        }
+        finish_run(run, translators, data["pairs"], models=scores)
 
 
 if __name__ == "__main__":

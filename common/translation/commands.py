@@ -1,56 +1,110 @@
-"""The `translate.py` command of every chapter."""
+"""What the three chapters' scripts share: the end of a training run, and `translate.py`."""
 
-from itertools import count
 from pathlib import Path
+from typing import Any
 
+from common.decoding import check_beam
 from common.output import plotting
 from common.output.notices import notice
-from common.scripts.cli import input_batches, positive_int, script_parser
-from common.translation.translator import Translation, Translator
+from common.output.storage import unused_path
+from common.scripts.cli import finite_number, positive_int, script_parser
+from common.scripts.lines import answer_lines
+from common.scripts.runs import Run
+from common.translation.corpora import Pair
+from common.translation.flags import FILES, add_column_flags, pairs_in, recipe_name
+from common.translation.phrasebook import EXAMPLES
+from common.translation.report import METRICS
+from common.translation.translation import Translation
+from common.translation.translator import Translator
 
 MOST_FIGURES = 20
 
 
+def scores_of(translator: Translator) -> dict[str, float]:
+    """A trained translator's test scores, under their names in metrics.json."""
+    reports = {
+        "": translator.report,
+        "_without_overlap": translator.report and translator.report.novel,
+    }
+    return {
+        f"test_{metric}{suffix}": getattr(report, metric)
+        for suffix, report in reports.items()
+        for metric in METRICS
+        if report
+    }
+
+
+def finish_run(
+    run: Run, translators: dict[str, Translator], pairs: list[Pair], **metrics: Any
+) -> None:
+    """Draw the curves of all the translators, and save the last one's alignment and scores."""
+    histories = {name: translator.history for name, translator in translators.items()}
+    *_, last = translators.values()
+    losses = {name: (history.loss_steps, history.losses) for name, history in histories.items()}
+    run.save_figure(plotting.plot_curves(losses, "Training loss", "step", "loss"), "loss")
+    if last.history.scores:
+        scores = {name: (range(1, len(h.scores) + 1), h.scores) for name, h in histories.items()}
+        title = "Greedy outputs on the validation set"
+        run.save_figure(
+            plotting.plot_curves(scores, title, "epoch", last.history.metric), "validation"
+        )
+    sample = last.report.sources[0] if last.report else pairs[0][0]
+    if recipe_name(run.args) == "lesson":
+        sample = EXAMPLES[0][0]
+        results = last.translate(english for english, _ in EXAMPLES)
+        right = sum(result.text == korean for result, (_, korean) in zip(results, EXAMPLES))
+        print(f"\nOf the chapter's {len(EXAMPLES)} sentences, {right} come out right:")
+        for (english, _), result in zip(EXAMPLES, results):
+            print(f"  {english} -> {result.text}")
+    if last.can_read(sample) and (result := last(sample)).attention is not None:
+        run.save_figure(result.figure(), "alignment")
+    run.finish(last.history, **scores_of(last), **metrics)
+
+
 def translate_command(doc: str | None, script: str, argv: list[str] | None, *classes: type) -> None:
-    """Print one translation for each text, with a saved model of one of `classes`."""
-    parser = script_parser(doc, f'python {script} runs/my-run "I love you"', saves=False)
+    """Print one line for each text, with a saved model of one of `classes`; or score that model."""
+    example = f'python {script} runs/my-run "I love you"'
+    parser = script_parser(doc, example, saves=False, workers=True)
     add = parser.add_argument
     add("model", help="a model.npz, or the run folder that holds it")
     add("texts", nargs="*", default=[], help="(default: the lines of standard input)")
     add("--beam", type=positive_int, default=5, help="beam size; 1 is greedy and the fastest")
-    add("--length-penalty", type=float, default=1.0, help="higher favours longer outputs")
+    add("--length-penalty", type=finite_number, default=1.0, help="higher favours longer outputs")
+    add("--n-best", type=positive_int, metavar="N", help="N outputs with scores, between tabs")
     add("--alignment", metavar="PNG", help=f"draw the attention of the first {MOST_FIGURES} texts")
+    add("--test", nargs="+", metavar="FILE", help=f"score the model on these pairs: {FILES}")
+    add_column_flags(add)
     args = parser.parse_intermixed_args(argv)
-    if args.alignment and (
-        Path(args.alignment).is_dir() or not Path(args.alignment).parent.is_dir()
-    ):
-        raise ValueError(f"--alignment {args.alignment} must name a file in an existing folder")
+    check_beam(max(args.beam, args.n_best or 1), args.length_penalty)
+    picture = args.alignment and Path(args.alignment)
+    if picture and (picture.is_dir() or not picture.parent.is_dir()):
+        raise ValueError(f"--alignment {picture} must name a file in an existing folder")
+    if args.test and (args.texts or args.n_best or picture):
+        raise ValueError("--test only scores; leave out the texts, --n-best and --alignment")
 
-    translator = Translator.load(args.model, *classes)
-    number = 0
-    for texts in input_batches(args.texts, args.encoding):
-        for result in translator.translate(texts, args.beam, args.length_penalty):
-            number += 1
-            if result.unseen:
-                unseen = ", ".join(map(repr, dict.fromkeys(result.unseen)))
-                notice(f"line {number}: the model never saw {unseen}")
-            print(result.text)
-            if args.alignment and result.pieces and number <= MOST_FIGURES:
-                notice(f"line {number}: {_draw(result, Path(args.alignment))}")
-        print(end="", flush=True)
+    translator, search = Translator.load(args.model, *classes), (args.beam, args.length_penalty)
+    if args.test:
+        report = translator.evaluate(pairs_in(args.test, args), *search, args.workers)
+        print(f"{report.samples()}\n\nScores on {len(report.sources):,} sources:\n{report}")
+        return
+
+    def translate(texts: list[str]) -> list[Translation]:
+        options = {"n_best": args.n_best, "attention": bool(picture), "workers": args.workers}
+        return translator.translate(texts, *search, **options)
+
+    for number, result in answer_lines(args.texts, args.encoding, translate):
+        if result.unseen:
+            notice(f"line {number}: the model never saw {', '.join(map(repr, result.unseen))}")
+        line = "\t".join(f"{text}\t{score:.3f}" for text, score in result.n_best) or result.text
+        print(line.replace("\r", " ").replace("\n", " "))  # a target may have held a line break
+        if picture and result.pieces and number <= MOST_FIGURES:
+            notice(f"line {number}: {_draw(result, picture)}")
 
 
 def _draw(result: Translation, path: Path) -> str:
     """Save the alignment, and say where."""
-    if result.alignment is None:
+    if result.attention is None:
         return "this model has no attention, so there is no alignment to draw"
-    path = _unused(path)
+    path = unused_path(path.with_suffix(path.suffix or ".png"))
     plotting.save_figure(result.figure(), path)
     return f"the alignment is in {path}"
-
-
-def _unused(path: Path) -> Path:
-    """The path itself or, where that file exists, name-2.png, name-3.png and so on."""
-    stems = (path.stem + (f"-{n}" if n > 1 else "") for n in count(1))
-    paths = (path.with_name(stem + (path.suffix or ".png")) for stem in stems)
-    return next(candidate for candidate in paths if not candidate.exists())

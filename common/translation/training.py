@@ -1,163 +1,171 @@
-"""A corpus made ready for training any translator: ids, batches, validation and the test."""
+"""What the three `learn_translator` functions share: all but the model and its recipes."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
+from common.batches import epochs_for
+from common.checkpoint import layer_classes
+from common.core.arrays import Rng
+from common.decoding import check_beam
+from common.resume import Checkpoints
+from common.schedules import Schedule
+from common.splits import copy_key
+from common.trainer import Trainer
+from common.trainer.settings import choose_recipe, merge_settings
+from common.translation.corpora import TEXT_RECIPES, checked_pairs, format_1_key, split_corpus
+from common.translation.report import METRICS
+from common.translation.task import UNITS, Task
+from common.translation.translator import Translator
 
-from common.batches import Batch, BatchSource, epochs_for, length_buckets
-from common.checkpoint import ModelCard
-from common.core.arrays import Array, pad
-from common.output.notices import notice
-from common.translation.codec import END_ID, PAD_ID, SPECIALS, START_ID, Codec
-from common.translation.corpora import Corpus, Pair
-from common.translation.scores import bleu, chrf
-from common.translation.translator import MAX_PIECES, SPARE_STEPS, Translation, Translator
-from common.vocabulary import UNK, Vocabulary
+OWNER = "learn_translator"
+TEXT: dict[str, Any] = {
+    "unit": None,
+    "source_unit": None,
+    "target_unit": None,
+    "subwords": None,
+    "keep_case": False,
+    "tokenised": False,
+    "metric": "chrf",
+}
+CHOICES = {"unit": UNITS, "source_unit": UNITS, "target_unit": UNITS, "metric": METRICS}
+# A model that is trained further keeps every setting but these.
+NOISE = ("dropout", "smoothing", "teacher_forcing")
+TRAINING = ("optimizer", "lr", "warmup", "weight_decay", "batch_size", "epochs", "metric", "beam")
+FURTHER_RATE = 1 / 3  # of the recipe's, so that less of what was learnt is lost
 
-TOKENS_A_ROW = 64  # a batch of longer sentences gets fewer rows, so that it fits in memory
-SAMPLES = 4  # test sentences that a report shows
 
+@dataclass(frozen=True)
+class Recipes:
+    """One chapter's settings.
 
-class Task:
-    """Learn both languages' codecs from the training pairs, and encode them.
-
-    The source drops its case and, where the corpus has them, gains a missing full stop, so that
-    it may be typed in any way. The target keeps its case. `reverse` feeds the source backwards.
+    named:   a recipe for each named set
+    by_size: for the user's pairs, rows of (fewest pairs, recipe, fewest steps, fewest epochs)
+    choices: the names that a setting may take
     """
 
-    def __init__(self, corpus: Corpus, reverse: bool = False) -> None:
-        self.corpus = corpus
-        if not corpus.train:
-            raise ValueError("there are 0 sentence pairs to train on")
-        sources, targets = zip(*corpus.train)
-        unit, merges = corpus.unit, corpus.subwords
-        target_unit = "spaces" if corpus.tokenised and unit == "words" else unit
-        stopped = np.mean([text.endswith(".") for text in sources])
-        unfinished = np.mean([text[-1:].isalnum() for text in sources])
-        full_stop = bool(stopped > 0.5 and unfinished < 0.1)
-        self.source = Codec.learn(
-            sources,
-            merges,
-            unit=unit,
-            lower=True,
-            reverse=reverse,
-            full_stop=full_stop,
-            spacing=False,
-            spell=False,
+    named: Mapping[str, Mapping[str, Any]]
+    by_size: list[tuple[int, Mapping[str, Any], int, int]]
+    choices: Mapping[str, Collection[str]] = field(default_factory=dict)
+
+    def with_settings(self, defaults: Mapping[str, Any], **choices: Collection[str]) -> "Recipes":
+        """The same recipes, each with the `defaults` of one kind of model."""
+        named = {name: {**defaults, **recipe} for name, recipe in self.named.items()}
+        by_size = [(n, {**defaults, **r}, steps, epochs) for n, r, steps, epochs in self.by_size]
+        return Recipes(named, by_size, choices)
+
+
+class Training:
+    """One call of `learn_translator`: its settings, its data and the model to start from.
+
+    data:        (pairs, valid, test). Each is a list of (source, target), an array or a table of
+                 two columns. `valid` and `test` are held out of `pairs` if None, and unused if []
+    init:        a translator, or the folder of one, whose copy is trained further
+    recipe:      a named set's settings; by default, those that suit the number of pairs
+    settings:    changes to the recipe
+    checkpoints: where to save regularly, for resuming
+    """
+
+    def __init__(
+        self,
+        kind: type[Translator],
+        recipes: Recipes,
+        data: tuple[Any, Any, Any],
+        init: Any,
+        recipe: str | None,
+        settings: Mapping[str, Any],
+        checkpoints: Checkpoints | None,
+    ) -> None:
+        self.kind, self.checkpoints = kind, checkpoints
+        own = filter(callable, settings.values())  # the classes that a saved `init` may need
+        self.init = None if init is None else Translator.start_from(init, *kind.models, *own)
+        if self.init and not isinstance(self.init.model, kind.models):
+            held = type(self.init.model).__name__
+            raise TypeError(f"{OWNER}: init holds a {held}, which another chapter trains")
+        pairs = checked_pairs(data[0], "pairs")
+        valid, test = (
+            None if given is None else checked_pairs(given, name)
+            for name, given in zip(("valid", "test"), data[1:])
         )
-        self.source.vocabulary = Vocabulary.build(
-            map(self.source.pieces, sources), 1, None, SPECIALS, UNK
+        format_1 = checkpoints and checkpoints.resume and self.init and not self.init.source.spell
+        corpus = split_corpus("own", pairs, valid, test, format_1_key if format_1 else copy_key)
+        self.first_pair = pairs[:1]
+        self.settings = self._settings(recipes, recipe, settings, max(len(corpus.train), 1))
+        self.corpus = replace(corpus, **{name: self.settings[name] for name in TEXT})
+
+    def encode_pairs(self, reverse: bool = False) -> Task:
+        """Learn the codecs, or take `init`'s, and turn the pairs into ids."""
+        self.task = Task(self.corpus, reverse, self.init)
+        return self.task
+
+    def chosen(self, *names: str) -> dict[str, Any]:
+        """Those of these settings that are set."""
+        return {name: self.settings[name] for name in names if self.settings[name] is not None}
+
+    def build(self, model_class: type, arguments: dict[str, Any], rng: Rng) -> Translator:
+        """A translator with a new `model_class(**arguments)`, or with a copy of `init`'s model."""
+        if self.init:
+            noise = {name: arguments[name] for name in NOISE if name in arguments}
+            model_class, arguments = type(self.init.model), self.init.arguments | noise
+        model = model_class(**arguments, rng=rng)
+        if self.init and layer_classes(model) != layer_classes(self.init.model):
+            model = self.init.model  # a layer was replaced by hand
+        elif self.init:
+            for W, learnt in zip(model.params, self.init.model.params, strict=True):
+                W[...] = learnt
+        translator = self.task.translator(model, self.kind)
+        translator.arguments, translator.settings = arguments, self.settings
+        return translator
+
+    def run(self, translator: Translator, trainer: Trainer, schedule: Schedule) -> Translator:
+        """Train, keep the epoch that validates best, and score it on the test pairs."""
+        task, model, workers = self.task, translator.model, trainer.workers
+        if trainer.verbose:
+            first = " -> ".join(self.first_pair[0])  # it shows a header that was taken for a pair
+            print(f"First pair: {first}\n{task}\n{model}", flush=True)
+        if self.checkpoints:
+            self.checkpoints.describe(translator.to_card(), self.settings, task.train, task.valid)
+        trainer.train(
+            task.batches(self.settings["batch_size"]),
+            self.settings["epochs"],
+            max_grad=1.0,
+            schedule=schedule,
+            validate=task.validator(model, workers),
+            higher_is_better=True,
+            checkpoints=self.checkpoints,
+            metric=METRICS[self.settings["metric"]],
         )
-        self.target = Codec.learn(targets, merges, unit=target_unit, spacing=False, spell=False)
-        self.train, xs, ts = self._encode(corpus.train, "training")
-        self.valid = self._encode(corpus.valid, "validation")[0]
-        self.test = self._encode(corpus.test, "test")[0]
-        if not self.train:
-            raise ValueError(f"no pair has 1 to {MAX_PIECES} tokens a side; give one sentence each")
-        self.xs, self.x_lengths = pad(xs, PAD_ID)
-        self.ts, self.t_lengths = pad([[START_ID, *t.tolist(), END_ID] for t in ts], PAD_ID)
-        needed = (self.t_lengths - SPARE_STEPS) / self.x_lengths
-        self.growth = max(1.5, float(np.quantile(needed, 0.999, method="higher")))
+        translator.history = trainer.history
+        translator.report = report = task.report(model, self.settings["beam"], workers)
+        if report and trainer.verbose:
+            count = len(report.sources)
+            print(f"\nTest sentences:\n{report.samples()}")
+            print(f"\nTest scores on {count:,} sources, beam size {self.settings['beam']}:")
+            print(report)
+        elif trainer.verbose:
+            print(f"\nTraining sentences:\n{translator.evaluate(task.train[:100]).samples()}")
+        return translator
 
-    @property
-    def sizes(self) -> dict[str, Any]:
-        """The vocabulary sizes, as arguments for a model."""
-        return {"vocab_size": len(self.source), "target_vocab_size": len(self.target)}
-
-    def batch(self, rows: Array) -> Batch:
-        """(xs, ts, x_lengths, t_lengths) of the chosen training pairs."""
-        x_lengths, t_lengths = self.x_lengths[rows], self.t_lengths[rows]
-        xs, ts = self.xs[rows, : x_lengths.max()], self.ts[rows, : t_lengths.max()]
-        return xs, ts, x_lengths, t_lengths
-
-    def batches(self, batch_size: int) -> BatchSource:
-        """Batches for the `Trainer`, with similar lengths on both sides."""
-        # Sorted by target length, then by source length: upwards and downwards in turn, so that
-        # a batch which spans two target lengths still has sources of one length.
-        within = np.where(self.t_lengths % 2, self.x_lengths, MAX_PIECES - self.x_lengths)
-        keys = 2 * MAX_PIECES * self.t_lengths + within
-        longer = np.maximum(self.x_lengths, self.t_lengths)
-        return length_buckets(longer, batch_size, self.batch, TOKENS_A_ROW * batch_size, keys)
-
-    def epochs_for(self, steps: int, batch_size: int) -> int:
-        """How many epochs it takes to make at least `steps` updates."""
-        return epochs_for(steps, len(self.train), batch_size)
-
-    def translator(self, model: Any) -> Translator:
-        """The model with this task's codecs."""
-        return Translator(model, self.source, self.target, self.growth)
-
-    def card(self, model: Any, settings: dict[str, Any]) -> ModelCard:
-        """What to store with a model that was built as `cls(**settings)`."""
-        return self.translator(model).card(settings)
-
-    def validator(self, model: Any) -> Callable[[], float] | None:
-        """The corpus's metric for greedy translations of the validation set. Higher is better."""
-
-        def validate() -> float:
-            results = self.translator(model).translate([source for source, _ in self.valid])
-            return self.score(self.corpus.metric, results, self.valid)[0]
-
-        return validate if self.valid else None
-
-    def score(
-        self, metric: str, results: Sequence[Translation], pairs: Sequence[Pair]
-    ) -> tuple[float, str]:
-        """BLEU or chrF (0 to 100) or accuracy (0 to 1), and a line that states it."""
-        references = [target for _, target in pairs]
-        if metric == "accuracy":
-            right = sum(r.pieces == self.target.pieces(t) for r, t in zip(results, references))
-            return right / len(pairs), f"exact matches {right / len(pairs):.2%}"
-        tokenised = self.target.unit == "spaces"
-        outputs = [" ".join(self.target.tokens(r.pieces)) if tokenised else r.text for r in results]
-        if metric == "chrf":
-            measured = chrf(outputs, references)
+    def _settings(
+        self, recipes: Recipes, name: str | None, given: Mapping[str, Any], pairs: int
+    ) -> dict[str, Any]:
+        """The named recipe or the one for this many pairs, then `init`'s settings, then `given`."""
+        _, recipe, steps, epochs = [row for row in recipes.by_size if row[0] <= pairs][-1]
+        if name is not None:
+            recipe = {**choose_recipe(OWNER, recipes.named, name), **TEXT_RECIPES[name]}
         else:
-            measured = bleu(outputs, references, "none" if self.corpus.tokenised else "13a")
-        return measured.score, str(measured)
-
-    def report(self, model: Any, beam_size: int = 1) -> dict[str, float]:
-        """Print sample translations and the test scores. Returns the scores for `Run.finish`."""
-        pairs = self.test or list(dict.fromkeys(self.train))
-        results = self.translator(model).translate([source for source, _ in pairs], beam_size)
-        print("\nTest sentences, never trained on:" if self.test else "\nTraining sentences:")
-        for i in range(0, len(pairs), math.ceil(len(pairs) / SAMPLES)):
-            print(
-                f"  {pairs[i][0]}\n    model:     {results[i].text}\n    reference: {pairs[i][1]}"
-            )
-        if not self.test:
-            return {}
-        print(f"\nTest scores on {len(pairs):,} pairs, beam size {beam_size}:")
-        metrics = {}
-        for metric in ["accuracy"] if self.corpus.metric == "accuracy" else ["bleu", "chrf"]:
-            metrics[f"test_{metric}"], line = self.score(metric, results, pairs)
-            print(f"  {line}")
-        return metrics
-
-    def __str__(self) -> str:
-        names = {"lesson": "Synthetic English-Korean sentences", "own": "Your sentence pairs"}
-        names.update(addition="Synthetic sums", date="Synthetic dates")
-        unit = "subwords" if self.target.merges else self.corpus.unit
-        return (
-            f"{names.get(self.corpus.name, self.corpus.name)}: {len(self.train):,} pairs for "
-            f"training, {len(self.valid):,} for validation, {len(self.test):,} for testing\n"
-            f"Vocabularies: {len(self.source):,} source and {len(self.target):,} target {unit}"
-        )
-
-    def _encode(self, pairs: list[Pair], split: str) -> tuple[list[Pair], list[Array], list[Array]]:
-        """The pairs that a model can take, with their source ids and target ids."""
-        kept, xs, ts = [], [], []
-        for pair in pairs:
-            x, t = self.source.encode(pair[0]), self.target.encode(pair[1])
-            if 0 < len(x) <= MAX_PIECES and 0 < len(t) <= MAX_PIECES:
-                kept.append(pair)
-                xs.append(x)
-                ts.append(t)
-        if len(kept) < len(pairs):
-            notice(
-                f"Left out {len(pairs) - len(kept):,} of {len(pairs):,} {split} pairs, with a "
-                f"side that is empty or longer than {MAX_PIECES} tokens."
-            )
-        return kept, xs, ts
+            recipe = {**recipe, "epochs": None}
+        recipe = {**TEXT, "beam": 5, **recipe}
+        if self.init:
+            recipe["lr"] *= FURTHER_RATE
+            sizes = {k: v for k, v in self.init.arguments.items() if not isinstance(v, bool)}
+            for key, value in (sizes | self.init.settings).items():
+                if key in recipe and key not in TRAINING:
+                    recipe[key] = value
+                    if key not in NOISE and given.get(key) not in (None, value):
+                        raise ValueError(f"{OWNER}: init has {key} {value}, which cannot change")
+        settings = merge_settings(OWNER, recipe, given, {**CHOICES, **recipes.choices})
+        check_beam(settings["beam"])
+        if settings["epochs"] is None:
+            settings["epochs"] = max(epochs, epochs_for(steps, pairs, settings["batch_size"]))
+        return settings

@@ -1,22 +1,26 @@
 """A model with its two codecs: text in, text out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from functools import reduce
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from common import decoding
 from common.batches import by_length
-from common.checkpoint import ModelCard, read_model
+from common.checkpoint import ModelCard, SavedModel
 from common.core.arrays import Array, pad
-from common.core.tree import evaluating
-from common.decoding import Hypothesis, beam_search, generate
-from common.output import plotting
+from common.core.checks import check_positive
+from common.core.tree import evaluating, walk
+from common.tokenizer import normalize, split_sentences
+from common.trainer.parallel import choose_workers, map_with_model
+from common.trainer.result import Result
 from common.translation.codec import END_ID, PAD_ID, START_ID, UNK_ID, Codec
+from common.translation.corpora import checked_pairs, within_limit
+from common.translation.report import Report, references_by_source
+from common.translation.translation import Candidate, Translation, readable
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+T = TypeVar("T", bound="Translator")
 
 MAX_PIECES = 400  # in one sentence; attention's memory grows with the square of this
 SPARE_STEPS = 10  # an output may have growth * len(source) + SPARE_STEPS pieces
@@ -25,101 +29,187 @@ BATCH_TOKENS = 20_000  # source tokens times beam size
 SIDES = ("source", "target")
 
 
-@dataclass
-class Translation:
-    """The result for one text.
-
-    source, pieces: what the model read and wrote
-    alignment:      (len(pieces), len(source)) attention weights, if the model has them
-    unseen:         the source pieces that training never showed
-    """
-
-    text: str = ""
-    source: list[str] = field(default_factory=list)
-    pieces: list[str] = field(default_factory=list)
-    alignment: Array | None = None
-    unseen: list[str] = field(default_factory=list)
-
-    def figure(self, title: str = "Where each output looks") -> "Figure":
-        """Draw the alignment as a heat map."""
-        if self.alignment is None:
-            raise ValueError("there is no alignment to draw: no attention, or an empty output")
-        return plotting.plot_heatmap(
-            self.alignment, self.pieces, self.source, title, "source", "output", limits=(0, 1)
-        )
-
-
-@dataclass
-class Translator:
+class Translator(Result):
     """Translate with any model that `common.decoding` can run.
 
-    growth: the output pieces to allow for each source piece, which stops a model that loops
+    growth:      the output pieces to allow for each source piece, which stops a model that loops
+    by_sentence: whether a text is translated one sentence at a time. A model that has only read
+                 single sentences would drop the second one
+    arguments:   those of the model's constructor, for `save`
+
+    `report` holds the test scores of a translator that was just trained.
     """
 
-    model: Any
-    source: Codec
-    target: Codec
-    growth: float = 2.0
+    models: ClassVar[tuple[type, ...]] = ()  # the classes that `load` knows without being told
 
-    @classmethod
-    def load(cls, path: str | Path, *classes: type) -> "Translator":
-        """Open a `model.npz`, or its run folder, that holds a model of one of `classes`."""
-        by_kind = {kind.__name__: kind for kind in classes}
-        saved = read_model(path, list(by_kind))
-        settings, lists = saved.card.settings, saved.card.vocabularies
-        if not all(side in lists for side in SIDES):
-            raise ValueError(f"{saved.path} has weights but no vocabulary to translate with")
-        model = by_kind[saved.card.kind](**settings["model"], rng=0)
-        saved.load_into(model)
-        source, target = (Codec(lists[s], lists[f"{s}_merges"], **settings[s]) for s in SIDES)
-        return cls(model, source, target, settings["growth"])
+    def __init__(
+        self,
+        model: Any,
+        source: Codec,
+        target: Codec,
+        growth: float = 2.0,
+        by_sentence: bool = False,
+        arguments: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(model)
+        self.source, self.target, self.growth = source, target, growth
+        self.by_sentence, self.arguments = by_sentence, arguments or {}
+        self.report: Report | None = None
 
-    def card(self, model_settings: dict[str, Any]) -> ModelCard:
-        """What `load` needs beside the weights, given the model's constructor arguments."""
+    def __call__(self, text: str, *search: Any, **options: Any) -> Translation:
+        """Translate one text, with the options of `translate`."""
+        return self.translate([text], *search, **options)[0]
+
+    def translate(
+        self,
+        texts: Iterable[str],
+        beam_size: int = 1,
+        length_penalty: float = 1.0,
+        *,
+        n_best: int | None = None,
+        attention: bool = True,
+        workers: int | None = None,
+    ) -> list[Translation]:
+        """Translate many texts, in batches of similar length. An empty text stays empty.
+
+        n_best:    keep this many different outputs with their scores; it widens a narrower beam
+        attention: False saves the time and memory of keeping the weights
+        """
+        if isinstance(texts, str):
+            raise TypeError("translate takes a list of texts; for one, call translator(text)")
+        check_positive("translate", n_best=n_best)
+        decoding.check_beam(beam_size, length_penalty)
+        beam_size = max(beam_size, n_best or 1)
+        by_text = [self.sentences(text) for text in texts]
+        sentences = [sentence for group in by_text for sentence in group]
+        sources = [self._read(sentence) for sentence in sentences]
+
+        def search(model: Any, rows: Array) -> list[list[decoding.Hypothesis]]:
+            xs, lengths = pad([self.source.vocabulary.encode(sources[i]) for i in rows], PAD_ID)
+            with evaluating(model):
+                state = model.start(xs, lengths)
+            limits = (self.growth * lengths).astype(int) + SPARE_STEPS
+            problem = model, state, np.full(len(xs), START_ID), limits, END_ID
+            never = PAD_ID, UNK_ID, START_ID
+            if beam_size == 1 and not n_best:  # the same result, without the cost of probabilities
+                outputs = decoding.generate(*problem, skip_ids=never, alignment=attention)
+                return [[output] for output in outputs]
+            return decoding.n_best(*problem, beam_size, length_penalty, never, attention)
+
+        lengths = [len(source) for source in sources]
+        weights = sum(W.size for W in self.model.params)
+        workers = choose_workers(workers, weights * len(sources) * beam_size)  # in one step
+        size = max(1, min(BATCH_ROWS // beam_size, -(-len(sources) // workers)))
+        batches = by_length(lengths, size, BATCH_TOKENS / beam_size)[::-1]  # the slowest first
+        found = {}
+        for rows, beams in zip(batches, map_with_model(search, self.model, batches, workers)):
+            found.update(zip(rows.tolist(), beams))
+        done = (self._written(s, sources[i], found[i], n_best) for i, s in enumerate(sentences))
+        return [
+            reduce(Translation.followed_by, [next(done) for _ in group] or [Translation()])
+            for group in by_text
+        ]
+
+    def evaluate(
+        self,
+        pairs: Any,
+        beam_size: int = 5,
+        length_penalty: float = 1.0,
+        workers: int | None = None,
+    ) -> Report:
+        """Score the translations of (source, target) pairs. A source may have several."""
+        pairs = checked_pairs(pairs, "pairs")
+        fits = [self.can_read(source) and bool(target) for source, target in pairs]
+        references = references_by_source(within_limit(pairs, fits, "test", MAX_PIECES))
+        if not references:
+            raise ValueError("evaluate: pairs has nothing to score")
+        search = beam_size, length_penalty
+        results = self.translate(references, *search, attention=False, workers=workers)
+        return Report(list(references), list(references.values()), results, self.target)
+
+    def attention_maps(self, sentence: str, beam_size: int = 1) -> dict[str, Array]:
+        """The weights of each multi-head attention by its name, self-attention included.
+
+        They are (heads, queries, keys), from one pass over the sentence and its whole translation.
+        In the decoder, position 0 is the start token.
+        """
+        output = self.target.vocabulary.encode(self(sentence, beam_size).pieces)
+        xs, ts = self.source.encode(sentence), np.array([START_ID, *output, END_ID])
+        with evaluating(self.model):
+            self.model.forward(xs[np.newaxis], ts[np.newaxis])
+        maps = {name: getattr(layer, "attention_weight", None) for name, layer in walk(self.model)}
+        # A multi-head layer may show the same array as the attention inside it.
+        outermost = {id(a): name for name, a in reversed(maps.items()) if np.ndim(a) == 4}
+        return {name: a[0] for name, a in maps.items() if name in outermost.values()}
+
+    def sentences(self, text: str) -> list[str]:
+        """The parts of a text that are translated one at a time."""
+        parts = [normalize(text)]
+        if self.by_sentence:
+            parts = split_sentences(parts[0])
+            if self.source.unseen("."):  # its sentences had no full stops
+                parts = [part.removesuffix(".") or part for part in parts]
+        return [part for part in parts if part[:1].isalnum() or self.source.words(part)]
+
+    def can_read(self, text: str) -> bool:
+        """Whether the text is not empty, and within the limit."""
+        sentences = self.sentences(text)
+        short = (
+            len(s) < MAX_PIECES / 3 or len(self.source.pieces(s)) <= MAX_PIECES for s in sentences
+        )
+        return bool(sentences) and all(short)
+
+    def to_card(self) -> ModelCard:
         card = ModelCard(type(self.model).__name__)
-        card.settings.update(model=model_settings, growth=self.growth)
+        card.settings.update(model=self.arguments, growth=self.growth, by_sentence=self.by_sentence)
         for side, codec in zip(SIDES, (self.source, self.target)):
             card.settings[side] = codec.options
             card.vocabularies.update({side: codec.vocabulary.words, f"{side}_merges": codec.merges})
         return card
 
-    def __call__(self, text: str, beam_size: int = 1, length_penalty: float = 1.0) -> Translation:
-        """Translate one text."""
-        return self.translate([text], beam_size, length_penalty)[0]
+    @classmethod
+    def from_saved(cls: type[T], saved: SavedModel, *classes: type) -> T:
+        kind, settings, lists = saved.card.kind, saved.card.settings, saved.card.vocabularies
+        by_kind = {model.__name__: model for model in (*cls.models, *classes)}
+        if kind not in by_kind:
+            needs = f"this needs {' or '.join(by_kind)}" if by_kind else "no class was given"
+            raise ValueError(
+                f"{saved.path} holds a model of kind {kind}, but {needs}; use a script from the "
+                f"folder of the one that trained it or, in Python, load(folder, {kind})"
+            )
+        if not all(side in lists for side in SIDES):
+            raise ValueError(f"{saved.path} has weights but no vocabulary to translate with")
+        model = by_kind[kind](**settings["model"], rng=0)
+        source, target = (Codec(lists[s], lists[f"{s}_merges"], **settings[s]) for s in SIDES)
+        by_sentence = settings.get("by_sentence", False)
+        return cls(model, source, target, settings["growth"], by_sentence, settings["model"])
 
-    def translate(
-        self, texts: Sequence[str], beam_size: int = 1, length_penalty: float = 1.0
-    ) -> list[Translation]:
-        """Translate many texts, in batches of similar length. An empty text stays empty."""
-        if isinstance(texts, str):
-            raise TypeError("translate takes a list of texts; for one, call translator(text)")
-        results = [Translation(source=self.source.pieces(text)) for text in texts]
-        for text, result in zip(texts, results):
-            if len(result.source) > MAX_PIECES:
-                raise ValueError(
-                    f'"{text[:30]}..." has {len(result.source):,} tokens and the limit is '
-                    f"{MAX_PIECES}; give one sentence a line"
-                )
-        todo = [result for result in results if result.source]
-        lengths = [len(result.source) for result in todo]
-        beams = max(1, beam_size)
-        for rows in by_length(lengths, max(1, BATCH_ROWS // beams), BATCH_TOKENS / beams):
-            batch = [todo[i] for i in rows]
-            for result, best in zip(batch, self._search(batch, beam_size, length_penalty)):
-                result.pieces = self.target.vocabulary.decode(best.ids)
-                result.text = self.target.text(result.pieces)
-                result.unseen = [p for p in result.source if p not in self.source.vocabulary]
-                if best.alignment is not None:
-                    result.alignment = best.alignment[:, : len(result.source)]
-        return results
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.model})"
 
-    def _search(self, batch: list[Translation], beam_size: int, penalty: float) -> list[Hypothesis]:
-        xs, lengths = pad([self.source.vocabulary.encode(item.source) for item in batch], PAD_ID)
-        with evaluating(self.model):
-            state = self.model.start(xs, lengths)
-        limits = (self.growth * lengths).astype(int) + SPARE_STEPS
-        problem = self.model, state, np.full(len(xs), START_ID), limits, END_ID
-        never = PAD_ID, UNK_ID, START_ID
-        if beam_size == 1:  # the same result, without the cost of probabilities
-            return generate(*problem, skip_ids=never)
-        return beam_search(*problem, beam_size, penalty, skip_ids=never)
+    def _read(self, sentence: str) -> list[str]:
+        pieces = self.source.pieces(sentence)
+        if len(pieces) > MAX_PIECES:
+            raise ValueError(
+                f'"{sentence[:30]}..." has {len(pieces):,} tokens and the limit is {MAX_PIECES}; '
+                "give one sentence a line"
+            )
+        return pieces
+
+    def _written(
+        self, sentence: str, source: list[str], beam: list[decoding.Hypothesis], n_best: int | None
+    ) -> Translation:
+        """The translation of one sentence, from its hypotheses."""
+        pieces = self.target.vocabulary.decode(beam[0].ids)
+        result = Translation(self.target.text(pieces), readable(source), pieces)
+        if not self.source.merges or not all(piece in self.source.vocabulary for piece in source):
+            result.unseen = self.source.unseen(sentence)
+        if (weights := beam[0].alignment) is not None:  # (T, S) or (T, blocks, heads, S), padded
+            weights = weights[:, None, None] if weights.ndim == 2 else weights
+            result.attention = weights.transpose(1, 2, 0, 3)[..., : len(source)]
+        if n_best:
+            scores: dict[str, float] = {}  # different pieces may spell the same text
+            for hypothesis in beam:
+                scores.setdefault(self.target.decode(hypothesis.ids), hypothesis.score or 0.0)
+            result.n_best = [Candidate(*item) for item in scores.items()][:n_best]
+        return result

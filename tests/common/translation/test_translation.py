@@ -5,33 +5,36 @@ import numpy as np
 import pytest
 
 from ch_transformer.transformer import Transformer
-from common.checkpoint import save_model
 from common.translation import corpora
 from common.translation.codec import END_ID, START_ID, Codec
 from common.translation.commands import translate_command
-from common.translation.corpora import Corpus, add_corpus_flags, lesson_corpus, load_corpus
+from common.translation.corpora import Corpus, named_corpus, split_corpus
+from common.translation.flags import add_training_flags, read_data
 from common.translation.phrasebook import EXAMPLES
-from common.translation.training import Task
-from common.translation.translator import MAX_PIECES, Translation, Translator
+from common.translation.report import Report
+from common.translation.task import Task
+from common.translation.translation import Translation
+from common.translation.translator import MAX_PIECES, Translator
 
 TEXTS = ['He said, "don\'t go" (twice)!', "난 널 사랑해.", "It costs 3.14, he said."]
 
 
-def corpus_from(*flags):
+def data_from(*flags):
     parser = argparse.ArgumentParser()
-    add_corpus_flags(parser)
-    return load_corpus(parser.parse_args(flags, argparse.Namespace(encoding="utf-8-sig")))
+    add_training_flags(parser)
+    return read_data(parser.parse_args(flags, argparse.Namespace(encoding="utf-8-sig")))
 
 
 @pytest.fixture
 def translator():
     """An untrained model, also saved as model.npz."""
-    task = Task(lesson_corpus())
+    task = Task(named_corpus("lesson"))
     sizes = {"d_model": 8, "num_heads": 2, "d_ff": 8, "encoder_blocks": 1, "decoder_blocks": 1}
     settings = {**task.sizes, **sizes, "tied": False}
-    model = Transformer(**settings, rng=0)
-    save_model("model.npz", model, task.card(model, settings))
-    return task.translator(model)
+    translator = task.translator(Transformer(**settings, rng=0))
+    translator.arguments = settings
+    translator.save("model.npz")
+    return translator
 
 
 @pytest.mark.parametrize("options", [{}, {"subwords": 9}, {"unit": "characters"}])
@@ -44,14 +47,14 @@ def test_text_survives_the_trip_through_ids(options, reverse):
 
 def test_splits_share_no_source_whatever_its_case_or_spacing():
     pairs = [(form.format(i), f"t{i}") for i in range(80) for form in ("No {}!", "no {} !")]
-    corpus = corpora.own_corpus(pairs)
+    corpus = split_corpus("own", pairs)
     parts = [{target for _, target in split} for split in (corpus.train, corpus.valid, corpus.test)]
     assert all(parts) and sum(map(len, parts)) == 80
     assert sorted(corpus.train + corpus.valid + corpus.test) == sorted(pairs)
 
 
 def test_a_handful_of_pairs_is_all_trained_on(capsys):
-    task = Task(corpora.own_corpus(EXAMPLES))
+    task = Task(split_corpus("own", EXAMPLES))
     assert task.train == EXAMPLES and task.validator(None) is None
     assert "nothing is scored" in capsys.readouterr().err
 
@@ -60,12 +63,12 @@ def test_a_table_and_parallel_files_give_the_same_corpus(tmp_path):
     rows = [f"{source}\t{target}\tCC-BY 2.0 (France) Attribution" for source, target in EXAMPLES]
     for name, lines in zip(["pairs", "en", "ko"], [rows, *zip(*EXAMPLES)]):
         (tmp_path / name).write_text("\n".join(lines), "utf-8")
-    assert corpus_from("--pairs", "pairs").train == EXAMPLES
-    assert corpus_from("--source", "en", "--target", "ko").train == EXAMPLES
+    assert data_from("--pairs", "pairs")["pairs"] == EXAMPLES
+    assert data_from("--source", "en", "--target", "ko")["pairs"] == EXAMPLES
     with pytest.raises(ValueError, match="go together"):
-        corpus_from("--source", "en")
+        data_from("--source", "en")
     with pytest.raises(ValueError, match="only one of"):
-        corpus_from("--pairs", "pairs", "--data", "date")
+        data_from("--pairs", "pairs", "--data", "date")
 
 
 def test_named_sets_are_parsed(tmp_path, monkeypatch):
@@ -83,11 +86,13 @@ def test_named_sets_are_parsed(tmp_path, monkeypatch):
     assert task.test == [("geht's", "a kid 's toy .")]
     pieces = task.target.pieces(task.test[0][1])
     assert task.target.text(pieces) == "a kid's toy."
-    assert task.score("bleu", [Translation(pieces=pieces)], task.test)[0] == pytest.approx(100)
+    output = [Translation("a kid's toy.", pieces=pieces)]
+    for reference in "a kid 's toy .", "A kid's toy.":  # as published, and as a user writes it
+        assert Report(["x"], [[reference]], output, task.target).bleu == pytest.approx(100)
 
 
 def test_an_epoch_holds_every_pair_once_between_start_and_end():
-    task, seen = Task(lesson_corpus()), []
+    task, seen = Task(named_corpus("lesson")), []
     for xs, ts, x_lengths, t_lengths in task.batches(16)(np.random.default_rng(0)):
         for x, t, S, T in zip(xs, ts, x_lengths, t_lengths):
             assert (t[0], t[T - 1]) == (START_ID, END_ID) and not x[S:].any() and not t[T:].any()
@@ -136,12 +141,12 @@ def test_another_kind_of_model_is_refused(translator):
 
 def test_a_missing_full_stop_is_added_only_where_the_corpus_has_them():
     finished = Task(Corpus("own", [("I go.", "가"), ("We go.", "가자"), ("Go?", "가?")], [], []))
-    assert finished.source.pieces("i go") == finished.source.pieces("I go.") == ["i", "go", "."]
-    assert finished.source.pieces("go?") == ["go", "?"]
+    assert finished.source.pieces("i go") == finished.source.pieces("I go.") == ["▁i", "▁go", "▁."]
+    assert finished.source.pieces("go?") == ["▁go", "▁?"]
     assert finished.source.pieces(" ") == []
-    assert finished.target.pieces("가") == ["가"]
+    assert finished.target.decode(finished.target.encode("가")) == "가"
     mixed = Task(Corpus("own", [("I go.", "가"), ("We go.", "가자"), ("go", "가")], [], []))
-    assert mixed.source.pieces("go") == ["go"]
+    assert mixed.source.pieces("go") == ["▁go"]
 
 
 def test_long_sentences_get_smaller_batches_and_none_is_lost():
