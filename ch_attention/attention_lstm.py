@@ -1,34 +1,34 @@
-"""The loop of Bahdanau's decoder: attend, then let the context enter the cell."""
+"""`TimeAttentionCell` for the LSTM and additive attention, made fast as `TimeLSTM` is.
+
+The keys, x Wx and the large weights' gradients do not depend on the order of the steps, so each
+is one product before or after the loop. The numbers are the same.
+"""
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.core.arrays import Array, Rng, as_rng, init_weight
-from common.core.checks import check_lengths, check_shape
+from ch_attention.attention_cell import TimeAttentionCell
+from common.core.arrays import Array, Rng, as_rng, as_rows, init_weight
+from common.core.checks import check_shape
 from common.decoding import State
-from common.layers import LSTM, AdditiveAttention, Layer
-from common.layers.lstm import lstm_gates, lstm_gates_backward, lstm_slopes
-from common.layers.packing import Packing
-from common.layers.recurrent import back_through
+from common.layers import LSTM, AdditiveAttention
+from common.layers.packing import Steps
+from common.layers.time_lstm import LSTMStep, UnrolledLSTM
 
 
-class AttentionLSTM(Layer):
+class AttentionLSTM(TimeAttentionCell):
     """An LSTM that looks at the source before each step.
 
         context_t = AdditiveAttention(memory, h_(t-1))
         h_t, c_t = the LSTM's gates on x_t Wx + context_t Wc + h_(t-1) Wh + b
 
-    xs: (N, T, D), memory: (N, S, M), h_0: (N, H), mask: (N, S), lengths: (N,), Wc: (M, 4H)
-
-    `forward` returns hs (N, T, H) and contexts (N, T, M), both zero at the padding. Each
-    context needs the state before it, so, unlike `TimeAttention`, this has to be a loop.
+    Wc: (M, 4H), the rows of the cell's input weights that read the context
     """
 
     def __init__(self, cell: LSTM, attention: AdditiveAttention, Wc: Array) -> None:
-        super().__init__(Wc=Wc)
-        check_shape(self, "Wc", Wc, (len(attention.params[0]), 4 * cell.H))
-        self.cell = self.add("cell", cell)
-        self.attention = self.add("attention", attention)
+        super().__init__(cell, attention, Wc=Wc)
+        (Wk, _, _), (_, Wh, _) = attention.params, cell.params
+        check_shape(self, "Wc", Wc, (len(Wk), Wh.shape[1]))
 
     @classmethod
     def create(
@@ -36,69 +36,78 @@ class AttentionLSTM(Layer):
     ) -> "AttentionLSTM":
         """A layer for inputs of width D and a memory of width M, with A attention units."""
         rng = as_rng(rng)
-        cell, attention = (
-            LSTM.create(D, H, rng, dtype),
-            AdditiveAttention.create(M, H, A, rng, dtype),
-        )
+        cell = LSTM.create(D, H, rng, dtype)
+        attention = AdditiveAttention.create(M, H, A, rng, dtype)
         return cls(cell, attention, init_weight(rng, M, 4 * H, dtype=dtype))
 
-    def forward(
-        self, xs: Array, memory: Array, h_0: Array, mask: Array, lengths: Array | None = None
-    ) -> tuple[Array, Array]:
-        xs = self.cell.checked_input(xs, "NTD")
-        N, T, _ = xs.shape
-        packing = Packing(check_lengths(self, lengths, N, T), T)
-        self.attention.begin(packing.sort(memory), packing.sort(mask))
-        x = packing.pack(xs)  # (K, D)
-        a = self.cell.project(x)  # (K, 4H)
+    def unrolled(self, memory: Array, mask: Array, steps: Steps) -> "UnrolledAttentionLSTM":
+        """The loop for one batch."""
+        step = AttentionLSTMStep(self, memory, mask, self.keys(memory))
+        return UnrolledAttentionLSTM(step, steps)
 
-        h = packing.sort(self.cell.checked_state("h_0", h_0, N))
-        c = np.zeros_like(h)
-        hs, h_prev, c_prev, tanh_c = np.empty((4, len(x), self.cell.H), x.dtype)
-        contexts = np.empty((len(x), memory.shape[2]), x.dtype)
-        for now, n in packing.steps:
-            h_prev[now], c_prev[now] = h[:n], c[:n]
-            contexts[now] = self.attention.step(h_prev[now])
-            h, c, tanh_c[now] = self._advance(a[now], contexts[now], h[:n], c[:n])
-            hs[now] = h
-        self.cache = packing, x, a, contexts, h_prev, c_prev, tanh_c
-        return packing.unpack(hs), packing.unpack(contexts)
-
-    def backward(self, dhs: Array, dcontexts: Array) -> tuple[Array, Array, Array]:
-        packing, x, gates, contexts, h_prev, c_prev, tanh_c = self.cache
-        Wc, Wh, dWc, dWh = self.params[0], self.cell.params[1], self.grads[0], self.cell.grads[1]
-        dhs, dcontexts = packing.pack(dhs), packing.pack(dcontexts)
-        da, dh_dc, f = lstm_slopes(gates, c_prev, tanh_c)
-
-        dh, dc = np.zeros((2, packing.N, self.cell.H), x.dtype)
-        self.attention.begin_backward()
-        for t, (now, n) in reversed(list(enumerate(packing.steps))):
-            dc[:n] = lstm_gates_backward(da[now], dh_dc[now], f[now], dhs[now] + dh[:n], dc[:n])
-            dcontext = dcontexts[now] + back_through(Wc, da[now])  # from the output and the cell
-            dquery = self.attention.step_backward(t, dcontext)
-            dh[:n] = back_through(Wh, da[now]) + dquery  # h went to the cell and to the attention
-        dmemory = self.attention.end_backward()
-
-        np.matmul(contexts.T, da, out=dWc)
-        np.matmul(h_prev.T, da, out=dWh)
-        dxs = packing.unpack(self.cell.project_backward(x, da))
-        return dxs, packing.unsort(dmemory), packing.unsort(dh)
+    def keys(self, memory: Array) -> Array:
+        """memory Wk. (N, S, M) -> (N, S, A)"""
+        Wk, _, _ = self.attention.params
+        return (as_rows(memory) @ Wk).reshape(*memory.shape[:2], -1)
 
     def start(self, memory: Array, h_0: Array, mask: Array) -> State:
         """The state before the first `step`."""
-        keys = self.attention.keys(memory)
-        return {"memory": memory, "keys": keys, "mask": mask, "h": h_0, "c": np.zeros_like(h_0)}
+        state = super().start(memory, h_0, mask)
+        state["source"]["keys"] = self.keys(memory)
+        return state
 
     def step(self, state: State, x: Array) -> State:
-        """One turn of the loop, for x (N, D). The new state has "context" and "alignment" too."""
-        h, c = state["h"], state["c"]
-        context, a, _ = self.attention.attend(state["memory"], state["keys"], state["mask"], h)
-        h, c, _ = self._advance(self.cell.project(x), context, h, c)
-        return {**state, "h": h, "c": c, "context": context, "alignment": a}
+        """The state after the input x (N, D). Its "cell" begins with [h, context]."""
+        source, (Wx, _, b) = state["source"], self.cell.params
+        step = AttentionLSTMStep(self, source["memory"], source["mask"], source["keys"])
+        after = step.forward(x @ Wx + b, *state["cell"])
+        return {"source": source, "cell": after, "alignment": self.attention.attention_weight}
 
-    def _advance(self, a: Array, context: Array, h: Array, c: Array) -> tuple[Array, Array, Array]:
-        """Complete a = x Wx + b and turn it into the gates, in place. Returns h, c, tanh(c)."""
-        Wc, Wh = self.params[0], self.cell.params[1]
-        a += context @ Wc
-        a += h @ Wh
-        return lstm_gates(a, c)
+
+class AttentionLSTMStep(LSTMStep):
+    """What stays in the loop: an `AttentionCell` whose input is a_x = x Wx + b."""
+
+    dmemory: Array
+    dkeys: Array
+
+    def __init__(self, layer: AttentionLSTM, memory: Array, mask: Array, keys: Array) -> None:
+        super().__init__(layer.cell)
+        self.attention, self.memory, self.mask, self.keys = layer.attention, memory, mask, keys
+        (self.Wc, *_), (self.dWc, *_) = layer.params, layer.grads
+        _, *self.grads = self.attention.grads  # dWq and dv: the loop sums them
+
+    def forward(self, a_x: Array, out_prev: Array, c_prev: Array) -> tuple[Array, Array]:
+        n, h_prev = len(a_x), out_prev[:, : len(self.Wh)]
+        a = self.attention.weigh(self.keys[:n], h_prev, self.mask[:n])
+        context = self.attention.blend.forward(self.memory[:n], a)
+        h, c = super().forward(a_x + context @ self.Wc, h_prev, c_prev)
+        return np.hstack((h, context)), c
+
+    def backward(self, dout: Array, dc: Array) -> tuple[Array, Array, Array]:
+        n, H = dc.shape
+        da, dh_prev, dc_prev = super().backward(dout[:, :H], dc)
+        dcontext = dout[:, H:] + da @ self.Wc.T
+        dvalues, dweights = self.attention.blend.backward(dcontext)
+        dkeys, dquery = self.attention.weigh_backward(dweights)
+        self.dmemory[:n] += dvalues
+        self.dkeys[:n] += dkeys
+        return da, np.hstack((dh_prev + dquery, np.zeros_like(dcontext))), dc_prev
+
+
+class UnrolledAttentionLSTM(UnrolledLSTM):
+    """The loop over an `AttentionLSTMStep`, with the gradients of Wc and the keys after it."""
+
+    def forward(self, x: Array, state: list[Array]) -> tuple[Array, list[Array]]:
+        outs, last = super().forward(x, state)
+        self.contexts = outs[:, len(self.cell.Wh) :]
+        return outs, last
+
+    def backward(self, dhs: Array, dstate: list[Array]) -> tuple[Array, list[Array]]:
+        step = self.cell
+        (Wk, _, _), (dWk, _, _) = step.attention.params, step.attention.grads
+        step.dmemory, step.dkeys = np.zeros_like(step.memory), np.zeros_like(step.keys)
+        dx, dstate = super().backward(dhs, dstate)
+        step.dWc[...] = self.contexts.T @ self.da
+        dWk[...] = as_rows(step.memory).T @ as_rows(step.dkeys)
+        step.dmemory += (as_rows(step.dkeys) @ Wk.T).reshape(step.memory.shape)
+        return dx, dstate

@@ -9,23 +9,27 @@ import math
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ch_attention.attention_cell import TimeAttentionCell
 from ch_attention.attention_lstm import AttentionLSTM
-from ch_rnn.seq2seq import shifted
+from ch_attention.support.own_attention import new_attention
 from common.base_model import BaseModel
-from common.core.arrays import Array, Rng, as_rng, length_mask
+from common.core.arrays import Array, Rng, as_rng, length_mask, shifted
 from common.core.checks import check_lengths, check_rank
 from common.core.tree import evaluating
 from common.decoding import State
 from common.layers import (
+    LSTM,
+    AdditiveAttention,
     Affine,
     AffineSoftmaxLoss,
+    Bidirectional,
     Dropout,
     Embedding,
     Layer,
     LayerNorm,
     Tanh,
-    TimeBiLSTM,
 )
+from common.layers.cell_choice import CellChoice, cell_class
 
 
 class WordInput(Layer):
@@ -59,25 +63,36 @@ class BidirectionalEncoder(Layer):
         h_0 = tanh(summary W + b)
         memory = hs with attention; without, the summary as its only position
 
-    xs: (N, S) ids, lengths: (N,), memory: (N, S or 1, H), h_0: (N, H)
+    xs: (N, S) ids, lengths: (N,) or None, memory: (N, S or 1, H), h_0: (N, H), mask: (N, S or 1)
     """
 
     def __init__(
-        self, V: int, D: int, H: int, attention: bool, dropout: float, rng: Rng, dtype: DTypeLike
+        self,
+        V: int,
+        D: int,
+        H: int,
+        cell: CellChoice,
+        attention: bool,
+        dropout: float,
+        rng: Rng,
+        dtype: DTypeLike,
     ) -> None:
         super().__init__()
         self.attention = attention
         self.words = self.add("words", WordInput(V, D, dropout, rng, dtype))
-        self.lstm = self.add("lstm", TimeBiLSTM.create(D, H // 2, rng, dtype))
+        self.lstm = self.add("lstm", Bidirectional.of(cell, D, H // 2, rng, dtype))
         self.dropout = self.add("dropout", Dropout(dropout, rng))
         self.bridge = self.add("bridge", Affine.create(H, H, rng, dtype))
         self.tanh = self.add("tanh", Tanh())
 
-    def forward(self, xs: Array, lengths: Array) -> tuple[Array, Array]:
+    def forward(self, xs: Array, lengths: Array | None) -> tuple[Array, Array, Array]:
+        check_rank(self, "xs", xs, "NS")
+        lengths = check_lengths(self, lengths, *np.shape(xs))
         hs = self.lstm.forward(self.words.forward(xs), lengths)
         summary = self.lstm.h
         memory = self.dropout.forward(hs if self.attention else summary[:, None])
-        return memory, self.tanh.forward(self.bridge.forward(summary))
+        h_0 = self.tanh.forward(self.bridge.forward(summary))
+        return memory, h_0, length_mask(lengths, memory.shape[1])
 
     def backward(self, dmemory: Array, dh_0: Array) -> None:
         dsummary = self.bridge.backward(self.tanh.backward(dh_0))
@@ -93,7 +108,7 @@ class Readout(Layer):
 
         y = LayerNorm(Dropout([h, context, word]) W + b)
 
-    h, context: (..., H), word, y: (..., D)
+    out = [h, context]: (..., 2H), word, y: (..., D)
 
     The product with the vocabulary comes next, and costs D V a token instead of (2H + D) V.
     """
@@ -105,13 +120,13 @@ class Readout(Layer):
         self.affine = self.add("affine", Affine.create(2 * H + D, D, rng, dtype))
         self.norm = self.add("norm", LayerNorm.create(D, dtype=dtype))
 
-    def forward(self, h: Array, context: Array, word: Array) -> Array:
-        joined = self.dropout.forward(np.concatenate((h, context, word), axis=-1))
+    def forward(self, out: Array, word: Array) -> Array:
+        joined = self.dropout.forward(np.concatenate((out, word), axis=-1))
         return self.norm.forward(self.affine.forward(joined))
 
     def backward(self, dout: Array) -> list[Array]:
         djoined = self.dropout.backward(self.affine.backward(self.norm.backward(dout)))
-        return np.split(djoined, [self.H, 2 * self.H], axis=-1)
+        return np.split(djoined, [2 * self.H], axis=-1)
 
 
 class BahdanauSeq2seq(BaseModel):
@@ -126,6 +141,7 @@ class BahdanauSeq2seq(BaseModel):
 
     With `attention=False` the memory has one position, the encoder's summary. Its weight is
     always 1, so every step gets the same context, and nothing else about the model changes.
+    `attention` may also be your own class, with the arguments and results of `Attention`.
     """
 
     def __init__(
@@ -135,7 +151,8 @@ class BahdanauSeq2seq(BaseModel):
         hidden_size: int = 256,
         *,
         target_vocab_size: int | None = None,
-        attention: bool = True,
+        cell: CellChoice = "lstm",
+        attention: bool | type = True,
         dropout: float = 0.0,
         smoothing: float = 0.0,
         rng: Rng = None,
@@ -145,10 +162,10 @@ class BahdanauSeq2seq(BaseModel):
         V, D, H, rng = target_vocab_size or vocab_size, wordvec_size, hidden_size, as_rng(rng)
         if H % 2:
             raise ValueError(f"the hidden size must be even, half for each direction, got {H}")
-        encoder = BidirectionalEncoder(vocab_size, D, H, attention, dropout, rng, dtype)
+        encoder = BidirectionalEncoder(vocab_size, D, H, cell, bool(attention), dropout, rng, dtype)
         self.encoder = self.add("encoder", encoder)
         self.words = self.add("words", WordInput(V, D, dropout, rng, dtype))
-        self.decoder = self.add("decoder", AttentionLSTM.create(D, H, H, H // 2, rng, dtype))
+        self.decoder = self.add("decoder", new_decoder(cell, attention, D, H, rng, dtype))
         self.readout = self.add("readout", Readout(D, H, dropout, rng, dtype))
         (E,) = self.words.params
         self.output = self.add("output", AffineSoftmaxLoss(E.T, np.zeros(V, dtype), smoothing))
@@ -157,22 +174,24 @@ class BahdanauSeq2seq(BaseModel):
         self, xs: Array, ts: Array, x_lengths: Array | None = None, t_lengths: Array | None = None
     ) -> float:
         ys, targets = shifted(self, xs, ts, t_lengths)
-        memory, h_0, mask = self._encode(xs, x_lengths)
+        memory, h_0, mask = self.encoder.forward(xs, x_lengths)
         words = self.words.forward(ys)
         steps = None if t_lengths is None else np.maximum(t_lengths, 1) - 1
-        hs, contexts = self.decoder.forward(words, memory, h_0, mask, steps)
-        return self.output.forward(self.readout.forward(hs, contexts, words), targets)
+        outs = self.decoder.forward(words, memory, h_0, mask, steps)  # [h, context] at each step
+        return self.output.forward(self.readout.forward(outs, words), targets)
 
     def backward(self, dout: float = 1) -> None:
-        dhs, dcontexts, dwords_readout = self.readout.backward(self.output.backward(dout))
-        dwords_cell, dmemory, dh_0 = self.decoder.backward(dhs, dcontexts)
+        douts, dwords_readout = self.readout.backward(self.output.backward(dout))
+        dwords_cell, dmemory, dh_0 = self.decoder.backward(douts)
         self.words.backward(dwords_readout + dwords_cell)
         self.encoder.backward(dmemory, dh_0)
 
+    # Decoding: one token at a time, for `common.decoding`.
+
     def start(self, xs: Array, lengths: Array | None = None) -> State:
-        """Encode the source for `common.decoding`."""
+        """Encode the source."""
         with evaluating(self.encoder):
-            return self.decoder.start(*self._encode(xs, lengths))
+            return self.decoder.start(*self.encoder.forward(xs, lengths))
 
     def step(self, state: State, ids: Array) -> tuple[Array, State]:
         """The scores (N, V) of the token after ids (N,), and the next state."""
@@ -180,10 +199,17 @@ class BahdanauSeq2seq(BaseModel):
         state = self.decoder.step(state, word)
         if not self.encoder.attention:
             del state["alignment"]  # one weight of 1, which belongs to no source token
-        return self.output.scores(self.readout.forward(state["h"], state["context"], word)), state
+        return self.output.scores(self.readout.forward(state["cell"][0], word)), state
 
-    def _encode(self, xs: Array, lengths: Array | None) -> tuple[Array, Array, Array]:
-        check_rank(self, "xs", xs, "NS")
-        lengths = check_lengths(self, lengths, *np.shape(xs))
-        memory, h_0 = self.encoder.forward(xs, lengths)
-        return memory, h_0, length_mask(lengths, memory.shape[1])
+
+def new_decoder(
+    cell: CellChoice, attention: bool | type, D: int, H: int, rng: Rng, dtype: DTypeLike
+) -> TimeAttentionCell:
+    """A decoder for words of width D, and a state and a memory of width H."""
+    additive = attention in (True, False, AdditiveAttention)
+    if additive and cell_class(cell) is LSTM:
+        return AttentionLSTM.create(D, H, H, H // 2, rng, dtype)
+    step = cell_class(cell).create(D + H, H, rng, dtype)
+    if additive:
+        return TimeAttentionCell(step, AdditiveAttention.create(H, H, H // 2, rng, dtype))
+    return TimeAttentionCell(step, new_attention(attention, H, rng, dtype))

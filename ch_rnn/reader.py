@@ -70,9 +70,9 @@ class Reader(Layer):
         self.dropout = self.add("dropout", Dropout(dropout, rng))
         self.rnn: Bidirectional | TimeRecurrent
         if bidirectional:
-            self.rnn = self.add("rnn", Bidirectional.of(time_layer(cell), D, H, rng, dtype))
+            self.rnn = self.add("rnn", Bidirectional.of(cell, D, H, rng, dtype))
         else:
-            self.rnn = self.add("rnn", time_layer(cell).create(D, H, rng, dtype))
+            self.rnn = self.add("rnn", time_layer(cell, D, H, rng, dtype))
         self.width = 2 * H if bidirectional else H
 
     def forward(self, xs: Array, lengths: Array | None = None) -> Array:

@@ -10,7 +10,7 @@ from common.base_model import BaseModel
 from common.core.arrays import Array, Rng, as_rng, init_weight
 from common.core.checks import check_positive, name_of
 from common.layers import AffineSoftmaxLoss, Dropout, Embedding
-from common.time_layers import time_layer
+from common.time_layers import CellChoice, time_layer
 
 
 class LanguageModel(BaseModel):
@@ -32,7 +32,7 @@ class LanguageModel(BaseModel):
         wordvec_size: int,
         hidden_size: int,
         num_layers: int = 1,
-        cell: str = "lstm",
+        cell: CellChoice = "lstm",
         dropout_ratio: float = 0.0,
         tied: bool = False,
         rng: Rng = None,
@@ -44,12 +44,13 @@ class LanguageModel(BaseModel):
         if tied and D != H:
             raise ValueError(f"{name_of(self)}: tied weights need equal widths, got {D} and {H}")
 
-        self.embed = self.add("embed", Embedding.create(V, D, rng, dtype))
+        self.embed = self.add("embed", Embedding.create(V, D, rng, dtype, sparse=True))
         self.dropouts = [self.add("dropout0", Dropout(dropout_ratio, rng))]
         self.lstm_layers = []  # the textbook's name, whatever the cell
+        name = cell if isinstance(cell, str) else "cell"
         for i, width in enumerate([D] + [H] * (num_layers - 1), 1):
-            layer = time_layer(cell).create(width, H, rng, dtype, stateful=True)
-            self.lstm_layers.append(self.add(f"{cell}{i}", layer))
+            layer = time_layer(cell, width, H, rng, dtype, stateful=True)
+            self.lstm_layers.append(self.add(f"{name}{i}", layer))
             self.dropouts.append(self.add(f"dropout{i}", Dropout(dropout_ratio, rng)))
         self.lstm_layer = self.lstm_layers[0]
         W = self.embed.params[0].T if tied else init_weight(rng, H, V, dtype=dtype)
@@ -81,18 +82,21 @@ class LanguageModel(BaseModel):
             layer.reset_state()
 
     def get_state(self) -> decoding.State:
-        """What has been read so far: state[layer]["h"] is (N, H), and so is an LSTM's "c"."""
+        """What has been read so far: state["0"]["h"] is the first layer's h, (N, H)."""
         return {
-            str(i): dict(zip("hc", layer.get_state())) for i, layer in enumerate(self.lstm_layers)
+            str(i): dict(zip(layer.state_names, layer.get_state()))
+            for i, layer in enumerate(self.lstm_layers)
         }
 
     def set_state(self, state: decoding.State) -> None:
         """Go back to a state from `get_state`."""
         for layer, arrays in zip(self.lstm_layers, state.values()):
-            layer.set_state(**arrays)
+            layer.set_state(*arrays.values())
+
+    # Decoding: one token at a time, for `common.decoding`.
 
     def start(self, xs: Array, lengths: Array | None = None) -> decoding.State:
-        """The state after the prompts xs (N, T), for `common.decoding`. T may be 0."""
+        """The state after the prompts xs (N, T). T may be 0."""
         self.reset_state()
         hs = self.embed.forward(xs)
         for layer in self.lstm_layers:

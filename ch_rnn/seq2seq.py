@@ -1,36 +1,19 @@
 """Sequence to sequence (Sutskever et al., 2014): one network reads, and another writes."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ch_rnn.support.teacher_forcing import TeacherForcing
+from common import decoding
 from common.base_model import BaseModel
-from common.core.arrays import Array, Rng, as_rng, length_mask
-from common.core.checks import check_lengths, check_rank, name_of
+from common.core.arrays import Array, Rng, as_rng, shifted
+from common.core.checks import check_rank, name_of
 from common.core.tree import evaluating
-from common.decoding import State, generate, greedy
+from common.decoding import State
 from common.layers import Affine, Dropout, Embedding, Layer, SoftmaxWithLoss
-from common.time_layers import time_layer
-
-
-def shifted(owner: object, xs: Array, ts: Array, lengths: Array | None) -> tuple[Array, Array]:
-    """What a decoder is fed and what it should answer, both (N, T - 1), for sources xs.
-
-    ts        <s>  a  b     </s>  <pad>
-    inputs    <s>  a  b     </s>
-    targets   a    b  </s>  -1           the loss ignores -1
-    """
-    check_rank(owner, "ts", ts, "NT")
-    ts = np.asarray(ts)
-    N, T = ts.shape
-    if len(xs) != N:
-        raise ValueError(f"{name_of(owner)}: there are {len(xs)} sources but {N} targets")
-    if T < 2:
-        raise ValueError(f"{name_of(owner)}: a target needs a start token and at least one more")
-    real = length_mask(check_lengths(owner, lengths, N, T), T)
-    return ts[:, :-1], np.where(real[:, 1:], ts[:, 1:], np.full((N, 1), -1))
+from common.time_layers import CellChoice, time_layer
 
 
 class Encoder(Layer):
@@ -40,7 +23,7 @@ class Encoder(Layer):
 
     xs: (N, S) ids, lengths: (N,) or None, h: (N, H)
 
-    `lstm` is a plain RNN or a GRU if `cell` says so.
+    `lstm` holds another cell if `cell` says so.
     """
 
     def __init__(
@@ -48,7 +31,7 @@ class Encoder(Layer):
         vocab_size: int,
         wordvec_size: int,
         hidden_size: int,
-        cell: str = "lstm",
+        cell: CellChoice = "lstm",
         dropout: float = 0.0,
         rng: Rng = None,
         dtype: DTypeLike = np.float32,
@@ -57,59 +40,74 @@ class Encoder(Layer):
         V, D, H, rng = vocab_size, wordvec_size, hidden_size, as_rng(rng)
         self.embed = self.add("embed", Embedding.create(V, D, rng, dtype, scale=1))
         self.dropout = self.add("dropout", Dropout(dropout, rng))
-        self.lstm = self.add("lstm", time_layer(cell).create(D, H, rng, dtype))
+        self.lstm = self.add("lstm", time_layer(cell, D, H, rng, dtype))
 
     def forward(self, xs: Array, lengths: Array | None = None) -> Array:
         check_rank(self, "xs", xs, "NS")
-        self.hs = self.lstm.forward(self.dropout.forward(self.embed.forward(xs)), lengths)
+        words = self.dropout.forward(self.embed.forward(xs))
+        self.hs = self.lstm.forward(words, lengths)
         return self.lstm.h
 
-    def backward(self, dh: Array, dhs: Array | None = None) -> None:
-        """dhs (N, S, H) is for a decoder that also used `hs`, the state at every position."""
-        self.embed.backward(self.dropout.backward(self.lstm.backward(dhs, dh)))
+    def backward(self, dh: Array) -> None:
+        dwords = self.lstm.backward(None, dh)  # only the last state was used
+        self.embed.backward(self.dropout.backward(dwords))
 
 
 class Decoder(Layer):
     """A language model that starts from the encoder's vector.
 
-        hs = LSTM(embed(ys)), starting from h
+        hs = LSTM(embed(xs)), starting from h
         scores = hs W + b
 
-    ys: (N, T) ids, h: (N, H), scores: (N, T, V)
-
-    `carried` is the cell's state after an earlier call, to go on from there instead.
+    xs: (N, T) ids, h: (N, H), scores: (N, T, V)
     """
-
-    # For subclasses: how many more vectors of width H the cell and the output layer are given.
-    cell_extras = output_extras = 0
 
     def __init__(
         self,
         vocab_size: int,
         wordvec_size: int,
         hidden_size: int,
-        cell: str = "lstm",
+        cell: CellChoice = "lstm",
         dropout: float = 0.0,
         rng: Rng = None,
         dtype: DTypeLike = np.float32,
     ) -> None:
         super().__init__()
         V, D, H, rng = vocab_size, wordvec_size, hidden_size, as_rng(rng)
-        lstm = time_layer(cell).create(self.cell_extras * H + D, H, rng, dtype, stateful=True)
         self.embed = self.add("embed", Embedding.create(V, D, rng, dtype, scale=1))
-        self.lstm = self.add("lstm", lstm)
+        self.lstm = self.add("lstm", time_layer(cell, D, H, rng, dtype, stateful=True))
         self.dropout = self.add("dropout", Dropout(dropout, rng))
-        self.affine = self.add("affine", Affine.create(self.output_extras * H + H, V, rng, dtype))
+        self.affine = self.add("affine", Affine.create(H, V, rng, dtype))
 
-    def forward(self, ys: Array, h: Array, carried: Sequence[Array] = ()) -> Array:
-        self.lstm.set_state(*(carried or [h]))
-        hs = self.lstm.forward(self.embed.forward(ys))
+    def forward(self, xs: Array, h: Array) -> Array:
+        self.lstm.set_state(h)
+        hs = self.lstm.forward(self.embed.forward(xs))
         return self.affine.forward(self.dropout.forward(hs))
 
-    def backward(self, dscores: Array) -> Array:
-        dhs = self.dropout.backward(self.affine.backward(dscores))
+    def backward(self, dscore: Array) -> Array:
+        dhs = self.dropout.backward(self.affine.backward(dscore))
         self.embed.backward(self.lstm.backward(dhs))
         return self.lstm.dh
+
+    # Decoding: one token at a time, for `common.decoding`.
+
+    def start(self, h: Array) -> State:
+        """The state before the first token."""
+        return {"cell": self.lstm.start(h)}
+
+    def step(self, state: State, ids: Array) -> tuple[Array, State]:
+        """The scores (N, V) of the token after ids (N,), and the next state."""
+        cell = self.lstm.step(state["cell"], self.embed.forward(ids))
+        return self.affine.forward(cell[0]), {"cell": cell}
+
+    def generate(self, h: Array, start_id: int, sample_size: int) -> list[int]:
+        """The `sample_size` greedy ids after `start_id`, for the encoding h of one input."""
+        if len(h) != 1:
+            raise ValueError(
+                f"{name_of(self)}.generate takes one input, got {len(h)}; "
+                "common.decoding.generate takes a batch"
+            )
+        return decoding.generate(self, self.start(h), [start_id], sample_size)[0].ids
 
 
 class Seq2seq(BaseModel):
@@ -124,8 +122,6 @@ class Seq2seq(BaseModel):
     than its own last guess. Without `target_vocab_size` both sides have `vocab_size` tokens.
     """
 
-    decoder_class: type[Decoder] = Decoder
-
     def __init__(
         self,
         vocab_size: int,
@@ -133,7 +129,7 @@ class Seq2seq(BaseModel):
         hidden_size: int,
         *,
         target_vocab_size: int | None = None,
-        cell: str = "lstm",
+        cell: CellChoice = "lstm",
         dropout: float = 0.0,
         smoothing: float = 0.0,
         teacher_forcing: float = 1.0,
@@ -141,62 +137,38 @@ class Seq2seq(BaseModel):
         dtype: DTypeLike = np.float32,
     ) -> None:
         super().__init__()
-        if not 0 <= teacher_forcing <= 1:
-            raise ValueError(f"{name_of(self)}: teacher_forcing {teacher_forcing} is not in 0 .. 1")
-        self.teacher_forcing, self.rng = teacher_forcing, as_rng(rng)
-        design, V = (wordvec_size, hidden_size, cell, dropout), target_vocab_size or vocab_size
-        self.encoder = self.add("encoder", Encoder(vocab_size, *design, self.rng, dtype))
-        self.decoder = self.add("decoder", self.decoder_class(V, *design, self.rng, dtype))
-        self.loss = self.add("loss", SoftmaxWithLoss(smoothing))
+        V, D, H, rng = target_vocab_size or vocab_size, wordvec_size, hidden_size, as_rng(rng)
+        self.teacher = TeacherForcing(teacher_forcing, rng)
+        self.encoder = self.add("encoder", Encoder(vocab_size, D, H, cell, dropout, rng, dtype))
+        self.decoder: Any = self.add("decoder", Decoder(V, D, H, cell, dropout, rng, dtype))
+        self.softmax = self.add("softmax", SoftmaxWithLoss(smoothing))
 
     def forward(
         self, xs: Array, ts: Array, x_lengths: Array | None = None, t_lengths: Array | None = None
     ) -> float:
         ys, targets = shifted(self, xs, ts, t_lengths)
-        source = self.encode(xs, x_lengths)
-        scores = self.decoder.forward(self.decoder_inputs(ys, source), **source)
-        return self.loss.forward(scores, targets)
+        ys = self.teacher.inputs(self, xs, x_lengths, ys)
+        h = self.encoder.forward(xs, x_lengths)
+        scores = self.decoder.forward(ys, h)
+        return self.softmax.forward(scores, targets)
 
     def backward(self, dout: float = 1) -> None:
-        dh = self.decoder.backward(self.loss.backward(dout))
+        dscores = self.softmax.backward(dout)
+        dh = self.decoder.backward(dscores)
         self.encoder.backward(dh)
 
-    def encode(self, xs: Array, lengths: Array | None = None) -> dict[str, Any]:
-        """All that the decoder is told about the source, by the names of its arguments."""
-        return {"h": self.encoder.forward(xs, lengths)}
+    # Decoding: one token at a time, for `common.decoding`.
 
     def start(self, xs: Array, lengths: Array | None = None) -> State:
-        """Encode the source for `common.decoding`."""
+        """Encode the source."""
         with evaluating(self.encoder):
-            return {"source": self.encode(xs, lengths), "cell": {}}
+            return self.decoder.start(self.encoder.forward(xs, lengths))
 
     def step(self, state: State, ids: Array) -> tuple[Array, State]:
         """The scores (N, V) of the token after ids (N,), and the next state."""
-        ys, carried = np.asarray(ids)[:, None], list(state["cell"].values())
-        scores = self.decoder.forward(ys, carried=carried, **state["source"])
-        return scores[:, 0], {**state, "cell": dict(enumerate(self.decoder.lstm.get_state()))}
+        return self.decoder.step(state, ids)
 
     def generate(self, xs: Array, start_id: int, sample_size: int) -> list[int]:
         """The `sample_size` greedy ids after `start_id`, for one input xs (1, S)."""
-        if len(xs) != 1:
-            raise ValueError(
-                f"{name_of(self)}.generate takes one input, got {len(xs)}; "
-                "common.decoding.generate takes a batch"
-            )
-        return generate(self, self.start(xs), [start_id], sample_size)[0].ids
-
-    def decoder_inputs(self, ys: Array, source: dict[str, Array]) -> Array:
-        """The true tokens ys (N, T), each kept with chance `teacher_forcing`, or else guessed.
-
-        No gradient passes through choosing a token, so the guesses can be made first, and the
-        usual forward and backward passes then take them as given.
-        """
-        if self.teacher_forcing == 1 or not self.training:
-            return ys
-        ys, state = ys.astype(np.intp), {"source": source, "cell": {}}
-        with evaluating(self.decoder):
-            for t in range(1, ys.shape[1]):
-                scores, state = self.step(state, ys[:, t - 1])
-                forced = self.rng.random(len(ys)) < self.teacher_forcing
-                ys[:, t] = np.where(forced, ys[:, t], greedy(scores))
-        return ys
+        with evaluating(self):
+            return self.decoder.generate(self.encoder.forward(xs), start_id, sample_size)

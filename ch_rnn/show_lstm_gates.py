@@ -18,7 +18,7 @@ from ch_rnn.classifier import Classifier
 from ch_rnn.reader import Reader
 from ch_rnn.sentences import PRONOUNS, STORY_WORDS, SWITCH, stories
 from common.core.arrays import Array
-from common.layers.recurrent import split_blocks
+from common.layers.cell import split_gates
 from common.optimizer import Adam
 from common.output.plotting import new_figure, plot_curves, plot_heatmap
 from common.output.printing import format_table
@@ -45,7 +45,7 @@ def train_and_test(
     model = Classifier(Reader(len(STORY_WORDS), D, H, cell, rng=rng), len(PRONOUNS), rng=rng)
     model.reader.embed.params[0] *= 10  # words as loud as the state, so they compete with it
     if cell == "lstm":  # start by keeping the memory and letting little in
-        b_f, _, b_i, _ = split_blocks(model.reader.rnn.params[2], 4)
+        b_f, _, b_i, _ = split_gates(model.reader.rnn.params[2], 4)
         b_f[...], b_i[...] = forget_bias, -forget_bias
     trainer = Trainer(model, Adam(0.02), rng)
     for rows in rng.choice(train, (steps, BATCH_SIZE)):

@@ -22,12 +22,14 @@ from common.layers import (
     TimeLSTM,
     TimeRNN,
 )
-from common.layers.recurrent import TimeRecurrent
+from common.layers.cell_choice import CELLS, CellChoice, time_layer
 
 __all__ = [
+    "CELLS",
     "GRU",
     "LSTM",
     "RNN",
+    "CellChoice",
     "TimeAffine",
     "TimeAttention",
     "TimeBiLSTM",
@@ -42,15 +44,6 @@ __all__ = [
     "sigmoid",
     "time_layer",
 ]
-
-CELLS: dict[str, type[TimeRecurrent]] = {"rnn": TimeRNN, "lstm": TimeLSTM, "gru": TimeGRU}
-
-
-def time_layer(cell: str) -> type[TimeRecurrent]:
-    """The class for "rnn", "lstm" or "gru"."""
-    if cell not in CELLS:
-        raise ValueError(f"the cell must be one of {', '.join(CELLS)}, got {cell!r}")
-    return CELLS[cell]
 
 
 class TimeEmbedding(Embedding):

@@ -8,10 +8,10 @@ from common.layers.bidirectional import Bidirectional, TimeBiLSTM
 from common.layers.dropout import Dropout
 from common.layers.embedding import Embedding
 from common.layers.feed_forward import FeedForward
-from common.layers.gru import GRU, TimeGRU
+from common.layers.gru import GRU
 from common.layers.linear import Affine, MatMul
 from common.layers.losses import AffineSoftmaxLoss, SigmoidWithLoss, SoftmaxWithLoss
-from common.layers.lstm import LSTM, TimeLSTM
+from common.layers.lstm import LSTM
 from common.layers.multi_head import MultiHeadAttention
 from common.layers.normalization import LayerNorm
 from common.layers.positional import (
@@ -20,8 +20,10 @@ from common.layers.positional import (
     PositionalEncoding,
     positional_encoding,
 )
-from common.layers.rnn import RNN, TimeRNN
+from common.layers.recurrent import TimeGRU, TimeRecurrent, TimeRNN
+from common.layers.rnn import RNN
 from common.layers.scaled_attention import ScaledDotProductAttention, causal_mask, padding_mask
+from common.layers.time_lstm import TimeLSTM
 
 __all__ = [
     "AdditiveAttention",
@@ -56,6 +58,7 @@ __all__ = [
     "TimeGRU",
     "TimeLSTM",
     "TimeRNN",
+    "TimeRecurrent",
     "WeightSum",
     "causal_mask",
     "padding_mask",

@@ -3,7 +3,7 @@
 hs holds the encoder's state at each of S source positions, and h is a decoder's state. In a
 mask (N, S), True means "may attend": `length_mask(lengths, S)` hides the padding.
 
-Every function and layer here takes one query a sentence, (N, H), or T at once, (N, T, H).
+Every layer here takes one query a sentence, (N, H), or T at once, (N, T, H). One is T = 1.
 """
 
 import numpy as np
@@ -14,66 +14,30 @@ from common.functions import as_floats, softmax, softmax_backward
 from common.layers.base import Layer
 
 
-def dot_scores(hs: Array, h: Array) -> Array:
-    """e_s = hs_s . h. hs: (N, S, H), h: (N, [T,] H), e: (N, [T,] S)"""
-    return weighted_sum(hs.swapaxes(1, 2), h)
-
-
-def weighted_sum(hs: Array, a: Array) -> Array:
-    """c = sum_s a_s hs_s. hs: (N, S, H), a: (N, [T,] S), c: (N, [T,] H)"""
-    return (_with_steps(a) @ hs).reshape(*a.shape[:-1], hs.shape[2])
-
-
-def outer_sum(a: Array, h: Array) -> Array:
-    """y_s = sum_t a_ts h_t. a: (N, [T,] S), h: (N, [T,] H), y: (N, S, H)
-
-    Every query reads hs_s, so its gradient is this sum over the queries.
-    """
-    return _with_steps(a).swapaxes(1, 2) @ _with_steps(h)
-
-
-def masked_softmax(e: Array, mask: Array | None) -> Array:
-    """Softmax over the positions that `mask` (N, S) allows; the rest get 0. e: (N, [T,] S)"""
-    if mask is not None:
-        e = np.where(mask if e.ndim == 2 else mask[:, None], e, -np.inf)
-    return softmax(e)
-
-
-def check_mask(owner: object, mask: Array | None, hs: Array) -> Array | None:
-    """Return None, or one boolean for each position of hs: (N, S)."""
-    if mask is None:
-        return None
-    mask = np.asarray(mask)
-    if mask.dtype != bool:
-        raise TypeError(
-            f"{name_of(owner)}: the mask must be boolean, True for 'may attend', got "
-            f"{mask.dtype}; length_mask(lengths, S) makes one"
-        )
-    check_shape(owner, "the mask", mask, hs.shape[:2])
-    return mask
-
-
 class AttentionWeight(Layer):
     """Where to look: the better a source state matches the query, the more weight it gets.
 
-        a_s = softmax_s(hs_s . h)
+        e_s = hs_s . h
+        a = softmax(e), over the positions that the mask allows
 
     hs: (N, S, H), h: (N, [T,] H), mask: (N, S) or None, a: (N, [T,] S)
     """
 
     def forward(self, hs: Array, h: Array, mask: Array | None = None) -> Array:
-        hs, h = _checked(self, hs, "h", h, axis=2)
-        a = masked_softmax(dot_scores(hs, h), check_mask(self, mask, hs))
-        self.cache = hs, h, a
-        return a
+        hs, h, queries = check_queries(self, hs, "h", h, axis=2)
+        mask = check_mask(self, mask, hs)
+        e = h @ hs.swapaxes(1, 2)  # (N, T, S)
+        a = softmax(np.where(mask[:, None], e, -np.inf))
+        self.cache = hs, h, a, queries
+        return a.reshape(*queries, hs.shape[1])
 
     def backward(self, da: Array) -> tuple[Array, Array]:
-        hs, h, a = self.cache
-        check_shape(self, "da", da, a.shape)
-        de = softmax_backward(a, check_input(self, da, a, a.shape[-1]))  # 0 wherever a is masked
-        dhs = outer_sum(de, h)
-        dh = weighted_sum(hs, de)
-        return dhs, dh
+        hs, h, a, queries = self.cache
+        da = check_gradient(self, "da", da, queries, a)
+        de = softmax_backward(a, da)  # 0 wherever a is masked
+        dhs = de.swapaxes(1, 2) @ h  # a sum over the queries: each of them read hs_s
+        dh = de @ hs
+        return dhs, dh.reshape(*queries, hs.shape[2])
 
 
 class WeightSum(Layer):
@@ -85,16 +49,17 @@ class WeightSum(Layer):
     """
 
     def forward(self, hs: Array, a: Array) -> Array:
-        self.cache = hs, a = _checked(self, hs, "a", a, axis=1)
-        return weighted_sum(hs, a)
+        hs, a, queries = check_queries(self, hs, "a", a, axis=1)
+        c = a @ hs  # (N, T, H)
+        self.cache = hs, a, c, queries
+        return c.reshape(*queries, hs.shape[2])
 
     def backward(self, dc: Array) -> tuple[Array, Array]:
-        hs, a = self.cache
-        check_shape(self, "dc", dc, (*a.shape[:-1], hs.shape[2]))
-        dc = check_input(self, dc, hs, hs.shape[2])
-        dhs = outer_sum(a, dc)
-        da = dot_scores(hs, dc)
-        return dhs, da
+        hs, a, c, queries = self.cache
+        dc = check_gradient(self, "dc", dc, queries, c)
+        dhs = a.swapaxes(1, 2) @ dc
+        da = dc @ hs.swapaxes(1, 2)
+        return dhs, da.reshape(*queries, hs.shape[1])
 
 
 class Attention(Layer):
@@ -112,8 +77,10 @@ class Attention(Layer):
         self.blend = self.add("blend", WeightSum())
 
     def forward(self, hs: Array, h: Array, mask: Array | None = None) -> Array:
-        self.attention_weight = self.weigh.forward(hs, h, mask)
-        return self.blend.forward(hs, self.attention_weight)
+        a = self.weigh.forward(hs, h, mask)
+        c = self.blend.forward(hs, a)
+        self.attention_weight = a
+        return c
 
     def backward(self, dout: Array) -> tuple[Array, Array]:
         dhs_as_values, da = self.blend.backward(dout)
@@ -139,12 +106,10 @@ class TimeAttention(Attention):
         return list(self.attention_weight.swapaxes(0, 1))
 
 
-def _with_steps(x: Array) -> Array:
-    return x if x.ndim == 3 else x[:, None]
-
-
-def _checked(owner: object, hs: Array, name: str, x: Array, axis: int) -> tuple[Array, Array]:
-    """hs (N, S, H) and x (N, [T,] size) in one precision, where size is that axis of hs."""
+def check_queries(
+    owner: object, hs: Array, name: str, x: Array, axis: int
+) -> tuple[Array, Array, tuple[int, ...]]:
+    """Return hs (N, S, H), x as (N, T, that axis of hs), and x's own leading axes, (N, [T])."""
     check_rank(owner, "hs", hs, "NSH")
     hs, shape = as_floats(hs), np.shape(x)
     N, size = len(hs), hs.shape[axis]
@@ -155,4 +120,25 @@ def _checked(owner: object, hs: Array, name: str, x: Array, axis: int) -> tuple[
         )
     if isinstance(x, np.ndarray) and x.dtype.kind == "f" and x.dtype != hs.dtype:
         raise TypeError(f"{name_of(owner)}: hs is {hs.dtype} but {name} is {x.dtype}")
-    return hs, np.asarray(x, hs.dtype)
+    x = np.asarray(x, hs.dtype)
+    return hs, x if x.ndim == 3 else x[:, None], shape[:-1]
+
+
+def check_gradient(
+    owner: object, name: str, dy: Array, queries: tuple[int, ...], y: Array
+) -> Array:
+    """Return the gradient of y (N, T, size), given with the leading axes `queries`, like y."""
+    check_shape(owner, name, dy, (*queries, y.shape[2]))
+    return check_input(owner, dy, y, y.shape[2]).reshape(y.shape)
+
+
+def check_mask(owner: object, mask: Array | None, hs: Array) -> Array:
+    """Return one boolean for each position of hs: (N, S). None allows them all."""
+    mask = np.ones(hs.shape[:2], bool) if mask is None else np.asarray(mask)
+    if mask.dtype != bool:
+        raise TypeError(
+            f"{name_of(owner)}: the mask must be boolean, True for 'may attend', got "
+            f"{mask.dtype}; length_mask(lengths, S) makes one"
+        )
+    check_shape(owner, "the mask", mask, hs.shape[:2])
+    return mask

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from common.core.arrays import Array, Rng, as_rng
-from common.core.checks import check_shape, name_of
+from common.core.checks import name_of
 from common.layers.base import Layer
-from common.layers.lstm import TimeLSTM
+from common.layers.cell_choice import CellChoice, time_layer
 from common.layers.recurrent import TimeRecurrent
+from common.layers.time_lstm import TimeLSTM
 
 
 class Bidirectional(Layer):
@@ -27,18 +28,19 @@ class Bidirectional(Layer):
         super().__init__()
         if rightward.reverse or not leftward.reverse:
             raise ValueError(f"{name_of(self)}: only the second layer must have reverse=True")
-        check_shape(self, "the second Wx", leftward.params[0], rightward.params[0].shape)
+        if (rightward.D, rightward.H) != (leftward.D, leftward.H):
+            raise ValueError(f"{name_of(self)}: {rightward} and {leftward} differ in size")
         self.rightward = self.add("rightward", rightward)
         self.leftward = self.add("leftward", leftward)
 
     @staticmethod
     def of(
-        cell: type[TimeRecurrent], D: int, H: int, rng: Rng = None, dtype: DTypeLike = np.float32
+        cell: CellChoice, D: int, H: int, rng: Rng = None, dtype: DTypeLike = np.float32
     ) -> "Bidirectional":
-        """Two new layers of the class `cell`, such as `TimeGRU`, each from D inputs to H states."""
+        """Two new layers of a cell, such as "gru" or a class, each from D inputs to H states."""
         rng = as_rng(rng)
         return Bidirectional(
-            cell.create(D, H, rng, dtype), cell.create(D, H, rng, dtype, reverse=True)
+            time_layer(cell, D, H, rng, dtype), time_layer(cell, D, H, rng, dtype, reverse=True)
         )
 
     def forward(self, xs: Array, lengths: Array | None = None) -> Array:

@@ -1,10 +1,13 @@
 """A padded batch without its padding, in the order in which a loop over time reads it."""
 
 from itertools import accumulate
+from typing import TypeAlias
 
 import numpy as np
 
 from common.core.arrays import Array, as_rows
+
+Steps: TypeAlias = list[tuple[slice, int]]  # each step's rows among the K, and their number n
 
 
 class Packing:
@@ -16,12 +19,12 @@ class Packing:
         b1 b2 b3     packs to       b1 a1 c1   b2 a2   b3
         c1 .  .
 
-    So each step is one block of rows, and the sequences still running are always the first n.
+    So each step is one run of rows, and the sequences still running are always the first n.
     Padding is never read: it can change nothing, and it costs nothing.
 
     lengths: (N,). With `reverse`, each sequence is read from its last real token to its first.
 
-    `steps` lists (the step's rows among the K, n), and `order` (N,) is the sorting.
+    `steps` lists each step's rows, and `order` (N,) is the sorting.
     """
 
     def __init__(self, lengths: Array, T: int, reverse: bool = False) -> None:

@@ -1,124 +1,63 @@
-"""What the RNN, the LSTM and the GRU share: their weights, and the work around the time loop."""
+"""A one-step cell as a layer over whole sequences, with the state that it carries."""
 
+import inspect
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.core.arrays import Array, Rng, as_rng, init_weight, sum_rows
-from common.core.checks import check_input, check_lengths, check_rank, check_shape, name_of
+from common.core.arrays import Array, Rng
+from common.core.checks import check_input, check_lengths, check_rank, name_of
+from common.functions import as_floats
 from common.layers.base import Layer
-from common.layers.packing import Packing
+from common.layers.cell import check_states
+from common.layers.gru import GRU
+from common.layers.packing import Packing, Steps
+from common.layers.rnn import RNN
+from common.layers.unrolled import Unrolled, as_list
 
-R = TypeVar("R", bound="Recurrent")
-
-
-def split_blocks(a: Array, k: int) -> list[Array]:
-    """(..., kH) -> k views (..., H), one for each gate."""
-    H = a.shape[-1] // k
-    return [a[..., start : start + H] for start in range(0, k * H, H)]
+R = TypeVar("R", bound="TextbookRecurrent")
 
 
-def back_through(Wh: Array, da: Array) -> Array:
-    """da Wh^T: the gradient that one step sends to the state before it. (N, kH) -> (N, H)
-
-    BLAS rearranges Wh at every call, and for a few rows that costs more than the product. In
-    this order it reads Wh as it lies in memory, which is up to three times as fast.
-    """
-    return (Wh @ da.T).T
-
-
-class Recurrent(Layer):
-    """The weights of a cell with k blocks, side by side so that one product serves them all.
-
-        a = x Wx + h_prev Wh + b
-
-    Wx: (D, kH), Wh: (H, kH), b: (kH,)
-    """
-
-    blocks: tuple[str, ...]  # the name of each block, in order
-
-    def __init__(self, Wx: Array, Wh: Array, b: Array) -> None:
-        super().__init__(Wx=Wx, Wh=Wh, b=b)
-        check_rank(self, "Wh", Wh, "HM")
-        self.H = len(Wh)
-        width = len(self.blocks) * self.H
-        check_shape(self, "Wh", Wh, (self.H, width))
-        check_shape(self, "Wx", Wx, (*Wx.shape[:1], width))
-        check_shape(self, "b", b, (width,))
-
-    @classmethod
-    def create(
-        cls: type[R], D: int, H: int, rng: Rng = None, dtype: DTypeLike = np.float32, **options: Any
-    ) -> R:
-        """A layer from D inputs to H states, with random weights and a zero bias.
-
-        `options`, such as `stateful=True`, go to the constructor.
-        """
-        rng, width = as_rng(rng), len(cls.blocks) * H
-        Wx, Wh = init_weight(rng, D, width, dtype=dtype), init_weight(rng, H, width, dtype=dtype)
-        return cls(Wx, Wh, np.zeros(width, dtype), **options)
-
-    def project(self, x: Array) -> Array:
-        """x Wx + b: the part of a that does not wait for the step before. (K, D) -> (K, kH)"""
-        Wx, _, b = self.params
-        a = x @ Wx
-        a += b
-        return a
-
-    def project_backward(self, x: Array, da: Array) -> Array:
-        """Write dWx and db, and return dx. The products sum over every row, so over time too."""
-        dWx, _, db = self.grads
-        np.matmul(x.T, da, out=dWx)
-        sum_rows(da, out=db)
-        return da @ self.params[0].T
-
-    def checked_input(self, x: Array, axes: str) -> Array:
-        """x as floats, with these axes and the width that Wx needs."""
-        check_rank(self, "the input", x, axes)
-        return check_input(self, x, self.params[0])
-
-    def checked_state(self, name: str, state: Array | float | None, *leading: int) -> Array:
-        """A state or its gradient as floats (*leading, H). None and 0 stand for zeros."""
-        Wh, shape = self.params[1], (*leading, self.H)
-        if state is None or (np.ndim(state) == 0 and state == 0):
-            return np.zeros(shape, Wh.dtype)
-        check_shape(self, name, np.asarray(state), shape)
-        return check_input(self, state, Wh)
-
-
-class TimeRecurrent(Recurrent):
+class TimeRecurrent(Layer):
     """A cell run over whole sequences, with the same weights at every step.
+
+        h_t, ... = cell.forward(x_t, h_(t-1), ...)
 
     xs: (N, T, D), lengths: (N,) or None when nothing is padded, hs: (N, T, H)
 
     hs is zero at the padding. After `forward`, `h` is the state at each sequence's last real
     step; after `backward`, `dh` is the gradient of the state that the sequences started from.
+    A cell's second state is `c`, with `dc`.
 
     stateful:  start from the state that the last call left or `set_state` gave, not from zeros.
                Gradients still stop at the start of the call (truncated BPTT)
     reverse:   read each sequence from its end. hs[:, t] still belongs to xs[:, t]
-
-    Only h_prev Wh has to wait for the step before, so a subclass's loop holds that product and
-    the gates. Every other product is done once, for all steps together.
     """
 
+    h: Any
+    c: Any
+    dh: Any = None
+    dc: Any = None
+
     def __init__(
-        self, Wx: Array, Wh: Array, b: Array, stateful: bool = False, reverse: bool = False
+        self, cell: Any, D: int, H: int, stateful: bool = False, reverse: bool = False
     ) -> None:
-        super().__init__(Wx, Wh, b)
-        self.stateful, self.reverse = stateful, reverse
-        self.h: Any = None
-        self.dh: Any = None
+        super().__init__()
+        self.cell = self.add("cell", cell)
+        self.D, self.H, self.stateful, self.reverse = D, H, stateful, reverse
+        self.reset_state()
 
     def forward(self, xs: Array, lengths: Array | None = None) -> Array:
-        xs = self.checked_input(xs, "NTD")
+        xs = self._checked(xs)
         N, T, _ = xs.shape
         packing = Packing(check_lengths(self, lengths, N, T), T, self.reverse)
-        x = packing.pack(xs)  # (K, D)
-        a = self.project(x)  # (K, kH)
-        hs, kept = self.unroll(packing, a)
-        self.cache = packing, x, a, kept
+        loop = self.unrolled(packing.steps)
+        first = [packing.sort(array) for array in self._first_state(xs)]
+        hs, last = loop.forward(packing.pack(xs), first)
+        self.set_state(*[packing.unsort(array) for array in last])
+        self.cache = packing, loop
         return packing.unpack(hs)
 
     def backward(self, dhs: Array | None, *dlast: Array | None) -> Array:
@@ -126,52 +65,119 @@ class TimeRecurrent(Recurrent):
 
         `dlast` is the gradient of that last state, if it was used: dh, and then an LSTM's dc.
         """
-        packing, x, a, kept = self.cache
-        dhs = packing.pack(self.checked_state("dhs", dhs, packing.N, packing.T))
-        da = self.unroll_backward(packing, a, kept, dhs, *dlast)
-        return packing.unpack(self.project_backward(x, da))
+        packing, loop = self.cache
+        N, T, H = packing.N, packing.T, self.H
+        (dhs,) = check_states(self, (N, T, H), loop.input, dhs=dhs)
+        dstate = check_states(self, (N, H), loop.input, **self._named(dlast, "d"))
+        dx, dfirst = loop.backward(packing.pack(dhs), [packing.sort(array) for array in dstate])
+        vars(self).update(self._named([packing.unsort(array) for array in dfirst], "d"))
+        return packing.unpack(dx)
 
-    def unroll(self, packing: Packing, a: Array) -> tuple[Array, Any]:
-        """The loop over time. It turns a = x Wx + b into the gates, in place.
-
-        Returns hs (K, H), and whatever else `unroll_backward` needs.
-        """
-        raise NotImplementedError
-
-    def unroll_backward(self, packing: Packing, gates: Array, kept: Any, dhs: Array) -> Array:
-        """The loop back through time. It writes dWh and returns da (K, kH)."""
-        raise NotImplementedError
-
-    def first_state(self, packing: Packing, carried: Array | None) -> Array:
-        """The state (N, H) that the loop starts from and may overwrite, in the packing's order."""
-        carried = carried if self.stateful else None
-        if carried is not None and len(carried) != packing.N:
-            raise ValueError(
-                f"{name_of(self)}: the carried state is for a batch of {len(carried)}, but this "
-                f"batch has {packing.N} rows; call reset_state() first"
-            )
-        return packing.sort(self.checked_state("the carried state", carried, packing.N))
-
-    def last_gradient(self, packing: Packing, dlast: Array | None) -> Array:
-        """The gradient (N, H) that the backward loop starts from, in the packing's order."""
-        return packing.sort(self.checked_state("the last state's gradient", dlast, packing.N))
+    def unrolled(self, steps: Steps) -> Unrolled:
+        """The loop for one batch."""
+        return Unrolled(self.cell, steps)
 
     @property
     def gates(self) -> dict[str, Array]:
-        """Each block's value at every step of the last forward pass, by name: (N, T, H)."""
-        if self._cache is None:
+        """The cell's `gates` at every step of the last forward pass, by name: (N, T, H)."""
+        if "cache" not in vars(self):
             raise ValueError(f"{name_of(self)}: there are no gates to read before forward")
-        packing, _, gates, _ = self.cache
-        return dict(zip(self.blocks, split_blocks(packing.unpack(gates), len(self.blocks))))
+        packing, loop = self.cache
+        values: dict[str, list[Array]] = {}
+        for t in range(len(packing.steps)):
+            loop.recall(t)
+            for name, gate in getattr(self.cell, "gates", {}).items():
+                values.setdefault(name, []).append(gate)
+        return {name: packing.unpack(np.vstack(steps)) for name, steps in values.items()}
 
-    def set_state(self, h: Array | None) -> None:
-        """Give a stateful layer the state (N, H) to start from. None means zeros."""
-        self.h = h
+    # The state between calls.
+
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        """The attributes that hold the state: ("h",), or ("h", "c") for an LSTM."""
+        return state_names(type(self.cell))
+
+    def set_state(self, h: Array | None, c: Array | None = None, *others: Array | None) -> None:
+        """Give a stateful layer the state, (N, H) each, to start from. None means zeros."""
+        vars(self).update(self._named([h, c, *others]))
 
     def get_state(self) -> tuple[Array, ...]:
         """The arguments for `set_state` that bring the present state back."""
-        return (self.h,)
+        return tuple(getattr(self, name) for name in self.state_names)
 
     def reset_state(self) -> None:
         """Start the next call from zeros."""
         self.set_state(None)
+
+    # Decoding, a token at a time. The caller holds the state.
+
+    def start(self, h: Array) -> list[Array]:
+        """The state that begins with h (N, H). An LSTM's c is zero."""
+        return [h, *(np.zeros_like(h) for _ in self.state_names[1:])]
+
+    def step(self, state: list[Array], x: Array) -> list[Array]:
+        """The state after one more input x (N, D). Its first array is h."""
+        return as_list(self.cell.forward(x, *state))
+
+    def _checked(self, xs: Array) -> Array:
+        check_rank(self, "the input", xs, "NTD")
+        return check_input(self, xs, next(iter(self.cell.params), as_floats(xs)), self.D)
+
+    def _first_state(self, xs: Array) -> list[Array]:
+        carried = self.get_state() if self.stateful else ()
+        if carried and self.h is not None and len(self.h) != len(xs):
+            raise ValueError(
+                f"{name_of(self)}: the carried state is for a batch of {len(self.h)}, but this "
+                f"batch has {len(xs)} rows; call reset_state() first"
+            )
+        return check_states(self, (len(xs), self.H), xs, **self._named(carried))
+
+    def _named(self, arrays: Any, prefix: str = "") -> dict[str, Any]:
+        """The arrays under the states' names, with None for any that is left out."""
+        names = self.state_names
+        return {prefix + name: array for name, array in zip(names, [*arrays] + [None] * len(names))}
+
+
+@cache
+def state_names(cell: Any) -> tuple[str, ...]:
+    """A name for each state that the `forward` of this class takes after x."""
+    _, *arguments = inspect.signature(cell.forward).parameters.values()
+    plain = [a for a in arguments if a.kind <= a.POSITIONAL_OR_KEYWORD]
+    count = sum(a.default is a.empty or a.default is None for a in plain) - 1
+    if count < 1 or issubclass(cell, TimeRecurrent):
+        raise TypeError(
+            f"{cell.__name__} is no one-step cell: its forward must name x and then each state, "
+            "as in forward(self, x, h_prev) or forward(self, x, h_prev, c_prev)"
+        )
+    return ("h", "c", *(f"state{i}" for i in range(3, count + 1)))[:count]
+
+
+class TextbookRecurrent(TimeRecurrent):
+    """`TimeRecurrent` with the textbook's constructor, which takes the weights of the cell."""
+
+    cell_class: Any
+
+    def __init__(
+        self, Wx: Array, Wh: Array, b: Array, stateful: bool = False, reverse: bool = False
+    ) -> None:
+        super().__init__(self.cell_class(Wx, Wh, b), len(Wx), len(Wh), stateful, reverse)
+        self.names = self.cell.names  # a model calls them lstm.Wx, not lstm.cell.Wx
+
+    @classmethod
+    def create(
+        cls: type[R], D: int, H: int, rng: Rng = None, dtype: DTypeLike = np.float32, **options: Any
+    ) -> R:
+        """A layer from D inputs to H states. `options` are `stateful` and `reverse`."""
+        return cls(*cls.cell_class.create(D, H, rng, dtype).params, **options)
+
+
+class TimeRNN(TextbookRecurrent):
+    """`RNN` over whole sequences: h_t = RNN(x_t, h_(t-1)). xs: (N, T, D), hs: (N, T, H)"""
+
+    cell_class = RNN
+
+
+class TimeGRU(TextbookRecurrent):
+    """`GRU` over whole sequences: h_t = GRU(x_t, h_(t-1)). xs: (N, T, D), hs: (N, T, H)"""
+
+    cell_class = GRU

@@ -1,66 +1,48 @@
-"""The plain recurrent layer (Elman, 1990)."""
+"""The plain recurrent cell (Elman, 1990)."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from common.core.arrays import Array
-from common.layers.packing import Packing
-from common.layers.recurrent import Recurrent, TimeRecurrent, back_through
+from common.core.arrays import Array, Rng
+from common.layers.base import Layer
+from common.layers.cell import cell_weights, check_states, check_step, check_weights
 
 
-class RNN(Recurrent):
+class RNN(Layer):
     """One step: mix the input with the state before.
 
-        h = tanh(x Wx + h_prev Wh + b)
+        a = x Wx + h_prev Wh + b
+        h = tanh(a)
 
     x: (N, D), h_prev, h: (N, H), Wx: (D, H), Wh: (H, H), b: (H,)
     """
 
-    blocks = ("h",)
+    def __init__(self, Wx: Array, Wh: Array, b: Array) -> None:
+        super().__init__(Wx=Wx, Wh=Wh, b=b)
+        check_weights(self, Wx, Wh, b, 1)
+
+    @classmethod
+    def create(cls, D: int, H: int, rng: Rng = None, dtype: DTypeLike = np.float32) -> "RNN":
+        """A cell from D inputs to H states, with random weights and a zero bias."""
+        return cls(*cell_weights(D, H, 1, rng, dtype))
 
     def forward(self, x: Array, h_prev: Array) -> Array:
-        x = self.checked_input(x, "ND")
-        h_prev = self.checked_state("h_prev", h_prev, len(x))
-        h = np.tanh(self.project(x) + h_prev @ self.params[1])
+        Wx, Wh, b = self.params
+        x, h_prev = check_step(self, x, h_prev=h_prev)
+        a = x @ Wx + h_prev @ Wh + b
+        h = np.tanh(a)
         self.cache = x, h_prev, h
         return h
 
     def backward(self, dh_next: Array) -> tuple[Array, Array]:
+        Wx, Wh, b = self.params
+        dWx, dWh, db = self.grads
         x, h_prev, h = self.cache
-        Wh, dWh = self.params[1], self.grads[1]
-        da = self.checked_state("dh_next", dh_next, len(x)) * (1 - h * h)
-        np.matmul(h_prev.T, da, out=dWh)
-        return self.project_backward(x, da), back_through(Wh, da)
-
-
-class TimeRNN(TimeRecurrent):
-    """`RNN` over whole sequences.
-
-        h_t = tanh(x_t Wx + h_(t-1) Wh + b)
-
-    xs: (N, T, D), lengths: (N,) or None, hs: (N, T, H). `TimeRecurrent` explains the state.
-    """
-
-    blocks = RNN.blocks
-
-    def unroll(self, packing: Packing, a: Array) -> tuple[Array, Array]:
-        Wh = self.params[1]
-        h = self.first_state(packing, self.h)
-        h_prev = np.empty_like(a)
-        for now, n in packing.steps:  # a sequence that has ended keeps its row of h
-            h_prev[now] = h[:n]
-            a[now] = h[:n] = np.tanh(a[now] + h[:n] @ Wh)
-        self.h = packing.unsort(h)
-        return a, h_prev
-
-    def unroll_backward(
-        self, packing: Packing, hs: Array, h_prev: Array, dhs: Array, dh_last: Array | None = None
-    ) -> Array:
-        Wh, dWh = self.params[1], self.grads[1]
-        dh = self.last_gradient(packing, dh_last)
-        da = 1 - hs * hs  # tanh's slope, for all steps at once
-        for now, n in reversed(packing.steps):
-            da[now] *= dhs[now] + dh[:n]  # h_t went both to the output and to the next step
-            dh[:n] = back_through(Wh, da[now])
-        self.dh = packing.unsort(dh)
-        np.matmul(h_prev.T, da, out=dWh)
-        return da
+        (dh,) = check_states(self, h.shape, h, dh_next=dh_next)
+        da = dh * (1 - h**2)
+        dWx[...] = x.T @ da
+        dWh[...] = h_prev.T @ da
+        db[...] = da.sum(axis=0)
+        dx = da @ Wx.T
+        dh_prev = da @ Wh.T
+        return dx, dh_prev

@@ -1,16 +1,20 @@
 """Each translator's loss against an independent loop, and the textbook's interface."""
 
+import copy
+
 import numpy as np
 import pytest
 
+from ch_attention.attention_cell import TimeAttentionCell
 from ch_attention.attention_lstm import AttentionLSTM
-from ch_attention.attention_seq2seq import AttentionSeq2seq
+from ch_attention.attention_seq2seq import AttentionDecoder, AttentionEncoder, AttentionSeq2seq
 from ch_attention.bahdanau import BahdanauSeq2seq
-from ch_rnn.peeky_seq2seq import PeekySeq2seq
-from ch_rnn.seq2seq import Seq2seq
+from ch_rnn.peeky_seq2seq import PeekyDecoder, PeekySeq2seq
+from ch_rnn.seq2seq import Decoder, Encoder, Seq2seq
 from common.core.arrays import length_mask
 from common.core.gradients import distinct
 from common.gradcheck import check_gradients
+from common.layers import LSTM
 from tests.ch_attention import naive
 
 V, D, H = 7, 3, 4
@@ -47,11 +51,44 @@ def test_attention_lstm_gradients_with_padding_on_both_sides():
     assert report.ok, report
 
 
+def test_the_fast_attention_lstm_is_the_plain_cell_on_word_and_context():
+    rng, fast = np.random.default_rng(0), shaken(AttentionLSTM.create(D, 5, H, 2, 0, np.float64))
+    Wc, Wx, Wh, b = fast.params[:4]
+    plain = TimeAttentionCell(LSTM(np.vstack((Wx, Wc)), Wh, b), copy.deepcopy(fast.attention))
+    shapes = (3, 4, D), (3, 6, 5), (3, H), (3, 4, H + 5)
+    *inputs, douts = (rng.standard_normal(shape) for shape in shapes)
+    padding = length_mask([6, 2, 4], 6), np.array([2, 0, 4])
+    ours, expected = ([x.forward(*inputs, *padding), *x.backward(douts)] for x in (fast, plain))
+    dWc, dWx, *others = fast.grads
+    for a, b in zip([*ours, np.vstack((dWx, dWc)), *others], expected + plain.grads, strict=True):
+        np.testing.assert_allclose(a, b, atol=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("encoder_class", "decoder_class", "shape"),
+    [
+        (Encoder, Decoder, (1, H)),
+        (Encoder, PeekyDecoder, (1, H)),
+        (AttentionEncoder, AttentionDecoder, (1, len(X), H)),
+    ],
+)
+def test_encoders_and_decoders_have_the_textbooks_signatures(encoder_class, decoder_class, shape):
+    encoder, decoder = encoder_class(V, D, H), decoder_class(V, D, H)
+    encoded = encoder.forward(xs=X[None])
+    name = "enc_hs" if decoder_class is AttentionDecoder else "h"
+    score = decoder.forward(xs=T[None], **{name: encoded})
+    dencoded = decoder.backward(dscore=score)
+    assert score.shape == (1, len(T), V) and encoded.shape == dencoded.shape == shape
+    assert encoder.backward(dencoded) is None and all(grad.any() for grad in encoder.grads)
+    assert len(decoder.generate(start_id=0, sample_size=4, **{name: encoded})) == 4
+    assert check_gradients(decoder, T[None], encoded).ok
+
+
 @pytest.mark.parametrize("kind", TEXTBOOK)
 def test_generate_returns_the_greedy_ids_without_the_start(kind):
     model = shaken(TEXTBOOK[kind](V, D, H, rng=0))
     ids = model.generate(X[None], 0, 6)
-    scores = model.decoder.forward(np.array([[0, *ids[:-1]]]), **model.encode(X[None]))
+    scores = model.decoder.forward(np.array([[0, *ids[:-1]]]), model.encoder.forward(X[None]))
     assert ids == scores[0].argmax(axis=1).tolist() and len(ids) == 6
     with pytest.raises(ValueError, match="takes one input, got 2"):
         model.generate(np.array([X, X]), 0, 6)

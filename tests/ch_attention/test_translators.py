@@ -13,6 +13,7 @@ from common.core.gradients import remove_duplicate
 from common.decoding import beam_search, generate
 from common.functions import log_softmax
 from common.gradcheck import check_gradients
+from tests.common.own_layers import DelayedRNN, GeneralAttention, PeepholeLSTM
 
 MODELS = {
     "plain": Seq2seq,
@@ -22,6 +23,11 @@ MODELS = {
     "dot": AttentionSeq2seq,
     "additive": BahdanauSeq2seq,
     "none": partial(BahdanauSeq2seq, attention=False),
+    "plain peepholes": partial(Seq2seq, cell=PeepholeLSTM),
+    "peeky three states": partial(PeekySeq2seq, cell=DelayedRNN),
+    "dot own": partial(AttentionSeq2seq, cell="gru", attention=GeneralAttention),
+    "additive own": partial(BahdanauSeq2seq, cell=PeepholeLSTM, attention=GeneralAttention),
+    "additive gru": partial(BahdanauSeq2seq, cell="gru"),
 }
 XS = np.random.default_rng(0).integers(0, 7, (3, 5))
 TS = np.random.default_rng(1).integers(0, 9, (3, 5))
@@ -73,9 +79,9 @@ def test_a_state_can_be_stepped_twice(make):
 @pytest.mark.parametrize("search", [generate, partial(beam_search, beam_size=3)])
 def test_a_sentence_translates_the_same_alone_or_in_a_batch(make, search):
     model = make(dropout=0.5)
-    together = search(model, model.start(XS, X_LENGTHS), TS[:, 0], 6, 3)
+    together = search(model, model.start(XS, X_LENGTHS), TS[:, 0], 6, 3, alignment=True)
     for x, length, start_id, in_batch in zip(XS, X_LENGTHS, TS[:, 0], together):
-        (alone,) = search(model, model.start(x[None, :length]), [start_id], 6, 3)
+        (alone,) = search(model, model.start(x[None, :length]), [start_id], 6, 3, alignment=True)
         assert alone.ids == in_batch.ids
         if alone.alignment is not None:
             np.testing.assert_allclose(in_batch.alignment[:, :length], alone.alignment)
@@ -86,8 +92,8 @@ def test_a_sentence_translates_the_same_alone_or_in_a_batch(make, search):
 @pytest.mark.parametrize("name", MODELS)
 def test_only_attention_gives_an_alignment(name):
     model = MODELS[name](9, 3, 4, rng=0)
-    (output,) = generate(model, model.start(XS[:1]), [0], 2)
-    assert (output.alignment is not None) == (name in ("dot", "additive"))
+    (output,) = generate(model, model.start(XS[:1]), [0], 2, alignment=True)
+    assert (output.alignment is not None) == name.startswith(("dot", "additive"))
 
 
 def test_float32_stays_and_backward_repeats(make):

@@ -13,7 +13,7 @@ XS, TS = np.random.default_rng(0).integers(0, 50, (2, 40, 8))
 def fed(ratio, training=True):
     model = Seq2seq(50, 4, 6, teacher_forcing=ratio, rng=0)
     model.train(training)
-    return model, model.decoder_inputs(TS, model.encode(XS))
+    return model, model.teacher.inputs(model, XS, None, TS)
 
 
 def test_forcing_feeds_the_truth_at_every_step():

@@ -7,9 +7,21 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from common.gradcheck import check_gradients
-from common.layers import GRU, LSTM, RNN, Bidirectional, TimeBiLSTM, TimeGRU, TimeLSTM, TimeRNN
+from common.layers import (
+    GRU,
+    LSTM,
+    RNN,
+    Affine,
+    Bidirectional,
+    TimeBiLSTM,
+    TimeGRU,
+    TimeLSTM,
+    TimeRecurrent,
+    TimeRNN,
+)
 from common.layers.packing import Packing
 from common.time_layers import time_layer
+from tests.common.own_layers import DelayedRNN, PeepholeLSTM
 
 N, T, D, H = 4, 5, 3, 2
 LENGTHS = np.array([3, 5, 0, 1])
@@ -19,6 +31,10 @@ SEQUENCE_LAYERS = {
     "reversed TimeLSTM": lambda dtype: TimeLSTM.create(D, H, 0, dtype, reverse=True),
     "two TimeRNN": lambda dtype: Bidirectional.of(TimeRNN, D, H, 0, dtype),
     "two TimeGRU": lambda dtype: Bidirectional.of(TimeGRU, D, H, 0, dtype),
+    "peepholes": lambda dtype: time_layer(PeepholeLSTM, D, H, 0, dtype),
+    "reversed peepholes": lambda dtype: time_layer(PeepholeLSTM, D, H, 0, dtype, reverse=True),
+    "two with peepholes": lambda dtype: Bidirectional.of(PeepholeLSTM, D, H, 0, dtype),
+    "sublayers and three states": lambda dtype: time_layer(DelayedRNN, D, H, 0, dtype),
 }
 each_cell = pytest.mark.parametrize("cell", CELLS)
 each_layer = pytest.mark.parametrize("name", SEQUENCE_LAYERS)
@@ -29,7 +45,7 @@ def normal(*shape, seed=1):
 
 
 def with_biases(layer):
-    for i, b in enumerate(layer.params[2::3]):
+    for i, b in enumerate(W for W in layer.params if W.ndim == 1):
         b[...] = normal(len(b), seed=i)
     return layer
 
@@ -246,11 +262,75 @@ def test_mistakes_name_the_layer_and_the_cause(cell):
     layer.forward(xs)
     refused(layer.backward, normal(N, T, D), cause="dhs has shape")
     refused(layer.forward, xs[:2], cause="batch of 4.*2 rows.*reset_state")
-    refused(cell, layer.params[0], normal(H, 7), layer.params[2], cause="Wh has shape")
+    with pytest.raises(ValueError, match=f"{CELLS[cell].__name__}: Wh has shape"):
+        cell(layer.params[0], normal(H, 7), layer.params[2])
+
+
+def results(layer):
+    hs = layer.forward(normal(N, T, D), LENGTHS)
+    dxs = layer.backward(normal(N, T, H), normal(N, H), normal(N, H, seed=2))
+    return hs, dxs, layer.h, layer.c, layer.dh, layer.dc, *layer.grads[:3]
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_the_fast_lstm_is_the_plain_one_and_so_are_shut_peepholes(reverse):
+    fast = with_biases(TimeLSTM.create(D, H, 0, np.float64, reverse=reverse))
+    for cell in LSTM(*fast.params), PeepholeLSTM(*fast.params, *np.zeros((3, H))):
+        for a, b in zip(results(fast), results(TimeRecurrent(cell, D, H, reverse=reverse))):
+            assert_allclose(a, b, atol=1e-14)
+
+
+def test_a_cell_put_in_the_lstms_place_is_the_one_that_runs():
+    layer, cell = build("TimeLSTM"), PeepholeLSTM.create(D, H, 0, np.float64)
+    layer.cell = cell
+    assert len(layer.params) == 6
+    for a, b in zip(results(layer), results(build("TimeLSTM"))):
+        assert not np.allclose(a, b)
+    assert_array_equal(results(layer)[0], results(TimeRecurrent(cell, D, H))[0])
+
+
+def test_every_state_of_a_learners_cell_is_carried_and_can_be_stepped():
+    layer, xs = time_layer(DelayedRNN, D, H, 0, np.float64, stateful=True), normal(N, T, D)
+    whole, state = layer.forward(xs), layer.start(np.zeros((N, H)))
+    layer.reset_state()
+    for t in range(T):
+        state = layer.step(state, xs[:, t])
+        assert_allclose(state[0], whole[:, t])
+        assert_allclose(layer.forward(xs[:, t : t + 1])[:, 0], whole[:, t])
+    assert_allclose(layer.get_state(), state)
+
+
+class RunningSum:
+    params = grads = ()
+
+    def forward(self, x, h_prev):
+        return h_prev + x
+
+    def backward(self, dh):
+        return dh, dh
+
+
+def test_a_cell_needs_no_weights():
+    layer, xs = TimeRecurrent(RunningSum(), D, D), normal(N, T, D)
+    assert_allclose(layer.forward(xs), xs.cumsum(axis=1))
+    assert check_gradients(layer, xs, LENGTHS).ok
+
+
+def test_a_cell_that_forgets_a_state_is_named():
+    class Forgetful(RunningSum):
+        def forward(self, x, h_prev, c_prev):
+            return h_prev + x
+
+    with pytest.raises(ValueError, match=r"Forgetful takes 2 state\(s\), but gave back 1"):
+        TimeRecurrent(Forgetful(), D, D).forward(normal(N, T, D))
 
 
 def test_wrong_ways_to_choose_layers():
     with pytest.raises(ValueError, match="rnn, lstm, gru"):
-        time_layer("LSTM")
+        time_layer("LSTM", D, H)
+    with pytest.raises(ValueError, match=r"create\(D, H, rng, dtype\), got .*RunningSum"):
+        time_layer(RunningSum, D, H)
+    with pytest.raises(TypeError, match="Affine is no one-step cell"):
+        time_layer(Affine, D, H)
     with pytest.raises(ValueError, match="reverse=True"):
         Bidirectional(TimeRNN.create(D, H), TimeRNN.create(D, H))

@@ -1,0 +1,1 @@
+"""What the models and scripts of this chapter lean on."""
