@@ -18,10 +18,18 @@ MAX_WORD_BYTES = 10_000
 _HEADER = re.compile(r"\s*([0-9]+)[ \t]+([0-9]+)\s*")
 _ENTRY = re.compile(r"[ \t]*([^ \t]*)[ \t]*")  # never `split()`: a word may hold U+00A0
 _UNDECODED = re.compile("[\udc80-\udcff]")  # how "surrogateescape" marks bytes that are not text
-_OTHER_FILES = {
-    b"\xba\x16\x4f\x2f": "a fastText model; use the .vec file that comes with it",
-    b"\x80\x04\x95": "a pickle, as gensim's `save` writes; export it with `save_word2vec_format`",
-    b"\x1f\x8b": "gzipped; unpack it, or add .gz to its name",
+_OTHER_FILES = {  # by a pattern for their first bytes
+    # Old fastText models have no signature. They start with eight small settings, as int32.
+    rb"\xba\x16\x4f\x2f|(..\0\0){6}([\1-\4]\0\0\0){2}": (
+        "a fastText model; use the .vec file that comes with it"
+    ),
+    rb"\x80[\2-\5]": "a pickle, as gensim's `save` writes; export it with `save_word2vec_format`",
+    rb"\x93NUMPY": "a NumPy array, which has no words; use WordVectors(words, np.load(path))",
+    # The eighth byte of a float64 of moderate size is one of these.
+    rb"(.{7}[\x3e-\x40\xbe-\xc0]){6}": (
+        "numbers without words, as GloVe's binary output is; use the .txt file of that run"
+    ),
+    rb"\x1f\x8b": "gzipped; unpack it, or add .gz to its name",
 }
 
 
@@ -39,12 +47,14 @@ def open_entries(
 ) -> tuple[int | None, int, Iterator[Block]]:
     """The number of entries that the header promises, their width D, and the entries."""
     with open_bytes(path) as file:
-        start = file.readline(100)
+        start = file.read(4096)
+    first_line, _, rest = start.partition(b"\n")
+    header = _HEADER.fullmatch(first_line[:100].decode("latin-1"))
+    if header is None:
         _refuse_other_files(path, start)
-        header = _HEADER.fullmatch(start.decode("latin-1"))
-        if header and _is_binary(file.read(4096), int(header[2])):
-            D = _check_width(path, int(header[2]))
-            return int(header[1]), D, _binary_blocks(path, D, encoding, limit)
+    elif _is_binary(rest, int(header[2])):
+        D = _check_width(path, int(header[2]))
+        return int(header[1]), D, _binary_blocks(path, D, encoding, limit)
 
     lines: Iterator[str] = (
         line for line in read_lines(path, encoding, "surrogateescape") if line.strip(" \t")
@@ -70,7 +80,7 @@ def _refuse_other_files(path: Path, start: bytes) -> None:
     if path.suffix.lower() == ".npz":
         raise ValueError(f"{path} is a model; the word vectors of a run are in its vectors.bin")
     for first_bytes, what in _OTHER_FILES.items():
-        if start.startswith(first_bytes):
+        if re.match(first_bytes, start, re.DOTALL):
             raise ValueError(f"{path} is {what}")
 
 

@@ -7,9 +7,8 @@ import pytest
 
 from common.vectors import possible_pieces, split_token
 
-ENTRIES = set(
-    "baker owned well-known well did n't kim chi 3 14 tv 영 영화 영화관 에서 도 東京 に ภาษา ไทย".split()
-)
+ENTRIES = {"baker", "owned", "well-known", "well", "did", "n't", "kim", "chi", "3", "14", "tv"}
+ENTRIES |= {"영", "영화", "영화관", "에서", "도", "東京", "に", "ภาษา", "ไทย"}
 
 
 @pytest.mark.parametrize(

@@ -118,6 +118,10 @@ def test_a_damaged_entry_is_named_and_can_be_passed_over(content, message, capsy
         (GLOVE.replace(" ", ","), "v", "not commas"),
         (pickle.dumps({"cat": 1}, 4), "v.model", "save_word2vec_format"),
         (struct.pack("<2i", 793712314, 12), "cc.ko.300.bin", "fastText model"),
+        (pickle.dumps({"cat": 1}, 2), "gensim3.model", "pickle.*save_word2vec_format"),
+        (struct.pack("<9i", 10, 5, 5, 5, 5, 1, 2, 2, 2_000_000), "old.bin", "fastText model"),
+        (np.random.default_rng(0).normal(size=40).tobytes(), "vectors.bin", "GloVe's binary"),
+        (b"\x93NUMPY\1\0", "v.model.vectors.npy", "NumPy array"),
         (b"PK", "model.npz", "vectors.bin"),
     ],
     ids=lambda value: "content" if isinstance(value, bytes) else None,
@@ -125,6 +129,11 @@ def test_a_damaged_entry_is_named_and_can_be_passed_over(content, message, capsy
 def test_other_files_get_one_clear_line(content, name, message):
     with pytest.raises(ValueError, match=message):
         load(content, name)
+
+
+def test_a_runs_folder_stands_for_its_vectors():
+    write(TEXT, "run/vectors.bin")
+    assert WordVectors.load("run").matrix.tolist() == ROWS
 
 
 def test_a_zip_as_downloaded_is_called_an_archive():
