@@ -1,6 +1,7 @@
 """The textbook's helpers, under its names. For real text see `Vocabulary` and `WordVectors`."""
 
 from collections.abc import Mapping
+from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -139,9 +140,8 @@ def most_similar(
 ) -> None:
     """Print the `top` words with the highest cosine to `query`. word_matrix: (V, D)"""
     if _all_known([query], word_to_id):
-        _print_ranking(
-            f"[query] {query}", _vectors(id_to_word, word_matrix).most_similar(query, top)
-        )
+        vectors = WordVectors([id_to_word[i] for i in range(len(id_to_word))], word_matrix)
+        _print_ranking(f"[query] {query}", vectors.most_similar(query, top))
 
 
 def analogy(
@@ -154,23 +154,24 @@ def analogy(
     top: int = 5,
     answer: str | None = None,
 ) -> None:
-    """Print the best endings of a : b = c : ?, as `WordVectors.analogy` ranks them.
+    """Print the best endings of a : b = c : ?, as the textbook ranks them, without the inputs.
 
-    With an expected `answer`, also print its cosine.
+        score = word_matrix q / |q|,  q = b - a + c
+
+    The rows keep their lengths, which favours long vectors; `WordVectors.analogy` uses the cosine.
+    With an expected `answer`, also print its score.
     """
     if not _all_known([a, b, c] if answer is None else [a, b, c, answer], word_to_id):
         return
-    vectors = _vectors(id_to_word, word_matrix)
-    _print_ranking(f"[analogy] {a}:{b} = {c}:?", vectors.analogy(a, b, c, top))
+    check_positive("analogy", top=top)
+    W, inputs = as_floats(word_matrix), [word_to_id[word] for word in (a, b, c)]
+    a_vec, b_vec, c_vec = W[inputs]
+    scores = W @ normalize(b_vec - a_vec + c_vec)
+    best = (i for i in np.argsort(-scores).tolist() if i not in inputs and not np.isnan(scores[i]))
+    ranking = [(id_to_word[i], float(scores[i])) for i in islice(best, top)]
+    _print_ranking(f"[analogy] {a}:{b} = {c}:?", ranking)
     if answer is not None:
-        query = vectors.analogy_query(np.array([vectors.row(word) for word in (a, b, c)]))
-        print(f"==> {answer}: {cos_similarity(vectors[answer], query):.4f}")
-
-
-def _vectors(id_to_word: Mapping[int, str], word_matrix: Array) -> WordVectors:
-    view = as_floats(word_matrix).view()
-    view.flags.writeable = False  # it is used only once, so it needs no copy
-    return WordVectors([id_to_word[i] for i in range(len(id_to_word))], view)
+        print(f"==> {answer}: {scores[word_to_id[answer]]:.4f}")
 
 
 def _all_known(words: list[str], word_to_id: Mapping[str, int]) -> bool:
@@ -181,7 +182,7 @@ def _all_known(words: list[str], word_to_id: Mapping[str, int]) -> bool:
 
 
 def _print_ranking(title: str, ranking: Ranking) -> None:
-    print(f"\n{title}", *(f" {word}: {cosine:.4f}" for word, cosine in ranking), sep="\n")
+    print(f"\n{title}", *(f" {word}: {score:.4f}" for word, score in ranking), sep="\n")
 
 
 def _check_size(owner: str, rows: int, V: int, remedy: str) -> None:

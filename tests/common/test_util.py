@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from common import util
+from common.vectors import WordVectors
 
 CORPUS, WORD_TO_ID, ID_TO_WORD = util.preprocess("You say goodbye and I say hello.")
 
@@ -69,12 +70,15 @@ def test_most_similar_prints_the_ranking(capsys):
     )
 
 
-def test_analogy_ranks_by_cosine_and_leaves_the_matrix_alone(capsys):
+def test_analogy_ranks_by_the_textbooks_dot_product_and_leaves_the_matrix_alone(capsys):
     words = dict(enumerate(["man", "woman", "king", "queen", "giant"]))
     matrix = np.array([[1, 0, 0], [0, 1, 0], [1, 0, 1], [0, 0.1, 0.1], [50, 90, 0]])
     before, ids = matrix.copy(), {word: i for i, word in words.items()}
     util.analogy("man", "king", "woman", ids, words, matrix, top=1, answer="queen")
-    assert capsys.readouterr().out.splitlines()[2:] == [" queen: 0.9586", "==> queen: 0.9586"]
+    # The query is (0, 1, 1) / sqrt(2).
+    assert capsys.readouterr().out.splitlines()[2:] == [" giant: 63.6396", "==> queen: 0.1414"]
+    by_cosine = WordVectors(ids, matrix).analogy("man", "king", "woman", top=1)
+    assert by_cosine == [("queen", pytest.approx(0.9586, abs=1e-4))]
     assert np.array_equal(matrix, before) and matrix.flags.writeable
 
 
