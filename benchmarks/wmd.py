@@ -16,8 +16,8 @@ from common.datasets import fetch
 from common.tables import read_labelled
 from common.vectors import WordVectors
 from wmd import STOP_WORDS, DocumentIndex, word_movers_distance
-from wmd.bags import is_ignored, tokens_of
 from wmd.knn import MOST_NEIGHBOURS
+from wmd.support.bags import is_ignored, tokens_of
 
 Tokens = list[str]
 

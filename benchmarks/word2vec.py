@@ -12,9 +12,9 @@ from statistics import mean
 
 from benchmarks.harness import ROOT, Job, Row, command
 from ch03_word2vec import learn_vectors
-from ch03_word2vec.corpus import public_sentences
-from ch03_word2vec.evaluation_files import read_scored_pairs
-from ch03_word2vec.quality import similarity_score
+from ch03_word2vec.support.evaluation_files import read_scored_pairs
+from ch03_word2vec.support.quality import similarity_score
+from ch03_word2vec.support.texts import public_lines
 from common.datasets import fetch
 from common.vectors import WordVectors
 
@@ -34,7 +34,7 @@ model.wv.save_word2vec_format("vectors.bin", binary=True)
 @cache
 def text(corpora: tuple[str, ...] = ("brown", "ptb")) -> list[list[str]]:
     """The sentences of these corpora: by default 2.05 million words."""
-    return [sentence for name in corpora for sentence in public_sentences(name)]
+    return [line.lower().split() for name in corpora for line in public_lines(name)]
 
 
 def gensim_vectors(sentences: list[list[str]], model: str, seed: int) -> WordVectors:
@@ -68,7 +68,7 @@ def training_rows(model: str, seed: int) -> list[Row]:
         return Job(lambda: command(*arguments), lambda _: outcome(WordVectors.load("vectors.bin")))
 
     ours = ROOT / "ch03_word2vec" / f"train_{model.replace('-', '_')}.py"
-    flags = f"--text text.txt --tokenizer spaces --seed {seed} --out . --overwrite".split()
+    flags = f"--text text.txt --unit spaces --seed {seed} --out . --overwrite".split()
     shared = {"peer_name": PEER, "agree": as_good, "rounds": 3}
     return [
         Row(

@@ -4,9 +4,9 @@ import numpy as np
 
 from benchmarks.word2vec import NAMES, gensim_vectors, outcome, text
 from ch03_word2vec import learn_vectors
-from ch03_word2vec.corpus import CORPORA
-from ch03_word2vec.evaluation_files import read_questions
-from ch03_word2vec.quality import analogy_score
+from ch03_word2vec.support.evaluation_files import read_questions
+from ch03_word2vec.support.quality import analogy_score
+from ch03_word2vec.support.texts import TOKENISED
 from common.datasets import fetch
 from common.scripts.cli import positive_int, run_script, script_parser
 
@@ -15,7 +15,7 @@ def main(argv: list[str] | None = None) -> None:
     """Print a Markdown row for each model and library: the mean and the standard deviation."""
     example = "python -m benchmarks.word2vec_quality --data brown"
     parser = script_parser(__doc__, example, saves=False, reads=False)
-    parser.add_argument("--data", nargs="+", choices=CORPORA, default=["brown", "ptb"])
+    parser.add_argument("--data", nargs="+", choices=TOKENISED, default=["brown", "ptb"])
     parser.add_argument("--runs", type=positive_int, default=3, help="seeds, from --seed upward")
     args = parser.parse_args(argv)
 

@@ -1,26 +1,54 @@
-"""CBOW for a real corpus: rows are looked up, and the softmax is sampled."""
+"""CBOW for a large vocabulary: rows are looked up, and the softmax is sampled."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from ch03_word2vec.negative_sampling import as_columns
-from ch03_word2vec.sampled_model import SampledModel
-from common.core.arrays import Array
+from ch03_word2vec.negative_sampling import NegativeSamplingLoss
+from common.base_model import BaseModel
+from common.core.arrays import Array, Rng, as_rng, init_weight
+from common.core.checks import check_positive, check_shape
+from common.layers import Embedding
 
 
-class CBOW(SampledModel):
-    """Predict a word from the weighted mean of its neighbours.
+class CBOW(BaseModel):
+    """Predict a word from the mean of its C = 2 window_size neighbours.
 
-        h = sum_c weight_c W_in[contexts_c] / sum_c weight_c
+        h = mean_c W_in[contexts_c]
         loss = -log sigmoid(h . W_out[target]) - sum_n log sigmoid(-h . W_out[n])
 
-    The n are random words. Arguments and shapes are those of `SampledModel`.
-    A word without neighbours has h = 0, and so no gradient.
+    contexts: (N, C) ids, target: (N,) ids, W_in and W_out: (V, H)
+
+    The n are `sample_size` random words of `corpus`. The rows of W_in are the word vectors.
     """
 
-    def forward(self, contexts: Array, target: Array, weights: Array | None = None) -> float:
-        weights = self.neighbour_weights(contexts, target, weights)
-        total = np.einsum("nbs->nb", weights)[:, :, None]
-        mean = weights / np.where(total > 0, total, 1)
-        own_word = np.eye(mean.shape[1])  # the b-th mean predicts the b-th target
-        vectors = self.in_layer.forward(contexts)
-        return self.ns_loss.forward(vectors, as_columns(target), own_word, pool=mean)
+    def __init__(
+        self,
+        vocab_size: int,
+        hidden_size: int,
+        window_size: int,
+        corpus: Array,
+        sample_size: int = 5,
+        rng: Rng = None,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        super().__init__()
+        check_positive(self, window_size=window_size)
+        V, H, rng = vocab_size, hidden_size, as_rng(rng)
+        W_in = init_weight(rng, V, H, scale=0.01, dtype=dtype)
+        W_out = init_weight(rng, V, H, scale=0.01, dtype=dtype)
+
+        # Sparse gradients list only the rows that a batch touched.
+        self.in_layer = self.add("in_layer", Embedding(W_in, sparse=True))
+        loss = NegativeSamplingLoss(W_out, corpus, sample_size=sample_size, rng=rng, sparse=True)
+        self.ns_loss = self.add("ns_loss", loss)
+        self.window_size, self.word_vecs = window_size, W_in
+
+    def forward(self, contexts: Array, target: Array) -> float:
+        check_shape(self, "contexts", contexts, (len(target), 2 * self.window_size))
+        h = self.in_layer.forward(contexts).mean(axis=1)  # (N, C, H) -> (N, H)
+        return self.ns_loss.forward(h, target)
+
+    def backward(self, dout: float = 1) -> None:
+        C = 2 * self.window_size
+        dh = self.ns_loss.backward(dout)
+        self.in_layer.backward(np.stack([dh / C] * C, axis=1))  # each neighbour gets its share

@@ -11,9 +11,10 @@ from pathlib import Path
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from ch03_word2vec.vector_flags import add_vector_flags, chosen_vectors
-from common.output.notices import notice
-from common.scripts.cli import input_lines, positive_int, run_script, script_parser
+from ch03_word2vec import synthetic
+from ch03_word2vec.support.flags import VECTOR_SOURCES, add_reading_flags, chosen_vectors
+from common.scripts.cli import positive_int, run_script, script_parser
+from common.scripts.lines import answer_lines
 from common.vectors import Ranking, WordVectors
 
 EXAMPLE = 'python ch03_word2vec/query_vectors.py vectors.bin paris "king - man + woman"'
@@ -37,26 +38,30 @@ def answer(vectors: WordVectors, query: str, top: int) -> Ranking:
     raise ValueError(f'{query!r} is not a word, "a b c" or "b - a + c"')
 
 
+def line_for(vectors: WordVectors, query: str, top: int) -> str:
+    """A query with its nearest words and their cosines."""
+    nearest = (f"{word} {cosine:.3f}" for word, cosine in answer(vectors, query, top))
+    return f"{query}: {', '.join(nearest)}"
+
+
 def main(argv: list[str] | None = None) -> None:
     """Answer each query on a line of its own."""
     parser = script_parser(__doc__, EXAMPLE, saves=False)
-    add_vector_flags(parser)
+    parser.add_argument("vectors", nargs="?", help=VECTOR_SOURCES)
+    add_reading_flags(parser.add_argument)
     parser.add_argument("queries", nargs="*", help="words or analogies (default: standard input)")
     parser.add_argument("--top", type=positive_int, default=5, help="words in an answer")
     args = parser.parse_intermixed_args(argv)
 
-    vectors = chosen_vectors(args)
-    failed = False
-    for query in input_lines(args.queries if args.vectors else LESSON, args.encoding):
-        try:
-            ranking = answer(vectors, query, args.top) if query.strip() else []
-        except ValueError as error:  # one typing mistake should not cost a long load
-            notice(f"error: {error}")
-            ranking, failed = [], True
-        nearest = ", ".join(f"{word} {cosine:.3f}" for word, cosine in ranking)
-        print(f"{query}: {nearest}" if ranking else "", flush=True)
-    if failed:
-        sys.exit(1)
+    vectors = chosen_vectors(args, synthetic.trained_vectors, args.encoding)
+
+    def answer_all(queries: list[str]) -> list[str]:
+        return [line_for(vectors, query, args.top) if query.strip() else "" for query in queries]
+
+    for _, line in answer_lines(
+        args.queries if args.vectors else LESSON, args.encoding, answer_all
+    ):
+        print(line)
 
 
 if __name__ == "__main__":

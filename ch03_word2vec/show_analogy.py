@@ -14,7 +14,7 @@ import numpy as np
 
 from ch03_word2vec import synthetic
 from ch03_word2vec.simple_skip_gram import SimpleSkipGram
-from ch03_word2vec.word_map import plot_word_map
+from ch03_word2vec.support.word_map import plot_word_map
 from common.optimizer import Adam
 from common.output.printing import format_table
 from common.scripts.cli import run_script, script_parser
@@ -64,28 +64,32 @@ def compare(vectors: WordVectors) -> dict[str, str]:
     return winners
 
 
-def main(argv: list[str] | None = None) -> None:
+def show_both(seed: int, run: Run) -> None:
     """Try the analogy on both corpora, and draw their vectors."""
-    example = "python ch03_word2vec/show_analogy.py --seed 1"
-    args = script_parser(__doc__, example, reads=False).parse_args(argv)
-    run = Run(args, "show_analogy")
-
     print("1. Two sentences:", " / ".join(SENTENCES), end="\n\n")
-    vectors = learn_two_sentences(args.seed)
+    vectors = learn_two_sentences(seed)
     few = compare(vectors)
     groups = [sentence.split() for sentence in SENTENCES]
     title = "Two sentences: words with the same neighbours coincide"
     run.save_figure(plot_word_map(vectors, groups, title), "two_sentences")
 
     print("\n2. A synthetic corpus about twelve people, with sentences such as:\n")
-    for sentence in synthetic.sentences(3, args.seed):
+    for sentence in synthetic.sentences(3, seed):
         print("  ", *sentence)
-    vectors = synthetic.trained_vectors(args.seed)
+    vectors = synthetic.trained_vectors(seed)
     many = compare(vectors)
     groups = [synthetic.NAMES[0:8:2], synthetic.NAMES[1:8:2]]
     title = "Synthetic corpus: one direction leads from he to she"
     run.save_figure(plot_word_map(vectors, groups, title, list(zip(*groups))), "analogy")
     run.finish(two_sentences=few, synthetic=many)
+
+
+def main(argv: list[str] | None = None) -> None:
+    """Run the lesson."""
+    example = "python ch03_word2vec/show_analogy.py --seed 1"
+    args = script_parser(__doc__, example, reads=False).parse_args(argv)
+    with Run(args, __file__) as run:
+        show_both(args.seed, run)
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ class SimpleCBOW(BaseModel):
         self.loss_layer = self.add("loss_layer", SoftmaxWithLoss())
         self.word_vecs = W_in
 
-    def scores(self, contexts: Array) -> Array:
+    def predict(self, contexts: Array) -> Array:
         """h W_out: a score for each word as the missing one, (N, V)."""
         C, V = len(self.in_layers), len(self.word_vecs)
         check_shape(
@@ -51,7 +51,7 @@ class SimpleCBOW(BaseModel):
         return self.out_layer.forward(np.mean(hs, axis=0))
 
     def forward(self, contexts: Array, target: Array) -> float:
-        return self.loss_layer.forward(self.scores(contexts), target)
+        return self.loss_layer.forward(self.predict(contexts), target)
 
     def backward(self, dout: float = 1) -> None:
         dscores = self.loss_layer.backward(dout)
@@ -59,6 +59,6 @@ class SimpleCBOW(BaseModel):
         for layer in self.in_layers:
             layer.backward(dh / len(self.in_layers))  # a mean hands each input an equal share
 
-    def predict(self, contexts: Array) -> Array:
+    def probabilities(self, contexts: Array) -> Array:
         """P(word | contexts) for every word, (N, V)."""
-        return softmax(self.scores(contexts))
+        return softmax(self.predict(contexts))

@@ -33,13 +33,13 @@ class SimpleSkipGram(BaseModel):
         self.out_layer = self.add("out_layer", MatMul(W_out))
         self.word_vecs = W_in
 
-    def scores(self, target: Array) -> Array:
+    def predict(self, target: Array) -> Array:
         """h W_out: a score for each word as a neighbour, (N, V)."""
         return self.out_layer.forward(self.in_layer.forward(target))
 
     def forward(self, contexts: Array, target: Array) -> float:
         check_rank(self, "contexts", contexts, "NCV")
-        scores = self.scores(target)
+        scores = self.predict(target)
         self.cache = loss_layers = [SoftmaxWithLoss() for _ in range(contexts.shape[1])]
         return sum(layer.forward(scores, contexts[:, c]) for c, layer in enumerate(loss_layers))
 
@@ -49,6 +49,6 @@ class SimpleSkipGram(BaseModel):
         dh = self.out_layer.backward(dscores)
         self.in_layer.backward(dh)
 
-    def predict(self, target: Array) -> Array:
+    def probabilities(self, target: Array) -> Array:
         """P(word | target) for every word, (N, V)."""
-        return softmax(self.scores(target))
+        return softmax(self.predict(target))

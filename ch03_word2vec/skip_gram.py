@@ -1,18 +1,57 @@
-"""Skip-gram for a real corpus: rows are looked up, and the softmax is sampled."""
+"""Skip-gram for a large vocabulary: rows are looked up, and the softmax is sampled."""
 
-from ch03_word2vec.sampled_model import SampledModel
-from common.core.arrays import Array
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ch03_word2vec.negative_sampling import NegativeSamplingLoss
+from common.base_model import BaseModel
+from common.core.arrays import Array, Rng, as_rng, init_weight
+from common.core.checks import check_positive, check_shape
+from common.layers import Embedding
 
 
-class SkipGram(SampledModel):
-    """Predict each of a word's neighbours from the word.
+class SkipGram(BaseModel):
+    """Predict each of a word's C = 2 window_size neighbours from the word.
 
         h = W_in[target]
-        loss = -sum_c weight_c (log sigmoid(h . W_out[c]) + sum_n log sigmoid(-h . W_out[n]))
+        loss = sum_c (-log sigmoid(h . W_out[contexts_c]) - sum_n log sigmoid(-h . W_out[n]))
 
-    The c are the context words, and the n random words. See `SampledModel` for the shapes.
+    contexts: (N, C) ids, target: (N,) ids, W_in and W_out: (V, H)
+
+    The n are `sample_size` random words of `corpus`. The rows of W_in are the word vectors.
     """
 
-    def forward(self, contexts: Array, target: Array, weights: Array | None = None) -> float:
-        weights = self.neighbour_weights(contexts, target, weights)
-        return self.ns_loss.forward(self.in_layer.forward(target), contexts, weights)
+    def __init__(
+        self,
+        vocab_size: int,
+        hidden_size: int,
+        window_size: int,
+        corpus: Array,
+        sample_size: int = 5,
+        rng: Rng = None,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        super().__init__()
+        check_positive(self, window_size=window_size)
+        V, H, rng = vocab_size, hidden_size, as_rng(rng)
+        W_in = init_weight(rng, V, H, scale=0.01, dtype=dtype)
+        W_out = init_weight(rng, V, H, scale=0.01, dtype=dtype)
+
+        # Sparse gradients list only the rows that a batch touched.
+        self.in_layer = self.add("in_layer", Embedding(W_in, sparse=True))
+        loss = NegativeSamplingLoss(W_out, corpus, sample_size=sample_size, rng=rng, sparse=True)
+        self.ns_loss = self.add("ns_loss", loss)
+        self.window_size, self.word_vecs = window_size, W_in
+
+    def forward(self, contexts: Array, target: Array) -> float:
+        C = 2 * self.window_size
+        check_shape(self, "contexts", contexts, (len(target), C))
+        h = self.in_layer.forward(target)  # (N, H)
+        # One row for each of the N C pairs. The loss is their mean, and we want a word's sum.
+        return C * self.ns_loss.forward(h.repeat(C, axis=0), np.ravel(contexts))
+
+    def backward(self, dout: float = 1) -> None:
+        C = 2 * self.window_size
+        dpairs = self.ns_loss.backward(C * dout)  # (N C, H)
+        dh = dpairs.reshape(len(dpairs) // C, C, -1).sum(axis=1)  # h went into C pairs
+        self.in_layer.backward(dh)

@@ -28,7 +28,12 @@ def relaxed_bound(a: Array, b: Array, C: Array) -> Array:
 
     Every word moves whole to its nearest word, however full that is (Kusner et al. 2015).
     """
-    return np.maximum((a * row_minima(C)).sum(axis=-1), (b * C.min(axis=-2)).sum(axis=-1))
+    return cost_to_nearest(a, b, row_minima(C), C.min(axis=-2))
+
+
+def cost_to_nearest(a: Array, b: Array, from_a: Array, from_b: Array) -> Array:
+    """`relaxed_bound`, given each word's least cost: from_a (..., m) and from_b (..., n)."""
+    return np.maximum((a * from_a).sum(axis=-1), (b * from_b).sum(axis=-1))
 
 
 def capacity_bound(a: Array, b: Array, C: Array) -> Array:

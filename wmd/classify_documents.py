@@ -1,7 +1,7 @@
 """Classify documents by their nearest neighbours: WMD and its bounds against counting words.
 
-Each split chooses k on validation documents and is scored on test documents; copies of a text
-stay on one side. With no arguments: synthetic documents.
+Each split chooses k on validation documents and is scored on test documents; near copies of
+a text stay on one side. With no arguments: synthetic documents.
 """
 
 import sys
@@ -12,6 +12,7 @@ if not __package__:  # run as a file: find the packages next to this folder
 
 import argparse
 import time
+from collections import Counter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,23 +21,24 @@ from common.datasets import fetch
 from common.output.notices import notice
 from common.output.plotting import new_figure
 from common.output.printing import format_table
-from common.scripts.cli import apply_recipe, positive_int, run_script, script_parser
+from common.scripts.cli import positive_int, run_script, script_parser
 from common.scripts.runs import Run
+from common.splits import accuracy_interval
 from common.tables import read_labelled
 from common.trainer.progress import format_duration
 from common.vectors import WordVectors
 from wmd import synthetic
-from wmd.bags import is_ignored, listing, spelling, tokens_of
-from wmd.counting import CountIndex
-from wmd.flags import (
+from wmd.index import METHODS, DocumentIndex
+from wmd.knn import Classifier, Score, Search, Split, copy_keys, make_splits
+from wmd.support.bags import is_ignored, listing, words_of
+from wmd.support.counting import CountIndex
+from wmd.support.flags import (
     PUBLIC_VECTORS,
     add_word_flags,
     chosen_stop_words,
-    chosen_vectors,
     require_vectors,
+    vectors_for,
 )
-from wmd.index import METHODS, DocumentIndex
-from wmd.knn import Classifier, Score, Search, Split, make_splits, vote
 from wmd.transport import check_size
 
 if TYPE_CHECKING:
@@ -52,7 +54,7 @@ COUNTS = {"bow": "bag of words", "tfidf": "TF-IDF"}
 
 def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     """The flags, with a public set's recipe filled in."""
-    parser = script_parser(__doc__, "python wmd/classify_documents.py --data twitter")
+    parser = script_parser(__doc__, "python wmd/classify_documents.py --data twitter", workers=True)
     add, methods = parser.add_argument, [*METHODS, *COUNTS]
     source = parser.add_mutually_exclusive_group().add_argument
     source("documents", nargs="?", help="a table of texts and labels, or a folder for each class")
@@ -65,7 +67,8 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     args = parser.parse_args(argv)
     if set(args.skip) == set(methods):
         parser.error("--skip leaves no method")
-    apply_recipe(args, RECIPES.get(args.data, {}))
+    for name, value in RECIPES.get(args.data, {}).items():
+        setattr(args, name, getattr(args, name) or value)
     return args
 
 
@@ -77,17 +80,17 @@ def read_documents(args: argparse.Namespace) -> tuple[str, list[str], list[str]]
         return "synthetic sentences", *synthetic.documents(150, args.seed)
     require_vectors(args)
     texts, labels = read_labelled(
-        args.documents, args.encoding, args.text_column, args.label_column
+        args.documents, args.encoding, args.text_column, args.label_column, verbose=True
     )
     if len(set(labels)) < 2:
         raise ValueError(f"{args.documents}: every text has the label {labels[0]!r}")
     return Path(args.documents).name, texts, labels
 
 
-def by_moving(vectors: WordVectors, normalize: bool, method: str) -> Search:
+def by_moving(vectors: WordVectors, normalize: bool, method: str, workers: int | None) -> Search:
     """Neighbours by WMD or one of its bounds."""
     return lambda docs, queries, k: DocumentIndex(docs, vectors, None, normalize).nearest_many(
-        queries, k, method
+        queries, k, method, workers
     )
 
 
@@ -109,18 +112,19 @@ def score_all(name: str, classifier: Classifier, splits: list[Split]) -> list[Sc
 def report(scores: dict[str, list[Score]], guessing: float, data: str) -> "Figure":
     """Print the table, and draw each method's error with a dot for each split."""
     errors = 100 * np.array([[score.error for score in row] for row in scores.values()])
-    rows = [
-        (
-            name,
-            f"{error.mean():4.1f} +/- {error.std():.1f}",
-            " ".join(f"{score.k:2}" for score in row),
-            1000 * np.mean([score.seconds for score in row]),
-        )
-        for (name, row), error in zip(scores.items(), errors)
-    ]
-    print("\n" + format_table(rows, ["method", "test error %", "chosen k", "CPU ms a query"]))
+    rows = []
+    for (name, row), error in zip(scores.items(), errors):
+        # The splits share their documents, so together they prove little more than one does.
+        count = round(np.mean([score.count for score in row]))
+        wrong = round(error.mean() * count / 100)
+        low, high = accuracy_interval(wrong, count)
+        ks, seconds = " ".join(f"{s.k:2}" for s in row), np.mean([s.seconds for s in row])
+        cells = f"{error.mean():4.1f} +/- {error.std():.1f}", f"{wrong:,} of {count:,}"
+        rows.append((name, *cells, f"{100 * low:4.1f} to {100 * high:.1f}", ks, 1000 * seconds))
+    header = ["method", "test error %", "wrong", "95% interval", "chosen k", "CPU ms a query"]
+    print("\n" + format_table(rows, header))
     print(f"\nAlways answering the commonest label is wrong {guessing:.1%} of the time.")
-    print("+/- is the standard deviation over the splits; a smaller gap means little.")
+    print("+/- is the standard deviation over the splits; count and interval are a mean split's.")
 
     figure, ax = new_figure(size=(7, 1.4 + 0.35 * len(scores)))
     places = np.arange(len(scores))
@@ -131,33 +135,37 @@ def report(scores: dict[str, list[Score]], guessing: float, data: str) -> "Figur
     return figure
 
 
-def main(argv: list[str] | None = None) -> None:
+def classify(args: argparse.Namespace, run: Run) -> None:
     """Read the documents, and score every method on the same splits."""
-    args, start = parse_arguments(argv), time.process_time()
+    start = time.process_time()
     data, texts, labels = read_documents(args)
-    stop_words, vectors = chosen_stop_words(args), chosen_vectors(args, texts)
-    tokens = [[t for t in tokens_of(text) if not is_ignored(t, stop_words)] for text in texts]
-    every = [[token.lower() for token in doc] for doc in tokens]
-    known = [[word for token in doc if (word := spelling(token, vectors))] for doc in tokens]
+    stop_words, vectors = chosen_stop_words(args), vectors_for(args, texts)
+    cut = (words_of(text, vectors, stop_words) for text in texts)
+    words = [[word for word in doc if not is_ignored(word, stop_words)] for doc in cut]
+    every = [[word.lower() for word in doc] for doc in words]
+    known = [[word for word in doc if word in vectors.index] for doc in words]
     if not any(known):
         raise ValueError(f"no word of {data} has a vector in {args.vectors}")
     if "wmd" not in args.skip:
         m, n = sorted(len(set(doc)) for doc in known)[-2:]
         check_size(m, n, "the two longest documents: ", remedy="add --skip wmd")
-    keys = [tuple(sorted(doc)) for doc in every]  # the same words in any order are a copy
-    splits = make_splits(keys, args.splits, args.seed)
+    splits = make_splits(keys := copy_keys(texts, every), args.splits, args.seed)
 
     covered = sum(map(len, known)) / sum(map(len, every))
+    classes = Counter(labels).most_common()
     print(f"{data}: {len(texts):,} documents, {len(set(keys)):,} of them different.")
-    print(f"Classes: {listing(sorted(set(labels)))}")
+    print(f"Classes: {listing(f'{label} {count:,}' for label, count in classes)}")
+    print(f"First example: {labels[0]}: {' '.join(texts[0].split())[:70]}")
     print(f"{covered:.0%} of the words have a vector ({'raw' if args.raw else 'unit-length'}).")
     if empty := sum(not doc for doc in known):
         notice(f"{empty:,} document(s) have no word with a vector, and get the commonest label.")
 
     methods = {
-        method.upper(): Classifier(by_moving(vectors, not args.raw, method), known, labels)
-        for method in METHODS
-        if method not in args.skip
+        name.upper(): Classifier(
+            by_moving(vectors, not args.raw, name, args.workers), known, labels
+        )
+        for name in METHODS
+        if name not in args.skip
     }
     for method, name in COUNTS.items():
         if method not in args.skip:
@@ -165,20 +173,27 @@ def main(argv: list[str] | None = None) -> None:
             methods[name] = Classifier(search, known, labels)
             if covered < 1:  # counting needs no vectors, so it can use the other words too
                 methods[f"{name}, all words"] = Classifier(search, every, labels)
-    run = Run(args, "classify_documents")
     scores = {name: score_all(name, classifier, splits) for name, classifier in methods.items()}
 
-    guessing = 1 - labels.count(vote(labels)) / len(labels)
-    run.save_figure(report(scores, guessing, data), "errors")
+    baseline = classes[0][1] / len(labels)
+    run.save_figure(report(scores, 1 - baseline, data), "errors")
     if not (args.data or args.documents):
         print("These sentences are made of synonyms, which suits WMD. Try --data twitter.")
     accuracy = {name: 1 - np.mean([s.error for s in row]) for name, row in scores.items()}
     run.finish(
         cpu_seconds=time.process_time() - start,
         test_accuracy=next(iter(accuracy.values())),  # WMD's, unless it is skipped
+        baseline_accuracy=baseline,
         accuracy=accuracy,
         splits={name: [score._asdict() for score in row] for name, row in scores.items()},
     )
+
+
+def main(argv: list[str] | None = None) -> None:
+    """Classify the documents that the flags name."""
+    args = parse_arguments(argv)
+    with Run(args, __file__) as run:
+        classify(args, run)
 
 
 if __name__ == "__main__":

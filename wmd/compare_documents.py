@@ -19,9 +19,9 @@ from common.output.printing import format_table
 from common.scripts.cli import run_script, script_parser
 from common.scripts.runs import Run
 from wmd.bounds import relaxed_bound
-from wmd.comparison import Comparison, compare
-from wmd.flags import add_word_flags, chosen_stop_words, chosen_vectors
-from wmd.plots import plot_costs, plot_flows
+from wmd.support.comparison import Comparison, compare
+from wmd.support.flags import add_word_flags, chosen_stop_words, vectors_for
+from wmd.support.plots import plot_costs, plot_flows
 from wmd.transport import solve_transport
 
 EXAMPLE = 'python wmd/compare_documents.py --vectors google-news "a cheap hotel" "budget rooms"'
@@ -100,20 +100,19 @@ def main(argv: list[str] | None = None) -> None:
         parser.error(f"give two texts, each in quotes, not {len(args.texts)}")
 
     stop_words = chosen_stop_words(args)
-    vectors = chosen_vectors(args, args.texts or [*D, PRINCE, *ROYALS])
+    vectors = vectors_for(args, args.texts or [*D, PRINCE, *ROYALS])
     between = partial(compare, vectors=vectors, stop_words=stop_words, normalize=not args.raw)
-    if args.texts:
-        comparison = between(*args.texts)
-        print(comparison)
-        run = Run(args, "compare_documents")
-        run.save_figure(plot_flows(comparison), "flows")
-        run.save_figure(plot_costs(comparison), "costs")
-        run.finish(distance=comparison.distance, bounds=comparison.bounds)
-    else:
-        run = Run(args, "compare_documents")
-        distances = show_president(between, run) | show_prince(between)
-        show_minimum()
-        run.finish(distances=distances)
+    with Run(args, __file__) as run:
+        if args.texts:
+            comparison = between(*args.texts)
+            print(comparison)
+            run.save_figure(plot_flows(comparison), "flows")
+            run.save_figure(plot_costs(comparison), "costs")
+            run.finish(distance=comparison.distance, bounds=comparison.bounds)
+        else:
+            distances = show_president(between, run) | show_prince(between)
+            show_minimum()
+            run.finish(distances=distances)
 
 
 if __name__ == "__main__":

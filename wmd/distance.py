@@ -1,17 +1,11 @@
 """The distance between two documents, as a number."""
 
-import math
-
-import numpy as np
-
 from common.core.arrays import Array
 from common.vectors import WordVectors
-from wmd.bags import STOP_WORDS, Bag, Document, StopWords, make_bag, stop_set
-from wmd.bounds import centroid_bound
-from wmd.costs import cost_table, embed
+from wmd.bounds import centroid_bound, cost_to_nearest
+from wmd.support.bags import STOP_WORDS, Bag, Document, StopWords, make_bag, stop_set
+from wmd.support.costs import cost_table, embed, least_costs
 from wmd.transport import check_size, least_cost
-
-BLOCK = 256  # rows of a long pair's cost table that are held at once
 
 
 def word_movers_distance(
@@ -25,8 +19,9 @@ def word_movers_distance(
 
         WMD = min sum_ij T_ij |x_i - y_j|   over T >= 0 with row sums a and column sums b
 
-    a, b:        strings or lists of tokens. A word's mass is its share of its document. Words
-                 with no vector, as typed or in lower case, are dropped; `compare` lists them
+    a, b:        strings or lists of tokens. A word's mass is its share of its document. A word
+                 with no vector, as typed or in lower case, falls back to its parts (baker's,
+                 baker-owned, 영화관에서) or is dropped; `compare` lists the dropped ones
     stop_words:  dropped in any case, like punctuation. A short English list; None keeps all
     normalize:   scale every vector to length 1 first
 
@@ -47,12 +42,8 @@ def relaxed_distance(
 ) -> float:
     """`relaxed_bound` for two documents of any length: a lower bound on `word_movers_distance`."""
     first, second, X, Y = embed_pair(a, b, vectors, stop_words, normalize)
-    nearest_in_b, nearest_in_a = np.empty(len(X)), np.full(len(Y), math.inf)
-    for start in range(0, len(X), BLOCK):
-        C = cost_table(X[start : start + BLOCK], Y)
-        nearest_in_b[start : start + BLOCK] = C.min(axis=1)
-        nearest_in_a = np.minimum(nearest_in_a, C.min(axis=0))
-    return rounded(max(float(first.weights @ nearest_in_b), float(second.weights @ nearest_in_a)))
+    from_a, from_b = least_costs(X, Y)
+    return rounded(float(cost_to_nearest(first.weights, second.weights, from_a, from_b)))
 
 
 def centroid_distance(

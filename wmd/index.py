@@ -11,12 +11,12 @@ from common.core.arrays import CACHE_BLOCK, Array
 from common.core.checks import check_ids, check_shape
 from common.output.notices import notice
 from common.vectors import WordVectors
-from wmd.bags import STOP_WORDS, Bag, Document, StopWords, listing, make_bag, stop_set
 from wmd.bounds import price_bound, relaxed_bound, row_minima
-from wmd.costs import RoughCosts, cost_table, embed, squared_lengths
 from wmd.distance import rounded
-from wmd.packed import PackedBags, batches
-from wmd.pruning import ForDocuments, Hits, k_nearest
+from wmd.support.bags import STOP_WORDS, Bag, Document, StopWords, listing, make_bag, stop_set
+from wmd.support.costs import RoughCosts, cost_table, embed, squared_lengths
+from wmd.support.packed import PackedBags, batches
+from wmd.support.pruning import ForDocuments, Hits, k_nearest
 from wmd.transport import check_size, least_cost
 
 Measure = Callable[[Array, Array, Array], Array]  # (B, m), (B, n), (B, m, n) -> (B,)
@@ -66,7 +66,11 @@ class DocumentIndex:
         return self._nearest(bag, k, method)
 
     def nearest_many(
-        self, queries: Iterable[Document], k: int = 5, method: str = "wmd"
+        self,
+        queries: Iterable[Document],
+        k: int = 5,
+        method: str = "wmd",
+        workers: int | None = None,
     ) -> list[Hits]:
         """`nearest` for each query. One with no usable word is reported and gets no hits."""
         bags = self._make_bags(queries, "queries")

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from common.core.arrays import Array, Rng, as_rng
-from common.splits import split_by_key
-from wmd.pruning import Hits
+from common.splits import copy_key, split_by_key
+from wmd.support.pruning import Hits
 
 Tokens = Sequence[str]
 Search = Callable[[list[Tokens], list[Tokens], int], list[Hits]]  # documents, queries, k
@@ -28,11 +28,18 @@ class Split(NamedTuple):
 
 
 class Score(NamedTuple):
-    """The share of wrong test labels, the k that validation chose, and the time of one query."""
+    """The share of `count` test labels that are wrong, the chosen k, and the time of one query."""
 
     error: float
     k: int
     seconds: float
+    count: int
+
+
+def copy_keys(texts: Sequence[str], docs: Sequence[Tokens]) -> list[Hashable]:
+    """A key for each text, which its near copies share, as do the same words in any order."""
+    bags: dict[str, Hashable] = {}
+    return [bags.setdefault(copy_key(text), tuple(sorted(doc))) for text, doc in zip(texts, docs)]
 
 
 def make_splits(keys: Sequence[Hashable], count: int, rng: Rng = None) -> list[Split]:
@@ -66,7 +73,8 @@ class Classifier:
         k = int(errors.argmin()) + 1
         start = time.process_time()
         error = self.errors(np.concatenate([split.train, split.valid]), split.test, k)[-1]
-        return Score(float(error), k, (time.process_time() - start) / len(split.test))
+        count = len(split.test)
+        return Score(float(error), k, (time.process_time() - start) / count, count)
 
     def errors(self, known: Array, asked: Array, most: int) -> Array:
         """(most,): the share of `asked` that 1, 2, ... neighbours among `known` label wrongly."""

@@ -11,19 +11,22 @@ if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import textwrap
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from common.output.notices import notice
-from common.scripts.cli import input_lines, positive_int, run_script, script_parser
+from common.scripts.cli import positive_int, run_script, script_parser
+from common.scripts.lines import answer_lines
 from common.text import read_lines, read_text, text_files
 from wmd import synthetic
-from wmd.bags import listing, make_bag
-from wmd.comparison import compare
-from wmd.costs import cost_table
 from wmd.distance import embed_pair
-from wmd.flags import add_word_flags, chosen_stop_words, chosen_vectors, require_vectors
 from wmd.index import DocumentIndex
+from wmd.support.bags import listing, make_bag
+from wmd.support.comparison import compare
+from wmd.support.costs import cost_table
+from wmd.support.flags import add_word_flags, chosen_stop_words, require_vectors, vectors_for
+from wmd.support.pruning import Hits
 
 EXAMPLE = 'python wmd/search_documents.py articles/ "a cheap hotel" --vectors google-news'
 LESSON = ["Obama speaks to the media in Illinois", "prince fearless guy"]
@@ -55,20 +58,41 @@ def word_pairs(index: DocumentIndex, query: str, text: str, method: str) -> list
     return [x if x == y else f"{x} -> {y} {cost:.2f}" for cost, x, y in pairs]
 
 
-def answer(index: DocumentIndex, documents: dict[str, str], query: str, k: int, how: str) -> None:
-    """Print the k nearest documents to one query."""
-    hits, names = index.nearest(query, k, how), list(documents)
-    print(f"Query: {shortened(query)}")
+def answers(
+    index: DocumentIndex,
+    documents: list[tuple[str, str]],
+    k: int,
+    method: str,
+    workers: int | None,
+    queries: list[str],
+) -> list[str]:
+    """The k nearest documents to each query, as text. A blank line gets a blank answer."""
+    asked = list(filter(str.strip, queries))
+    for query in asked:
+        make_bag(query, index.vectors, index.stop_words).require_words("the query")
+    found = dict(zip(asked, index.nearest_many(asked, k, method, workers)))
+    return [
+        "\n".join(describe(index, documents, query, found[query], method)) if query in found else ""
+        for query in queries
+    ]
+
+
+def describe(
+    index: DocumentIndex, documents: list[tuple[str, str]], query: str, hits: Hits, method: str
+) -> Iterator[str]:
+    """The lines that show one query's hits."""
+    yield f"Query: {shortened(query)}"
     if unknown := make_bag(query, index.vectors, index.stop_words).unknown:
-        print(f"Dropped, no vector: {listing(unknown)}")
+        yield f"Dropped, no vector: {listing(unknown)}"
     for rank, (number, distance) in enumerate(hits, 1):
-        text = documents[names[number]]
-        print(f"{rank:3}. {distance:.4f}  {names[number]}: {shortened(text)}")
-        pairs = word_pairs(index, query, text, how) if distance < np.inf else ["no word to compare"]
-        print(f"{'':13}{listing(pairs, MOST_PAIRS)}")
-    scale = "unit-length" if index.normalize else "raw"
-    print(f"{how.upper()} on {scale} vectors: {hits.solved:,} computed, ", end="")
-    print(f"{hits.avoided:,} ruled out by lower bounds.\n", flush=True)
+        name, text = documents[number]
+        yield f"{rank:3}. {distance:.4f}  {name}: {shortened(text)}"
+        pairs = word_pairs(index, query, text, method) if distance < np.inf else []
+        yield f"{'':13}{listing(pairs, MOST_PAIRS) or 'no word to compare'}"
+    yield (
+        f"{method.upper()} on {'unit-length' if index.normalize else 'raw'} vectors: "
+        f"{hits.solved:,} computed, {hits.avoided:,} ruled out by lower bounds.\n"
+    )
 
 
 def shortened(text: str) -> str:
@@ -79,7 +103,7 @@ def shortened(text: str) -> str:
 
 def main(argv: list[str] | None = None) -> None:
     """Index the documents, and answer each query."""
-    parser = script_parser(__doc__, EXAMPLE, saves=False)
+    parser = script_parser(__doc__, EXAMPLE, saves=False, workers=True)
     add = parser.add_argument
     add("documents", nargs="?", help="a folder of text files, or a file with a document a line")
     add("queries", nargs="*", help="each in quotes (default: standard input)")
@@ -92,26 +116,17 @@ def main(argv: list[str] | None = None) -> None:
         topics = dict(zip(*synthetic.documents(300, args.seed)))
         documents = {f"{topics[text]} {d}": text for d, text in enumerate(topics)}
         print(f"Searching {len(documents):,} synthetic documents.")
-        queries, typed = LESSON, False
+        args.queries = LESSON
     else:
         require_vectors(args)
         documents = read_documents(Path(args.documents), args.encoding)
-        typed = not args.queries and sys.stdin.isatty()
-        queries = [] if typed else list(input_lines(args.queries, args.encoding))
     stop_words = chosen_stop_words(args)
-    # A query that is yet to be typed may need any word of the file.
-    vectors = chosen_vectors(args, None if typed else [*documents.values(), *queries])
+    # A query that is yet to arrive may need any word of the file.
+    vectors = vectors_for(args, [*documents.values(), *args.queries] if args.queries else None)
     index = DocumentIndex(documents.values(), vectors, stop_words, not args.raw, list(documents))
-
-    failed = False
-    for query in filter(str.strip, input_lines([]) if typed else queries):
-        try:
-            answer(index, documents, query, args.top, args.method)
-        except ValueError as error:  # one bad query should not cost the others
-            notice(f"error: {error}")
-            failed = True
-    if failed:
-        sys.exit(1)
+    search = partial(answers, index, list(documents.items()), args.top, args.method, args.workers)
+    for _, text in answer_lines(args.queries, args.encoding, search):
+        print(text)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from common.output.printing import format_table
 from common.scripts.cli import positive_int, run_script, script_parser
 from common.scripts.runs import Run
 from wmd.bounds import relaxed_bound
-from wmd.costs import cost_table
+from wmd.support.costs import cost_table
 from wmd.transport import check_size, solve_transport
 
 D, FEWEST = 300, 8
@@ -48,17 +48,9 @@ def measure(p: int, rng: Rng) -> dict[str, float]:
     }
 
 
-def main(argv: list[str] | None = None) -> None:
-    """Measure, print, draw."""
-    parser = script_parser(__doc__, "python wmd/show_cost.py --most 2000", reads=False)
-    parser.add_argument("--most", type=positive_int, default=512, help="the largest p")
-    args = parser.parse_args(argv)
-    if args.most < 4 * FEWEST:
-        parser.error(f"--most must be at least {4 * FEWEST}, to show a trend")
-    check_size(args.most, args.most)
-    run, rng = Run(args, "show_cost"), as_rng(args.seed)
-
-    sizes = [args.most >> halvings for halvings in range(12) if args.most >> halvings >= FEWEST]
+def show_growth(most: int, rng: Rng, run: Run) -> None:
+    """Measure, print and draw, for sizes that double up to `most`."""
+    sizes = [most >> halvings for halvings in range(12) if most >> halvings >= FEWEST]
     sizes.reverse()
     rows = [measure(p, rng) for p in sizes]
     times = {name: np.array([row[name] for row in rows]) for name in rows[0]}
@@ -66,9 +58,11 @@ def main(argv: list[str] | None = None) -> None:
     print(format_table([(p, *row.values()) for p, row in zip(sizes, rows)], ["p", *times]))
 
     # For time = c p^e, log time is a line in log p with slope e.
-    slopes = {n: np.polyfit(np.log(sizes[-3:]), np.log(ms[-3:]), 1)[0] for n, ms in times.items()}
+    exponents = {
+        n: np.polyfit(np.log(sizes[-3:]), np.log(ms[-3:]), 1)[0] for n, ms in times.items()
+    }
     print(f"\nFrom p = {sizes[-3]} to {sizes[-1]}:", end=" ")
-    print(", ".join(f"{name} grows as p^{slope:.1f}" for name, slope in slopes.items()) + ".")
+    print(", ".join(f"{name} grows as p^{e:.1f}" for name, e in exponents.items()) + ".")
     print("Both distances need the cost table first. p^3 log p is a worst case: from a good start,")
     print("the simplex needs far less. Times of a few microseconds are mostly NumPy's overhead.")
 
@@ -85,7 +79,21 @@ def main(argv: list[str] | None = None) -> None:
     ax.minorticks_off()
     ax.legend(frameon=False)
     run.save_figure(figure, "cost")
-    run.finish(sizes=sizes, milliseconds={n: ms.tolist() for n, ms in times.items()}, slopes=slopes)
+    run.finish(
+        sizes=sizes, milliseconds={n: ms.tolist() for n, ms in times.items()}, exponents=exponents
+    )
+
+
+def main(argv: list[str] | None = None) -> None:
+    """Run the lesson."""
+    parser = script_parser(__doc__, "python wmd/show_cost.py --most 2000", reads=False)
+    parser.add_argument("--most", type=positive_int, default=512, help="the largest p")
+    args = parser.parse_args(argv)
+    if args.most < 4 * FEWEST:
+        parser.error(f"--most must be at least {4 * FEWEST}, to show a trend")
+    check_size(args.most, args.most)
+    with Run(args, __file__) as run:
+        show_growth(args.most, as_rng(args.seed), run)
 
 
 if __name__ == "__main__":

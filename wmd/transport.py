@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from common.core.arrays import Array
-from wmd.tree import Tree
+from wmd.support.tree import Tree
 
 MAX_NODES = 4000  # rows plus columns
 AT_ONCE = 72  # problems: enough to share NumPy's calls, and their trees still fit the cache

@@ -6,8 +6,8 @@ import unicodedata
 import numpy as np
 import pytest
 
-from ch03_word2vec.evaluation_files import read_questions, read_scored_pairs
-from ch03_word2vec.quality import analogy_score, similarity_score, spearman
+from ch03_word2vec.support.evaluation_files import read_questions, read_scored_pairs
+from ch03_word2vec.support.quality import analogy_score, similarity_score, spearman
 from common.vectors import WordVectors
 from tests.common.files import write
 
@@ -50,6 +50,30 @@ def test_rated_pairs_as_people_save_them(text):
     assert read_scored_pairs(write(text)) == PAIRS
 
 
+@pytest.mark.parametrize(
+    "header, row",
+    [
+        ("", "{x} {a} {b}"),
+        ("", "{a},{b},N,{x}"),
+        ("", "N,{a},{x},{b},SYNONYMS"),
+        ("", "{i} pair{i} {a} {b} {x}"),
+        (",word1,word2,similarity\n", "{i},{a},{b},{x}"),
+        ("Word 1,Word 2,Human (mean),1,2\n", "{a},{b},{x},3,4"),
+        ("word1 word2 POS SimLex999 SimAssoc333 SD(SimLex)\n", "{a} {b} A {x} 1 0.4"),
+        ("Ratings\nsd;score;note;w1;w2\n", "0,5;{x};{a}s;{a};{b}"),
+        ("단어1,단어2,점수,비고\n", "{a},{b},{x},"),
+    ],
+)
+def test_rated_pairs_among_other_columns(header, row):
+    rows = (row.format(i=i, a=a, b=b, x=x) for i, (a, b, x) in enumerate(PAIRS))
+    assert read_scored_pairs(write(header + "\n".join(rows))) == PAIRS
+
+
+def test_a_rating_column_can_be_chosen_and_is_printed(capsys):
+    assert read_scored_pairs(write("a,b,1,7\nc,d,5,2\n"), rating_column=4)[0] == ("a", "b", 7)
+    assert "words in columns 1 and 2, and a rating in column 4" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("separator", [" ", "\t", ",", ";"])
 def test_questions_by_section(separator):
     text = "a|b|c|d\n: two words\ne|f|g|h\n1|2|3|4\n".replace("|", separator)
@@ -73,7 +97,8 @@ def test_a_heading_is_never_dropped_in_silence(capsys):
     [
         (read_scored_pairs, "# only this\n\n", "is empty"),
         (read_scored_pairs, "a b 1\n\nc d nan\n", "line 3: expected just two words"),
-        (read_scored_pairs, "a,b,N,1\nc,d,V,2\n", "line 1: .* got 4 fields"),
+        (read_scored_pairs, "a,b,1\nc,d,2\ne,f,2,5\n", "line 3: .* got 4 fields"),
+        (read_scored_pairs, "a,b,1,7\nc,d,5,2\n", "columns 3, 4 could .*--rating-column"),
         (read_questions, "a b c d\na b c\n", "line 2: expected four words"),
         (read_questions, ": capitals\n", "no questions"),
     ],

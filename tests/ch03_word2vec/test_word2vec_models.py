@@ -1,4 +1,4 @@
-"""The four models and their layers: gradients, values from the equations, and the textbook's."""
+"""The six models and their layers: gradients, values from the equations, and the textbook's."""
 
 import math
 from types import SimpleNamespace
@@ -6,20 +6,20 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from ch03_word2vec.block_models import BlockCBOW, BlockDot, BlockSamplingLoss, BlockSkipGram
 from ch03_word2vec.cbow import CBOW
 from ch03_word2vec.negative_sampling import (
     EmbeddingDot,
     NegativeSamplingLoss,
-    SampledSigmoidLoss,
     UnigramSampler,
 )
-from ch03_word2vec.one_update_sgd import OneUpdateSGD
 from ch03_word2vec.simple_cbow import SimpleCBOW
 from ch03_word2vec.simple_skip_gram import SimpleSkipGram
 from ch03_word2vec.skip_gram import SkipGram
+from ch03_word2vec.support.one_update_sgd import OneUpdateSGD
 from common import check_gradients
 from common.core.gradients import RowGradient, distinct, remove_duplicate
-from common.optimizer import Adam
+from common.optimizer import SGD, Adam
 from common.trainer import Trainer
 from common.util import convert_one_hot, create_contexts_target
 from tests.ch03_word2vec import textbook_models as book
@@ -27,7 +27,12 @@ from tests.ch03_word2vec import textbook_models as book
 V, H = 7, 4
 CORPUS = np.array([0, 1, 2, 3, 4, 1, 5, 6])
 NEGATIVES = np.random.default_rng(0).integers(V, size=(6, 5))
-FIXED_SAMPLER = SimpleNamespace(get_negative_sample=lambda target: NEGATIVES[: len(target)])
+
+
+def fixed_sampler(pairs_a_row=1):
+    """It gives all the pairs of row n the negatives NEGATIVES[n]."""
+    negatives = NEGATIVES.repeat(pairs_a_row, axis=0)
+    return SimpleNamespace(get_negative_sample=lambda target: negatives[: len(target)])
 
 
 def normal(*shape):
@@ -46,7 +51,7 @@ def blocks():
     ids = np.array([[0, 1, 2, 1], [3, 3, 5, 6]])
     weights = abs(normal(2, 4, 4)) * (1 - np.eye(4))
     weights[1, 3] = weights[1, :, 3] = 0  # a word alone on its line
-    return ids, ids, weights
+    return ids, ids, weights, NEGATIVES[:2]
 
 
 def enlarged(model):
@@ -60,6 +65,10 @@ def sampled(kind, window=1, **options):
     return enlarged(kind(V, H, window, CORPUS, rng=0, dtype=np.float64, **options))
 
 
+def on_blocks(kind, sample_size=5):
+    return enlarged(kind(V, H, sample_size, rng=0, dtype=np.float64))
+
+
 def log_sigmoid(x):
     return -math.log(1 + math.exp(-x))
 
@@ -69,11 +78,15 @@ CASES = {
     "SimpleSkipGram": lambda: (enlarged(SimpleSkipGram(V, H, dtype=float)), *one_hot(2)),
     "CBOW on pairs": lambda: (sampled(CBOW, 2), *pairs(2)),
     "SkipGram on pairs": lambda: (sampled(SkipGram, 2), *pairs(2)),
-    "CBOW on blocks": lambda: (sampled(CBOW, shared=3), *blocks()),
-    "SkipGram on blocks": lambda: (sampled(SkipGram, shared=3), *blocks()),
+    "BlockCBOW": lambda: (on_blocks(BlockCBOW, 3), *blocks()),
+    "BlockSkipGram": lambda: (on_blocks(BlockSkipGram, 3), *blocks()),
     "EmbeddingDot on pairs": lambda: (EmbeddingDot(normal(V, H)), normal(8, H), CORPUS),
-    "EmbeddingDot on blocks": lambda: (EmbeddingDot(normal(V, H)), normal(2, 3, H), blocks()[0]),
-    "SampledSigmoidLoss": lambda: (SampledSigmoidLoss(5), normal(2, 4, 7), blocks()[2]),
+    "BlockDot": lambda: (BlockDot(normal(V, H)), normal(2, 3, H), blocks()[0]),
+    "EmbeddingDot on rows of words": lambda: (
+        EmbeddingDot(normal(V, H)),
+        normal(2, 4, H),
+        blocks()[0],
+    ),
     "NegativeSamplingLoss": lambda: (
         NegativeSamplingLoss(normal(V, H), CORPUS, rng=0),
         normal(8, H),
@@ -107,10 +120,9 @@ def test_first_losses_are_those_of_a_blind_guess():
     assert SimpleSkipGram(V, 5, rng=0).forward(*one_hot()) == pytest.approx(math.log(49), abs=1e-3)
 
 
-@pytest.mark.parametrize("kind", [CBOW, SkipGram])
+@pytest.mark.parametrize("kind", [BlockCBOW, BlockSkipGram])
 def test_a_block_has_the_loss_of_its_pairs(kind):
-    model, (ids, _, weights) = sampled(kind, sample_size=2), blocks()
-    model.ns_loss.sampler = FIXED_SAMPLER
+    model, (ids, _, weights, _) = on_blocks(kind, sample_size=2), blocks()
     W_in, W_out = model.params
 
     def pair_loss(h, word, n):  # the 5 shared negatives count as 2
@@ -120,16 +132,31 @@ def test_a_block_has_the_loss_of_its_pairs(kind):
     total = 0
     for n, b in np.ndindex(2, 4):
         w, word = weights[n, b], ids[n, b]
-        if kind is CBOW:
+        if kind is BlockCBOW:
             total += pair_loss(w @ W_in[ids[n]] / (w.sum() or 1), word, n)
         else:
             total += sum(w[s] * pair_loss(W_in[word], ids[n, s], n) for s in range(4))
-    assert model.forward(ids, ids, weights) == pytest.approx(total / 8)
+    assert model.forward(*blocks()) == pytest.approx(total / 8)
+
+
+@pytest.mark.parametrize("kind, block_kind", [(CBOW, BlockCBOW), (SkipGram, BlockSkipGram)])
+@pytest.mark.parametrize("window", [1, 2])
+def test_a_block_of_one_word_equals_a_pair(kind, block_kind, window):
+    (contexts, target), C = pairs(window), 2 * window
+    pair, block, N = sampled(kind, window), on_blocks(block_kind), len(target)
+    pair.ns_loss.sampler = fixed_sampler(C if kind is SkipGram else 1)
+    loss = block.forward(contexts, target[:, None], np.ones((N, 1, C)), NEGATIVES[:N])
+    assert loss == pytest.approx(pair.forward(contexts, target), rel=1e-12)
+    pair.backward()
+    block.backward()
+    for a, b in zip(pair.grads, block.grads, strict=True):
+        np.testing.assert_allclose(np.asarray(a), np.asarray(b), atol=1e-12)
 
 
 def test_scores_of_a_thousand_give_an_exact_loss_and_a_finite_gradient():
-    loss, x = SampledSigmoidLoss(1), np.array([[[-1000, 1000]], [[1000, -1000]]], np.float32)
-    assert loss.forward(x, np.ones((1, 1))) == pytest.approx(1000)
+    loss, h = BlockSamplingLoss(np.eye(2, dtype="f"), 1), np.float32([[[-1, 1]], [[1, -1]]]) * 1000
+    true, negatives, weights = np.zeros((2, 1), int), np.ones((2, 1), int), np.ones((2, 1, 1), "f")
+    assert loss.forward(h, true, weights, negatives) == pytest.approx(1000)
     np.testing.assert_allclose(loss.backward(), [[[-0.5, 0.5]], [[0, 0]]], atol=1e-30)
     assert loss.backward().dtype == np.float32
 
@@ -138,8 +165,8 @@ def test_scores_of_a_thousand_give_an_exact_loss_and_a_finite_gradient():
 def test_the_textbooks_classes_run_on_common_and_match_ours(kind):
     np.random.seed(0)
     if kind in (CBOW, SkipGram):
-        ours, theirs = kind(V, H, 2, CORPUS), getattr(book, kind.__name__)(V, H, 2, FIXED_SAMPLER)
-        ours.ns_loss.sampler, batch = FIXED_SAMPLER, pairs(2)
+        ours, theirs = kind(V, H, 2, CORPUS), getattr(book, kind.__name__)(V, H, 2, fixed_sampler())
+        ours.ns_loss.sampler, batch = fixed_sampler(4 if kind is SkipGram else 1), pairs(2)
     else:
         ours, theirs, batch = kind(V, H), getattr(book, kind.__name__)(V, H), one_hot()
         assert [W.shape for W in ours.params] == [W.shape for W in theirs.params]
@@ -148,7 +175,9 @@ def test_the_textbooks_classes_run_on_common_and_match_ours(kind):
         loss = model.forward(*batch)
         model.backward()
         grads = [np.array(grad) for grad in remove_duplicate(model.params, model.grads)[1]]
-        Trainer(model, Adam(0.01), rng=0, verbose=False).fit(*batch, max_epoch=3, batch_size=3)
+        # Adam leaves a row alone in a step that does not touch it, so it gets the whole batch.
+        Trainer(model, Adam(0.01), rng=0, verbose=False).train(lambda rng: [batch], max_epoch=3)
+        Trainer(model, SGD(0.1), rng=0, verbose=False).fit(*batch, max_epoch=3, batch_size=3)
         results.append([loss, *grads, model.word_vecs])
         assert model.word_vecs.dtype == np.float32
     for a, b in zip(*results, strict=True):
@@ -175,7 +204,7 @@ def test_a_step_touches_only_the_rows_of_its_batch():
     model = SkipGram(1000, H, 1, CORPUS, rng=0)
     model.forward(*pairs())
     model.backward()
-    assert [len(grad.ids) for grad in model.grads] == [6, 6 * (2 + 5)]
+    assert [len(grad.ids) for grad in model.grads] == [6, 6 * 2 * (1 + 5)]
 
 
 def test_one_update_sgd_applies_the_last_row_of_each_word():

@@ -7,18 +7,24 @@ import signal
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from ch03_word2vec import (
-    corpus,
     evaluate_vectors,
+    learn_vectors,
     query_vectors,
     show_analogy,
+    show_cbow_and_skip_gram,
     synthetic,
     train_cbow,
     train_skip_gram,
 )
+from ch03_word2vec.simple_cbow import SimpleCBOW
+from ch03_word2vec.simple_skip_gram import SimpleSkipGram
+from ch03_word2vec.support import texts
 from common.scripts.runs import Run
+from common.tokenizer import tokenize
 from common.trainer import Trainer
 from common.vectors import WordVectors
 from tests.common.files import write
@@ -56,10 +62,33 @@ def test_the_lesson_is_short_and_ends_near_its_floor(script, floor, most, capsys
     assert metrics()["loss_floor"] == pytest.approx(floor, abs=1e-4)
     assert floor < metrics()["loss"] < most
     assert figures.keys() == {"loss", "word_map"}
+    assert min(min(line.get_ydata()) for line in figures["loss"].axes[0].lines) >= floor - 1e-4
 
 
-def test_only_the_richer_corpus_passes_the_control():
-    show_analogy.main(["--out", "out"])
+@pytest.mark.parametrize("seed", ["0", "42"])
+def test_the_steps_of_both_models_have_their_shapes(seed, capsys, figures):
+    show_cbow_and_skip_gram.main(["--out", "out", "--seed", seed])
+    out = " ".join(capsys.readouterr().out.split())
+    assert "contexts W_in (2, 3)" in out and "h = target W_in (3,)" in out
+    assert list(metrics()["likely"].values()) == [["say"], ["you", "goodbye", "i", "hello"]]
+    assert figures.keys() == {"predictions"}
+
+
+def test_the_printed_steps_end_in_the_models_own_loss():
+    x, t = np.eye(7, dtype="f")[[[0, 2]]], np.eye(7, dtype="f")[[1]]
+    for model, steps in [
+        (SimpleCBOW(7, 3, rng=0), show_cbow_and_skip_gram.cbow_steps),
+        (SimpleSkipGram(7, 3, rng=0), show_cbow_and_skip_gram.skip_gram_steps),
+    ]:
+        for W in model.params[0], model.params[-1]:
+            W *= 100
+        assert steps(model, x[0], t[0]).popitem()[1] == pytest.approx(model.forward(x, t), 1e-5)
+
+
+@pytest.mark.parametrize("seed", ["0", "3", "42"])
+def test_only_the_richer_corpus_passes_the_control(seed, figures):
+    show_analogy.main(["--out", "out", "--seed", seed])
+    assert figures.keys() == {"two_sentences", "analogy"}
     few, many = metrics()["two_sentences"], metrics()["synthetic"]
     assert few["king - man + woman"] == few["woman alone"] == "queen"
     assert [query for query, word in many.items() if word == "queen"] == ["king - man + woman"]
@@ -80,7 +109,8 @@ def test_a_short_text_ends_in_vectors_and_advice(script, capsys, figures):
 @pytest.mark.parametrize(
     "flags, words",
     [
-        ([], {"tea", ",", "밥은", "?"}),
+        ([], {"tea", ",", "밥", "은", "?"}),
+        (["--unit", "words"], {"tea", ",", "밥은", "?"}),
         (["--tokenizer", "spaces", "--keep-case"], {"Tea,", "밥은?"}),
         (["--tokenizer", "characters"], set("tea,밥은?")),
     ],
@@ -89,9 +119,24 @@ def test_tokenizers_and_cp949(flags, words):
     write("Tea, 밥은?\r\n" * 9, encoding="cp949")
     with pytest.raises(ValueError, match="--encoding"):
         train_cbow.main(TRAIN)
-    assert not Path("runs").exists()
+    assert not list(Path().glob("runs/*"))
     train_cbow.main([*TRAIN, *flags, "--encoding", "cp949", "--out", "out"])
     assert set(WordVectors.load("out/vectors.bin")) == words
+
+
+def test_the_script_and_the_function_give_the_same_vectors():
+    write(TEXT)
+    train_cbow.main([*TRAIN, "--out", "out", "--seed", "3"])
+    vectors = learn_vectors(map(tokenize, TEXT.splitlines()), "cbow", 3, epochs=2, dimensions=8)
+    assert np.array_equal(vectors.matrix, WordVectors.load("out").matrix)
+
+
+def test_init_goes_on_with_the_unit_and_the_case_of_its_run():
+    write("Tea, 밥은?\n" * 9)
+    train_cbow.main([*TRAIN, "--unit", "spaces", "--keep-case", "--out", "first"])
+    train_cbow.main([*TRAIN, "--init", "first", "--out", "out"])
+    before, after = WordVectors.load("first"), WordVectors.load("out")
+    assert before.words == after.words and (before.matrix != after.matrix).any(axis=1).all()
 
 
 def test_ctrl_c_and_resume_give_the_vectors_of_an_unbroken_run(monkeypatch):
@@ -117,8 +162,8 @@ def test_brown_loses_its_tags_and_its_other_files(monkeypatch):
     with zipfile.ZipFile("brown.zip", "w") as archive:
         archive.writestr("brown/README", "not/x text/x")
         archive.writestr("brown/ca01", "\n\tThe/at 1/2/cd cup/nn\n\nDone/vbn\n")
-    monkeypatch.setattr(corpus, "fetch", lambda name: {"data": "brown.zip"})
-    assert list(corpus.public_sentences("brown")) == [["the", "1/2", "cup"], ["done"]]
+    monkeypatch.setattr(texts, "fetch", lambda name: {"data": "brown.zip"})
+    assert list(map(str.split, texts.public_lines("brown"))) == [["The", "1/2", "cup"], ["Done"]]
 
 
 def test_a_flag_that_would_do_nothing_is_refused(capsys):
@@ -136,7 +181,7 @@ def test_every_way_to_write_an_analogy(royals, capsys):
 
 def test_a_bad_query_keeps_its_line_and_the_rest_are_answered(royals, capsys, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("yak\n\nking - man\nman\n"))
-    with pytest.raises(SystemExit):
+    with pytest.raises(ValueError, match="2 of 4 lines"):
         query_vectors.main(["run/vectors.bin", "--top", "1"])
     printed = capsys.readouterr()
     assert printed.out == "\n\n\nman: king 0.707\n"

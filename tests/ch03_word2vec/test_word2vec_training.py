@@ -1,14 +1,17 @@
 """From a text to blocks, and from blocks to vectors."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from ch03_word2vec import corpus as corpus_module
 from ch03_word2vec import learn_vectors, synthetic
-from ch03_word2vec.blocks import Blocks, window_band
-from ch03_word2vec.corpus import Corpus, read_sentences
-from ch03_word2vec.quality import analogy_score, similarity_score
-from ch03_word2vec.training import Settings
+from ch03_word2vec.block_models import BlockCBOW
+from ch03_word2vec.support.blocks import Blocks, window_band
+from ch03_word2vec.support.corpus import Corpus
+from ch03_word2vec.support.quality import analogy_score, similarity_score
+from ch03_word2vec.support.texts import LONGEST_LINE, file_lines
+from ch03_word2vec.training import default_epochs
 from common.tokenizer import tokenize
 from common.vectors import WordVectors
 from common.vocabulary import Vocabulary
@@ -42,9 +45,9 @@ def test_the_band_is_the_chance_of_being_inside_a_window_of_random_size():
 def test_blocks_pair_only_words_of_one_line_and_in_time_all_of_them():
     lines = [[f"{line}.{i}" for i in range(size)] for line, size in enumerate([7, 1, 12, 3])]
     corpus, seen = Corpus(lines, 1), {}
-    blocks, words = Blocks(corpus, window=2, B=5, sample=0), corpus.vocab.words
+    blocks, words = Blocks(corpus, window=2, B=5, K=3, sample=0, step_words=10), corpus.vocab.words
     for seed in range(20):
-        for contexts, target, weights in blocks(np.random.default_rng(seed)):
+        for contexts, target, weights, _ in blocks(np.random.default_rng(seed)):
             for n, b, s in np.argwhere(weights):
                 seen[words[target[n, b]], words[contexts[n, s]]] = weights[n, b, s]
     assert seen == {
@@ -59,7 +62,7 @@ def test_blocks_pair_only_words_of_one_line_and_in_time_all_of_them():
 def test_text_is_read_from_files_and_folders_as_people_save_it():
     write("\ufeffTea, please.  Tea now!\r\n밥은?\r\n", "내 글/a.txt")
     write("3.14 didn't", "b.txt")
-    assert list(read_sentences(["내 글", "b.txt"], tokenize)) == [
+    assert list(map(tokenize, file_lines(["내 글", "b.txt"]))) == [
         ["tea", ",", "please", ".", "tea", "now", "!"],
         ["밥은", "?"],
         ["3.14", "didn't"],
@@ -67,8 +70,8 @@ def test_text_is_read_from_files_and_folders_as_people_save_it():
 
 
 def test_a_text_on_one_line_comes_in_pieces_with_no_word_cut():
-    words = [f"word{i}" for i in range(corpus_module.LONGEST_LINE // 4)]
-    pieces = list(read_sentences([write(" ".join(words))], str.split))
+    words = [f"word{i}" for i in range(LONGEST_LINE // 4)]
+    pieces = list(map(str.split, file_lines([write(" ".join(words))])))
     assert len(pieces) == 3 and [word for piece in pieces for word in piece] == words
 
 
@@ -110,10 +113,8 @@ def test_training_stays_tame_when_one_word_is_half_of_the_text(model, settings):
 
 
 def test_a_short_text_gets_more_epochs_but_not_without_end():
-    corpus, epochs = Corpus([["a", "b"]], 1), []
-    for corpus.size in (2, 200_000, 10**7):
-        epochs.append(Settings().epochs_for(corpus))
-    assert epochs == [30, 10, 5] and Settings(epochs=2).epochs_for(corpus) == 2
+    assert [default_epochs(words) for words in (2, 200_000, 10**7)] == [30, 10, 5]
+    assert learn_vectors([["a", "b"]] * 9, epochs=2).history.epochs == 2
 
 
 @pytest.mark.parametrize(
@@ -122,11 +123,14 @@ def test_a_short_text_gets_more_epochs_but_not_without_end():
         ([], {}, "the text is empty"),
         ([["a", "b", "c"]], {}, "minimum count of 5 leaves 0 .*--min-count"),
         ([["a"] * 9], {}, "leaves 1 of"),
-        ([["a", "b"]] * 9, {"window": 0}, "window must be above 0, got 0"),
+        ([["a", "b"]] * 9, {"window": 0}, "window must be a whole number of 1 or more, got 0"),
         ([["a", "b"]] * 9, {"window": 18}, "window of 18 is wider than the text"),
         ([["a", "b"]] * 9, {"negatives": 10**6}, "negatives 1000000 is over the limit of 100"),
-        ([["a", "b"]] * 9, {"sample": -1}, "threshold must be 0 or more"),
+        ([["a", "b"]] * 9, {"sample": -1}, "sample must be a finite number of 0 or more"),
         ([["a", "b"]] * 9, {"model": "glove"}, "unknown model 'glove'"),
+        ([["a", "b"]] * 9, {"dimensions": 2.5}, "dimensions must be a whole number"),
+        ([["a", "b"]] * 9, {"unit": "bytes"}, "unit must be one of"),
+        ([["a", "b"]] * 9, {"workers": 0}, "workers must be"),
         ([["a"], ["b"]] * 9, {}, "no word has a neighbour"),
     ],
 )
@@ -135,6 +139,46 @@ def test_what_cannot_be_learnt_is_refused_with_the_value(sentences, settings, me
         learn_vectors(sentences, **settings)
 
 
-def test_sentences_that_are_not_tokenised_are_refused():
-    with pytest.raises(TypeError, match="tokenize it"):
-        learn_vectors(["you say goodbye"] * 9)
+@pytest.mark.parametrize(
+    "sentences, settings, message",
+    [
+        (["you say goodbye"] * 9, {}, "tokenize it"),
+        ("you say goodbye", {}, "sentences must be lists of tokens, got str"),
+        (None, {}, "sentences must be lists of tokens, got NoneType"),
+        ([["a", "b"], float("nan")], {}, r"sentences\[1\] is nan"),
+        ([[1, 2]] * 9, {}, "lists of strings, but one holds 1"),
+        ([["a", "b"]] * 9, {"size": 9}, "no setting 'size'.*dimensions"),
+    ],
+)
+def test_arguments_of_the_wrong_kind_are_named(sentences, settings, message):
+    with pytest.raises(TypeError, match=message):
+        learn_vectors(sentences, **settings)
+
+
+@pytest.mark.peers
+def test_a_pandas_column_of_token_lists_or_arrays_is_as_a_list():
+    pandas, sentences = pytest.importorskip("pandas"), synthetic.sentences(40, 0)
+    expected = learn_vectors(sentences, rng=0, epochs=1)
+    for rows in (sentences, list(map(np.array, sentences))):
+        vectors = learn_vectors(pandas.Series(rows, index=range(99, 59, -1)), rng=0, epochs=1)
+        assert np.array_equal(vectors.matrix, expected.matrix)
+        assert vectors.words == expected.words and type(vectors.words[0]) is str
+
+
+def test_training_goes_on_from_a_result_or_its_folder_and_leaves_it_unchanged():
+    first = learn_vectors(synthetic.sentences(40, 0), BlockCBOW, 0, dimensions=4, epochs=1)
+    first.save("run/")
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        first.save("run")
+    new = [["she", "is", "a", "yak"]] * 20
+    a, b = (learn_vectors(new, init=init, rng=1, epochs=1) for init in (first, Path("run")))
+    assert a.words == first.words and a.settings["model"] == "cbow"
+    assert np.array_equal(a.matrix, b.matrix) and np.array_equal(
+        first.model.word_vecs, first.matrix
+    )
+    assert [word for word in a if not np.array_equal(a[word], first[word])] == ["is", "she"]
+    assert first.load("run").history == first.history
+    with pytest.raises(ValueError, match="init has dimensions 4, not 5"):
+        learn_vectors(new, init=first, dimensions=5)
+    with pytest.raises(ValueError, match="holds only vectors"):
+        learn_vectors(new, init="run/vectors.bin")

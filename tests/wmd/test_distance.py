@@ -11,7 +11,7 @@ import wmd
 from common.vectors import WordVectors
 from wmd import centroid_distance, compare, relaxed_distance, synthetic, word_movers_distance
 from wmd.compare_documents import PRINCE, ROYALS, D
-from wmd.costs import RoughCosts, cost_table
+from wmd.support.costs import RoughCosts, cost_table
 
 PLANE = {"cat": (5, 0), "act": (0, 1), "dog": (4, 3), "the": (-1, 0), "Dog": (0, -2), "밥": (3, 4)}
 VECTORS = WordVectors([*PLANE, "void", "broken"], [*PLANE.values(), (0, 0), (np.nan, 1)])
@@ -38,6 +38,18 @@ def test_the_same_words_in_any_order_or_form_are_at_just_zero():
 def test_a_word_is_looked_up_as_typed_then_in_lower_case():
     bag = compare("Dog dog DOG Cat", "cat", VECTORS).a
     assert dict(zip(bag.words, bag.weights)) == {"Dog": 0.25, "dog": 0.5, "cat": 0.25}
+
+
+def test_a_token_without_a_vector_falls_back_to_its_parts():
+    vectors = WordVectors(["baker", "pilot", "hat", "owned", "영화", "관", "가"], np.eye(7))
+    for a, b, share in [
+        ("the baker's hat", "the pilot’s hat", 1 / 2),
+        ("baker-owned hat", ["Pilot-owned", "hat"], 1 / 3),
+        ("영화관", "영화가", 1 / 2),
+    ]:
+        assert word_movers_distance(a, b, vectors) == pytest.approx(share * math.sqrt(2))
+    result = compare("baker-of-the-yak's yak-owner", "hat", vectors)
+    assert result.a.words == ["baker"] and result.dropped == ["yak", "yak-owner"]
 
 
 def test_decomposed_hangul_is_the_same_word():

@@ -8,8 +8,8 @@ import pytest
 from common.vectors import WordVectors
 from wmd import word_movers_distance
 from wmd.classify_documents import by_counting
-from wmd.counting import CountIndex
-from wmd.knn import Classifier, Split, make_splits, vote
+from wmd.knn import Classifier, Split, copy_keys, make_splits, vote
+from wmd.support.counting import CountIndex
 
 DOCS = [["x", "x", "x", "y"], ["y", "z"], ["z"]]
 
@@ -42,6 +42,12 @@ def test_splits_cover_every_document_and_keep_copies_together():
         assert sum(len({keys[d] for d in part}) for part in split) == 70
         assert abs(len(split.test) - 30) <= 1
     assert len({frozenset(split.test.tolist()) for split in splits}) == 5
+
+
+def test_near_copies_and_reorderings_share_a_key():
+    texts = ["Good film!", "good  film", "goodfilm", "film good", "bad film"]
+    keys = copy_keys(texts, [text.lower().strip("!").split() for text in texts])
+    assert [key == keys[0] for key in keys] == [True, True, True, True, False]
 
 
 def test_k_comes_from_the_validation_labels_alone():

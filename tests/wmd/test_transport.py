@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from wmd import capacity_bound, centroid_bound, price_bound, relaxed_bound, solve_transport
-from wmd.tree import NONE, Tree
+from wmd.support.tree import NONE, Tree
 
 KINDS = ("random", "equal masses", "counts", "tied costs", "all tied", "zero mass", "one row")
 

@@ -2,7 +2,10 @@
 
 import io
 import json
+import subprocess
+import sys
 import unicodedata
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -50,7 +53,9 @@ def test_compare_keeps_only_the_needed_words(capsys, monkeypatch):
 def test_stop_words_from_a_file_or_none(capsys):
     write("stop.txt", "\ufeffCat, 고양이 \r\n\r\n")
     for stop_words, distance in (("stop.txt", 0), ("none", 0.5 * 2**0.5)):
-        compare_documents.main(["the cat", "the", *OWN, "--stop-words", stop_words, "--out", "out"])
+        compare_documents.main(
+            ["the cat", "the", *OWN, "--stop-words", stop_words, "--out=out", "--overwrite"]
+        )
         assert metrics()["distance"] == pytest.approx(distance)
 
 
@@ -78,11 +83,29 @@ def test_search_a_folder_goes_on_after_a_bad_query(method, capsys, monkeypatch):
     write("내 글/road.txt", "car")
     write("내 글/.DS_Store", "\0")
     monkeypatch.setattr("sys.stdin", io.StringIO("zebra\n\nkitten\nTruck\n"))
-    with pytest.raises(SystemExit, match="1"):
+    with pytest.raises(ValueError, match="1 of 4 lines"):
         search_documents.main(["내 글", *OWN, "--top", "1", "--method", method])
     out, err = capsys.readouterr()
     assert "pets/a b.txt: The 고양이." in out and "kitten -> 고양이" in out and "road.txt" in out
     assert err.count("\n") == 1 and "no vector for zebra" in err
+
+
+def test_search_answers_a_pipe_that_stays_open():
+    write("docs.txt", "the car\nkitten\n")
+    command = [sys.executable, search_documents.__file__, "docs.txt", *OWN]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as search:
+        search.stdin.write(b"cat\n")
+        search.stdin.flush()
+        with ThreadPoolExecutor() as reader:
+            try:
+                assert reader.submit(search.stdout.readline).result(60).strip() == b"Query: cat"
+            finally:
+                search.stdin.close()
+
+
+def test_only_the_needed_words_are_kept_with_their_parts():
+    compare_documents.main(["the cat's 고양이를", "kitten-car", *OWN, "--out", "out"])
+    assert metrics()["distance"] == pytest.approx((0.08**0.5 + 2**0.5) / 2)
 
 
 def test_classify_reads_a_table_and_a_folder_alike(capsys):
@@ -96,7 +119,9 @@ def test_classify_reads_a_table_and_a_folder_alike(capsys):
     accuracy = metrics("of folder")["accuracy"]
     assert accuracy == metrics("of table.csv")["accuracy"]
     assert accuracy["WMD"] == accuracy["bag of words"] == 1 and "RWMD" not in accuracy
-    assert "TF-IDF, all words" in capsys.readouterr().out
+    out = " ".join(capsys.readouterr().out.split())
+    assert "TF-IDF, all words" in out and "Classes: cars 12, pets 12" in out
+    assert "WMD 0.0 +/- 0.0 0 of 7 0.0 to 35.4" in out
 
 
 def test_copies_cannot_lift_the_score():
@@ -143,4 +168,4 @@ def test_a_mistake_is_named_and_leaves_no_run_folder(script, arguments, message)
     write("foreign.tsv", "text\tlabel\nle chat\ta\nla voiture\tb\n")
     with pytest.raises(ValueError, match=message):
         script.main(arguments)
-    assert not Path("runs").exists()
+    assert not list(Path().glob("runs/*"))

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from common.output.plotting import new_figure, plot_heatmap
-from wmd.comparison import Comparison
+from wmd.support.comparison import Comparison
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

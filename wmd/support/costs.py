@@ -8,6 +8,7 @@ from common.core.arrays import Array
 from common.vectors import WordVectors
 
 AT_ONCE = 1024  # pairs of nearly equal words whose differences are held in memory
+ROWS = 256  # of a long pair's cost table, that are held at once
 LONGEST = 1e15  # vector, so that its square fits a float32
 
 
@@ -51,6 +52,16 @@ def cost_table(X: Array, Y: Array, xx: Array | None = None, yy: Array | None = N
         y = Y.reshape(-1, D).take(cells // (m * n) * n + cells % n, axis=0)
         squares.put(cells, squared_lengths(x - y))
     return np.sqrt(squares, out=squares)
+
+
+def least_costs(X: Array, Y: Array) -> tuple[Array, Array]:
+    """The row minima (m,) and column minima (n,) of `cost_table(X, Y)`, which is never whole."""
+    from_x, from_y = [], np.full(len(Y), np.inf)
+    for start in range(0, len(X), ROWS):
+        C = cost_table(X[start : start + ROWS], Y)
+        from_x.append(C.min(axis=1))
+        from_y = np.minimum(from_y, C.min(axis=0))
+    return np.concatenate(from_x), from_y
 
 
 class RoughCosts:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from common.core.arrays import Array
-from wmd.packed import PackedBags
-from wmd.pruning import Hits, k_nearest
+from wmd.support.packed import PackedBags
+from wmd.support.pruning import Hits, k_nearest
 
 
 class CountIndex:

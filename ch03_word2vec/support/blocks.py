@@ -1,21 +1,11 @@
-"""From pairs to blocks: the batches that make word2vec fast in NumPy.
-
-Taken pair by pair, a word's vector is fetched and updated once for each of its neighbours. In a
-block of B consecutive words it is fetched once, all B x B scores are one matrix product, and a
-band of weights picks out the pairs:
-
-              you  say  goodbye  and          window 2
-    you        0    1     1/2     0
-    say        1    0      1     1/2
-    goodbye   1/2   1      0      1
-    and        0   1/2     1      0
-"""
+"""A corpus as batches of blocks, for the block models."""
 
 import math
 
 import numpy as np
 
-from ch03_word2vec.corpus import Corpus
+from ch03_word2vec.negative_sampling import UnigramSampler
+from ch03_word2vec.support.corpus import Corpus
 from common.batches import Batch, Epoch, LazyEpoch
 from common.core.arrays import Array
 
@@ -34,9 +24,10 @@ def window_band(B: int, window: int) -> Array:
 
 
 class Blocks:
-    """A source of batches (contexts, target, weights) for `CBOW` and `SkipGram`.
+    """A source of batches (contexts, target, weights, negatives) for the block models.
 
-    contexts, target: (N, B), the same words in their two roles; weights: (N, B, B)
+    contexts, target: (N, B), the same words in their two roles; weights: (N, B, B);
+    negatives: (N, K)
 
     Each epoch subsamples the corpus, cuts it into blocks of B words and shuffles them. Words on
     different lines are never neighbours. Nor are words in different blocks, so the cuts move
@@ -44,9 +35,10 @@ class Blocks:
     """
 
     def __init__(
-        self, corpus: Corpus, window: int, B: int, sample: float = 1e-3, step_words: int = 1024
+        self, corpus: Corpus, window: int, B: int, K: int, sample: float, step_words: int
     ) -> None:
-        self.corpus, self.B = corpus, B
+        self.corpus, self.B, self.K = corpus, B, K
+        self.sampler = UnigramSampler(corpus.ids, rng=0)  # only its table is used
         self.band = window_band(B, window)
         self.keep = corpus.keep_chances(sample)
         epoch_words = self.keep @ corpus.vocab.counts
@@ -66,6 +58,7 @@ class Blocks:
             words, line = ids.take(blocks, axis=0), lines.reshape(-1, B).take(blocks, axis=0)
             # line[n, b] == line[n, s] for all b and s, in half the time of a broadcast
             same_line = line.repeat(B, axis=1) == line.repeat(B, axis=0).reshape(N, -1)
-            return words, words, self.band * same_line.reshape(N, B, B)
+            negatives = rng.choice(self.sampler.table, (N, self.K))
+            return words, words, self.band * same_line.reshape(N, B, B), negatives
 
         return LazyEpoch(list(rng.permutation(steps * N).reshape(steps, N)), batch)

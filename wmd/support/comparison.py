@@ -6,10 +6,10 @@ from typing import NamedTuple
 from common.core.arrays import Array
 from common.output.printing import format_table
 from common.vectors import WordVectors
-from wmd.bags import STOP_WORDS, Bag, Document, StopWords, listing
 from wmd.bounds import capacity_bound, centroid_bound, relaxed_bound
-from wmd.costs import cost_table
 from wmd.distance import embed_pair, rounded
+from wmd.support.bags import STOP_WORDS, Bag, Document, StopWords, listing
+from wmd.support.costs import cost_table
 from wmd.transport import check_size, solve_transport
 
 CRUMB = 1e-10  # a flow below this only makes up for the rounding of masses such as 1/3

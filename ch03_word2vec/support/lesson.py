@@ -1,12 +1,10 @@
 """What the seven-word lessons of CBOW and skip-gram both print and draw."""
 
-import math
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from ch03_word2vec.word_map import plot_word_map
+from ch03_word2vec.support.word_map import plot_word_map
 from common.core.arrays import Array
 from common.output.plotting import plot_curves
 from common.output.printing import format_table
@@ -15,17 +13,7 @@ from common.trainer import Trainer
 from common.vectors import WordVectors
 
 TEXT = "You say goodbye and I say hello."
-
-
-def loss_floor(inputs: Sequence[Hashable], answers: Sequence[Hashable]) -> float:
-    """The least mean loss that any model can reach: the entropy of the answer given the input.
-
-        floor = mean of -log(count(input, answer) / count(input))
-
-    It is above 0 whenever one input comes with different answers.
-    """
-    alone, together = Counter(inputs), Counter(zip(inputs, answers))
-    return sum(n * math.log(alone[x] / n) for (x, _), n in together.items()) / len(inputs)
+RECIPE = {"dimensions": 5, "window": 1, "epochs": 1000, "lr": 0.001}
 
 
 def spell(words: list[str], context: Array, middle: str = "_") -> str:
@@ -68,13 +56,10 @@ def finish(
 
     history = trainer.history
     steps = np.arange(1, history.epochs + 1) * (history.steps // history.epochs)
-    curves: dict[str, tuple] = {
-        "batches of 3": trainer.curve(),
-        "whole text": (steps, history.scores),
-    }
-    figure = plot_curves(curves, f"Training loss of {name}", "step", "loss")
+    # The floor holds for the whole text. A batch of easy rows can be below it, so none is drawn.
+    curves = {"whole text": (steps, history.scores)}
+    figure = plot_curves(curves, f"Loss of {name} on the whole text", "step", "loss")
     ax = figure.axes[0]
-    ax.lines[0].set_alpha(0.3)
     ax.axhline(floor, color="0.4", linestyle="--", label=f"floor {floor:.4f}")
     ax.set_ylim(bottom=0)
     ax.legend(frameon=False)

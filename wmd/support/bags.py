@@ -9,7 +9,7 @@ import numpy as np
 
 from common.core.arrays import Array
 from common.tokenizer import tokenize
-from common.vectors import WordVectors
+from common.vectors import WordVectors, split_token
 
 Document: TypeAlias = str | Iterable[str]
 StopWords: TypeAlias = Iterable[str] | None
@@ -20,7 +20,7 @@ _ENGLISH = """
     i me my we our you your he him his she her it its they them their there which what whom whose
     am is are was were be been being has have had having do does did would shall should could
     about as at by for from in into of on onto to upon with and or but if so than then also
-    i'm i've it's he's she's we're they're you're that's there's
+    i'm i've it's he's she's we're they're you're that's there's 's 'm 'd 're 've 'll
 """
 STOP_WORDS = frozenset(_ENGLISH.split())
 
@@ -51,13 +51,13 @@ def make_bag(document: Document, vectors: WordVectors, stop_words: frozenset[str
     counts: dict[str, int] = {}
     unknown: dict[str, None] = {}  # sets that remember their order
     ignored: dict[str, None] = {}
-    for token in tokens_of(document):
-        if is_ignored(token, stop_words):
-            ignored[token] = None
-        elif word := spelling(token, vectors):
+    for word in words_of(document, vectors, stop_words):
+        if is_ignored(word, stop_words):
+            ignored[word] = None
+        elif word in vectors.index:
             counts[word] = counts.get(word, 0) + 1
         else:
-            unknown[token] = None
+            unknown[word] = None
     total = sum(counts.values())
     weights = np.array([count / total for count in counts.values()])
     return Bag(list(counts), weights, list(unknown), list(ignored))
@@ -68,12 +68,13 @@ def tokens_of(document: Document) -> Iterable[str]:
     return tokenize(document, lower=False) if isinstance(document, str) else iter(document)
 
 
-def spelling(token: str, vectors: WordVectors) -> str | None:
-    """The token as typed or else in lower case, whichever has a vector."""
-    if token in vectors.index:
-        return token
-    token = unicodedata.normalize("NFC", token)
-    return next((word for word in (token, token.lower()) if word in vectors.index), None)
+def words_of(document: Document, vectors: WordVectors, stop_words: frozenset[str]) -> list[str]:
+    """The tokens as the vectors spell them. One that has no vector falls back to its parts."""
+    words = []
+    for token in tokens_of(document):
+        whole = is_ignored(token, stop_words) or token in vectors.index
+        words += [token] if whole else split_token(token, vectors.index)
+    return words
 
 
 def is_ignored(token: str, stop_words: frozenset[str]) -> bool:

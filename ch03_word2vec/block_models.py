@@ -1,0 +1,149 @@
+"""The chapter's next step: the same two models on blocks of words, instead of on pairs.
+
+Taken pair by pair, a word's vector is fetched and updated once for each of its neighbours. In a
+block of consecutive words it is fetched once, all the scores are one matrix product, and a band
+of weights picks out the pairs:
+
+              you  say  goodbye  and          window 2
+    you        0    1     1/2     0
+    say        1    0      1     1/2
+    goodbye   1/2   1      0      1
+    and        0   1/2     1      0
+
+Both models take N blocks. With one target in each, they are `CBOW` and `SkipGram`.
+
+    contexts: (N, S) ids      target: (N, B) ids      negatives: (N, K) ids, shared by the block
+    weights:  (N, B, S), how much contexts[n, s] counts as a neighbour of target[n, b]
+"""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from common.base_model import BaseModel
+from common.core.arrays import Array, Rng, as_rng, init_weight
+from common.core.checks import check_positive, check_shape
+from common.layers import Embedding, Layer, SigmoidWithLoss
+
+
+class BlockModel(BaseModel):
+    """The tables W_in and W_out, both (V, H). The rows of W_in are the word vectors."""
+
+    def __init__(
+        self,
+        vocab_size: int,
+        hidden_size: int,
+        sample_size: int = 5,
+        rng: Rng = None,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        super().__init__()
+        V, H, rng = vocab_size, hidden_size, as_rng(rng)
+        self.word_vecs = W_in = init_weight(rng, V, H, scale=0.01, dtype=dtype)
+        W_out = init_weight(rng, V, H, scale=0.01, dtype=dtype)
+        self.in_layer = self.add("in_layer", Embedding(W_in, sparse=True))
+        self.ns_loss = self.add("ns_loss", BlockSamplingLoss(W_out, sample_size))
+
+
+class BlockSkipGram(BlockModel):
+    """Each target predicts its neighbours.
+
+    h_b = W_in[target_b]
+    """
+
+    def forward(self, contexts: Array, target: Array, weights: Array, negatives: Array) -> float:
+        h = self.in_layer.forward(target)  # (N, B, H)
+        return self.ns_loss.forward(h, contexts, weights, negatives)
+
+    def backward(self, dout: float = 1) -> None:
+        dh = self.ns_loss.backward(dout)
+        self.in_layer.backward(dh)
+
+
+class BlockCBOW(BlockModel):
+    """Each target is predicted from the weighted mean of its neighbours.
+
+        h_b = sum_s share_bs W_in[contexts_s],  share_bs = weights_bs / sum_s weights_bs
+
+    A word without neighbours has h = 0, and so no gradient.
+    """
+
+    def forward(self, contexts: Array, target: Array, weights: Array, negatives: Array) -> float:
+        check_shape(self, "weights", weights, (*target.shape, contexts.shape[1]))
+        total = np.einsum("nbs->nb", weights)[:, :, None]
+        self.cache = share = weights / np.where(total > 0, total, 1)
+        h = share @ self.in_layer.forward(contexts)  # (N, B, S) (N, S, H) -> (N, B, H)
+        own_word = np.eye(target.shape[1], dtype=h.dtype)  # h_b predicts target_b alone
+        return self.ns_loss.forward(h, target, np.tile(own_word, (len(h), 1, 1)), negatives)
+
+    def backward(self, dout: float = 1) -> None:
+        share = self.cache
+        dh = self.ns_loss.backward(dout)
+        self.in_layer.backward(share.swapaxes(1, 2) @ dh)
+
+
+class BlockDot(Layer):
+    """`EmbeddingDot` for every h of a block with every word of it.
+
+        scores = h W[idx]^T
+
+    h: (N, B, H), idx: (N, S), scores: (N, B, S)
+    """
+
+    def __init__(self, W: Array) -> None:
+        super().__init__()
+        self.embed = self.add("embed", Embedding(W, sparse=True))
+
+    def forward(self, h: Array, idx: Array) -> Array:
+        w = self.embed.forward(idx)  # (N, S, H)
+        self.cache = h, w
+        return h @ w.swapaxes(1, 2)
+
+    def backward(self, dscores: Array) -> Array:
+        h, w = self.cache
+        dw = dscores.swapaxes(1, 2) @ h
+        dh = dscores @ w
+        self.embed.backward(dw)
+        return dh
+
+
+class BlockSamplingLoss(Layer):
+    """`NegativeSamplingLoss` for a block, whose K negatives count as k = `sample_size` a pair.
+
+        loss = sum_s weights_bs (-log sigmoid(h_b . W[true_s])
+                                 - k / K sum_n log sigmoid(-h_b . W[n])),  averaged over the h_b
+
+    h: (N, B, H), true: (N, S), weights: (N, B, S), negatives: (N, K)
+    """
+
+    def __init__(self, W: Array, sample_size: int = 5) -> None:
+        super().__init__()
+        check_positive(self, sample_size=sample_size)
+        self.sample_size = sample_size
+        self.dot = self.add("dot", BlockDot(W))
+        self.loss = self.add("loss", SigmoidWithLoss())
+
+    def forward(self, h: Array, true: Array, weights: Array, negatives: Array) -> float:
+        (N, B, _), S, K, k = h.shape, true.shape[1], negatives.shape[1], self.sample_size
+        check_shape(self, "weights", weights, (N, B, S))
+        words = _amid(true, negatives)  # (N, S + K)
+        labels = _amid(np.ones((B, S), h.dtype), np.zeros((B, K), h.dtype))
+        # A pair's weight goes to its true word, and k / K of it to every negative.
+        spread = _amid(np.eye(S, dtype=h.dtype), np.full((S, K), k / K, h.dtype)) / (N * B)
+        scores = self.dot.forward(h, words)
+        return self.loss.forward(scores, labels, np.tensordot(weights, spread, 1))
+
+    def backward(self, dout: float = 1) -> Array:
+        return self.dot.backward(self.loss.backward(dout))
+
+
+def _amid(true: Array, negative: Array) -> Array:
+    """(R, S), (R, K) -> (R, S + K), with the true words' columns in the middle.
+
+    `OneUpdateSGD` applies a word's last row. With one kind always last, a word that is in most
+    blocks would learn only from that kind.
+    """
+    half = negative.shape[1] // 2
+    return np.concatenate([negative[:, :half], true, negative[:, half:]], axis=1)
+
+
+MODELS = {"skip-gram": BlockSkipGram, "cbow": BlockCBOW}

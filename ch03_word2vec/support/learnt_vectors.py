@@ -1,0 +1,63 @@
+"""What `learn_vectors` returns."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ch03_word2vec.block_models import MODELS, BlockModel
+from common.checkpoint import ModelCard, read_model
+from common.resume import History
+from common.trainer.result import Result
+from common.vectors import WordVectors
+
+
+class LearntVectors(WordVectors, Result):
+    """`WordVectors` that also have their `model`, `settings` and `history`, and can train on."""
+
+    kinds = tuple(f"word2vec-{name}" for name in MODELS)
+    text_size = 0  # the tokens of the text that was just trained on
+
+    def __init__(self, words: list[str], model: BlockModel, settings: dict[str, Any]) -> None:
+        WordVectors.__init__(self, words, model.word_vecs)
+        Result.__init__(self, model, settings)
+
+    def save(  # type: ignore[override]
+        self, path: str | Path, binary: bool | None = None, overwrite: bool = False
+    ) -> None:
+        """Write a vector file or, in a folder, vectors.bin and the model.npz that `init=` needs.
+
+        A folder is a path that is one already, or that ends in a slash.
+        """
+        if Path(path).is_dir() or str(path).endswith(("/", os.sep)):
+            if Path(path, "vectors.bin").exists() and not overwrite:
+                raise FileExistsError(f"{path} holds vectors.bin; to replace it, overwrite=True")
+            path = Result.save(self, path, overwrite).with_name("vectors.bin")
+        WordVectors.save(self, path, binary)
+
+    @classmethod
+    def load(cls, path: str | Path, *options: Any, **named: Any) -> Any:  # type: ignore[override]
+        """Open a run's folder or its model.npz. A vector file gives plain `WordVectors`."""
+        if Path(path).is_file() and Path(path).suffix != ".npz":
+            return WordVectors.load(path, *options, **named)
+        saved = read_model(path, cls.kinds)
+        words, s = saved.card.vocabularies["words"], saved.card.settings
+        model = MODELS[s["model"]](len(words), s["dimensions"], s["negatives"], rng=0)
+        saved.load_into(model)
+        vectors = cls(words, model, s)
+        vectors.history = History.from_saved(saved)
+        return vectors
+
+    @classmethod
+    def start_from(cls, init: Any, *classes: type) -> "LearntVectors":
+        start = super().start_from(init)
+        if not isinstance(start, cls):
+            raise ValueError(f"init {init} holds only vectors; name the folder of their run")
+        return start
+
+    @staticmethod
+    def card(words: list[str], settings: dict[str, Any]) -> ModelCard:
+        """What a model file says beside the weights."""
+        return ModelCard(f"word2vec-{settings['model']}", settings, {"words": words})
+
+    def to_card(self) -> ModelCard:
+        return self.card(self.words, self.settings)
