@@ -8,8 +8,8 @@ import numpy as np
 
 from common.core.arrays import Array
 from common.core.gradients import remove_duplicate
-from common.core.tree import named_params, walk
-from common.gradcheck.derivatives import SINGLE, Slope, Slopes
+from common.core.tree import named_params, reachable, walk
+from common.gradcheck.derivatives import SINGLE, Derivative, Derivatives
 from common.gradcheck.sandbox import Sandbox, is_float_array, is_loss, sandbox
 from common.output.printing import format_table
 
@@ -22,7 +22,8 @@ class ArrayCheck(NamedTuple):
     name: str
     shape: tuple[int, ...]
     error: float  # relative, at the worst entry
-    problem: str = ""  # where, by how much and, if the numbers show it, why
+    problem: str = ""  # where, and by how much
+    cause: str = ""  # why, if the numbers show it
     kinks: int = 0  # entries left out because the derivative does not exist there
 
 
@@ -38,7 +39,13 @@ class Report:
     @property
     def ok(self) -> bool:
         """Whether every gradient is right and the layer keeps the contract."""
-        return not self.faults and not any(array.problem for array in self.arrays)
+        return not self.problems
+
+    @property
+    def problems(self) -> list[str]:
+        """One line for each wrong gradient and each breach of the contract."""
+        wrong = [f"{a.name}: {a.problem}. {a.cause}".strip() for a in self.arrays if a.problem]
+        return wrong + self.faults
 
     def __bool__(self) -> bool:
         return self.ok
@@ -49,8 +56,7 @@ class Report:
         ]
         lines = [f"{self.layer}: the gradients are {'right' if self.ok else 'WRONG'}"]
         lines.append(format_table(rows, ["array", "shape", "error", "verdict"]))
-        lines += [f"{array.name}: {array.problem}" for array in self.arrays if array.problem]
-        return "\n".join(lines + self.faults + self.notes)
+        return "\n".join(lines + self.problems + self.notes)
 
 
 def check_gradients(layer: Any, *inputs: Any, **keywords: Any) -> Report:
@@ -59,26 +65,34 @@ def check_gradients(layer: Any, *inputs: Any, **keywords: Any) -> Report:
         df/dx_i = (f(x_i + h) - f(x_i - h)) / 2h,  f = sum(out * dout), or the loss
 
     Every weight is checked, and every float input for which `backward` returns a gradient.
+    A weight that the layer holds but `params` lacks is a fault.
     The work is done on a float64 copy that repeats the same dropout masks and starts from the
     same state each time, so `layer` itself is left untouched.
     """
     rng = np.random.default_rng(0)
-    with sandbox(layer, inputs, keywords, float64=True) as box, np.errstate(all="ignore"):
+    with sandbox(layer, inputs, keywords, np.float64) as box, np.errstate(all="ignore"):
         arrays = {name: x for name, x in box.named_inputs().items() if is_float_array(x)}
         arrays |= _weights(box)
-        slopes = Slopes(box, list(arrays.values()), rng)
+        derivatives = Derivatives(box, list(arrays.values()), rng)
         for grad in filter(is_float_array, box.grads):
             grad[...] = 0
+        box.rewind()
+        attributes = {
+            id(value)
+            for _, part in walk(box.layer)
+            for value in getattr(part, "__dict__", {}).values()
+        }
         box.forward()
-        grads, faults = _claimed(box, slopes.douts)
+        grads, faults = _claimed(box, derivatives.douts)
+        faults += _left_out(box, attributes)
         box.forward()
-        faults += _piling_up(grads, _claimed(box, slopes.douts)[0])
-        checks = [_check(slopes, name, arrays[name], grad) for name, grad in grads.items()]
+        faults += _piling_up(grads, _claimed(box, derivatives.douts)[0])
+        checks = [_check(derivatives, name, arrays[name], grad) for name, grad in grads.items()]
     if not checks and not faults:
         raise ValueError(f"{type(layer).__name__} has no weights and no float inputs to check")
 
     notes = []
-    if slopes.precision is SINGLE:
+    if derivatives.precision is SINGLE:
         notes.append("The layer rounds to float32 inside, so errors under 1% cannot be seen.")
     if kinks := sum(check.kinks for check in checks):
         notes.append(f"Entries left out at a kink, where no derivative exists: {kinks}.")
@@ -116,6 +130,28 @@ def _claimed(box: Sandbox, douts: list[Array]) -> tuple[dict[str, Array], list[s
     return {name: np.array(g, np.float64) for name, g in grads.items() if g is not None}, faults
 
 
+def _left_out(box: Sandbox, attributes: set[int]) -> Iterator[str]:
+    """Weights that `params` lacks: those of any layer inside, or a `self.W` beside a `self.dW`.
+
+    attributes: the ids of those that were there before `forward`, and so are no cached values
+    """
+    paths = {id(layer): f"{path}." if path else "" for path, layer in walk(box.layer)}
+    known = box.params
+    for layer in reversed([part for part in reachable(box.layer) if hasattr(part, "forward")]):
+        own, names = getattr(layer, "__dict__", {}), getattr(layer, "names", ())
+        weights = [(k, W) for k, W in own.items() if id(W) in attributes and f"d{k}" in own]
+        for i, W in enumerate(getattr(layer, "params", [])):
+            weights.append((names[i] if i < len(names) else f"params[{i}]", W))
+        for name, W in weights:
+            if is_float_array(W) and not any(np.may_share_memory(W, other) for other in known):
+                known.append(W)
+                yield (
+                    f"{paths.get(id(layer), '')}{name} of {type(layer).__name__} is missing from "
+                    f"{type(box.layer).__name__}.params, so it is never trained or saved; register "
+                    "its layer with add, or put it in params and its gradient in grads"
+                )
+
+
 def _piling_up(first: dict[str, Array], second: dict[str, Array]) -> Iterator[str]:
     for name, grad in first.items():
         if np.linalg.norm(second[name] - grad) > 1e-6 * np.linalg.norm(grad):
@@ -125,17 +161,17 @@ def _piling_up(first: dict[str, Array], second: dict[str, Array]) -> Iterator[st
             )
 
 
-def _check(slopes: Slopes, name: str, x: Array, grad: Array) -> ArrayCheck:
+def _check(derivatives: Derivatives, name: str, x: Array, grad: Array) -> ArrayCheck:
     if grad.shape != x.shape:
         cause = ": it is transposed" if grad.shape == x.shape[::-1] else ""
         return ArrayCheck(name, x.shape, np.inf, f"the gradient has shape {grad.shape}{cause}")
-    entries = _sample(grad, slopes.rng)
-    if x.size > SAMPLES and (suspect := slopes.suspect(x, grad)) is not None:
+    entries = _sample(grad, derivatives.rng)
+    if x.size > SAMPLES and (suspect := derivatives.suspect(x, grad)) is not None:
         entries.add(suspect)
-    measured = {entry: slopes.at(x, grad, entry) for entry in sorted(entries)}
-    smooth = {entry: slope for entry, slope in measured.items() if not slope.kink}
+    measured = {entry: derivatives.at(x, grad, entry) for entry in sorted(entries)}
+    smooth = {entry: derivative for entry, derivative in measured.items() if not derivative.kink}
     kinks = len(measured) - len(smooth)
-    wrong = {e: s for e, s in smooth.items() if s.error > slopes.precision.tolerance}
+    wrong = {e: s for e, s in smooth.items() if s.error > derivatives.precision.tolerance}
     if not wrong:
         errors = (abs(s.claimed - s.measured) for s in smooth.values())
         scale = max(float(abs(grad).max(initial=0)), 1e-4)
@@ -144,11 +180,10 @@ def _check(slopes: Slopes, name: str, x: Array, grad: Array) -> ArrayCheck:
     entry, worst = max(wrong.items(), key=lambda item: abs(item[1].claimed - item[1].measured))
     index = [int(i) for i in np.unravel_index(entry, x.shape)]
     problem = (
-        f"at {index} backward gives {worst.claimed:.6g}, but the slope is {worst.measured:.6g}"
+        f"at {index} backward gives {worst.claimed:.6g}, but the derivative is {worst.measured:.6g}"
     )
-    if cause := _cause(slopes, name, grad, smooth):
-        problem += f". {cause}"
-    return ArrayCheck(name, x.shape, worst.error, problem, kinks)
+    cause = _cause(derivatives, name, grad, smooth)
+    return ArrayCheck(name, x.shape, worst.error, problem, cause, kinks)
 
 
 def _sample(grad: Array, rng: "np.random.Generator") -> set[int]:
@@ -160,14 +195,14 @@ def _sample(grad: Array, rng: "np.random.Generator") -> set[int]:
     return {int(entry) for entry in (*anywhere, *touched, abs(grad).argmax())}
 
 
-def _cause(slopes: Slopes, name: str, grad: Array, smooth: dict[int, Slope]) -> str:
+def _cause(derivatives: Derivatives, name: str, grad: Array, smooth: dict[int, Derivative]) -> str:
     """Try the usual mistakes, and name the one that explains every measured entry."""
     entries = list(smooth)
     claimed = grad.flat[entries]
-    measured = np.array([slope.measured for slope in smooth.values()])
+    measured = np.array([derivative.measured for derivative in smooth.values()])
 
     def explains(values: Array) -> bool:
-        limit = max(slopes.precision.tolerance, 1e-4) * np.linalg.norm(measured)
+        limit = max(derivatives.precision.tolerance, 1e-4) * np.linalg.norm(measured)
         return bool(np.linalg.norm(values - measured) <= limit)
 
     if not np.isfinite(grad).all():
@@ -182,11 +217,11 @@ def _cause(slopes: Slopes, name: str, grad: Array, smooth: dict[int, Slope]) -> 
         return f"It is off by a constant factor of {ratio}: check means, sums and scales."
     if grad.ndim > 1 and _is_square(grad) and explains(grad.swapaxes(-1, -2).flat[entries]):
         return "It is transposed."
-    for weight, W in _weights(slopes.box).items():
+    for weight, W in _weights(derivatives.box).items():
         if W.ndim == 2 and _is_square(W):  # only then does W in place of W.T run without an error
-            slopes.box.forward()
+            derivatives.box.forward()
             W[...] = W.T
-            redone = _claimed(slopes.box, slopes.douts)[0][name]
+            redone = _claimed(derivatives.box, derivatives.douts)[0][name]
             W[...] = W.T
             if explains(redone.flat[entries]):
                 return f"A transpose is missing or surplus where backward uses {weight}."

@@ -25,7 +25,7 @@ DOUBLE = Precision(steps=(1e-5, 1e-7), tolerance=1e-5, rounding=2e-15)
 SINGLE = Precision(steps=(1e-2, 1e-3, 1e-4), tolerance=1e-2, rounding=3e-7)
 
 
-class Slope(NamedTuple):
+class Derivative(NamedTuple):
     """A measured derivative beside the one that `backward` claims."""
 
     claimed: float
@@ -34,7 +34,7 @@ class Slope(NamedTuple):
     kink: bool = False  # f has a corner here, as ReLU has at 0, and so no derivative
 
 
-class Slopes:
+class Derivatives:
     """Measures f around the present values of `arrays`, the sandbox's weights and inputs."""
 
     def __init__(self, box: Sandbox, arrays: list[Array], rng: "np.random.Generator") -> None:
@@ -55,8 +55,8 @@ class Slopes:
         terms = sum(float(np.linalg.norm(o * d)) for o, d in zip(self.outputs, self.douts))
         self.noise = self.precision.rounding * max(terms, 1.0)
 
-    def along(self, x: Array, grad: Array, entries: Array, direction: Array) -> Slope:
-        """Move `x.flat[entries]` in `direction`, and compare the slope of f with `grad`."""
+    def along(self, x: Array, grad: Array, entries: Array, direction: Array) -> Derivative:
+        """Move `x.flat[entries]` in `direction`, and compare the derivative of f with `grad`."""
         claimed = float(grad.flat[entries] @ direction)
         tries, bends = [], []
         for h in self.precision.steps:
@@ -65,15 +65,15 @@ class Slopes:
             gap = max(abs(claimed - measured) - self.noise / h, 0)
             error = gap / max(abs(claimed), abs(measured), 1e-300) if np.isfinite(gap) else np.inf
             if error <= self.precision.tolerance:
-                return Slope(claimed, measured, error)
-            tries.append(Slope(claimed, measured, error))
-            bends.append(abs(up + down) / h - 4 * self.noise / h)  # right slope - left slope
-        # On a smooth curve the two sides' slopes close in as h shrinks. At a corner they do not.
+                return Derivative(claimed, measured, error)
+            tries.append(Derivative(claimed, measured, error))
+            bends.append(abs(up + down) / h - 4 * self.noise / h)  # the right side's - the left's
+        # The two sides' derivatives close in as h shrinks, except at a corner.
         # A corner just beside x shows as a bend that is larger than the disagreement.
         kink = np.isfinite(claimed) and bends[-1] > min(max(0.3 * bends[-2], 0), gap)
         return tries[0]._replace(kink=bool(kink))
 
-    def at(self, x: Array, grad: Array, entry: int) -> Slope:
+    def at(self, x: Array, grad: Array, entry: int) -> Derivative:
         """Compare one entry of `grad` with df/dx."""
         return self.along(x, grad, np.array([entry]), np.ones(1))
 
@@ -83,8 +83,10 @@ class Slopes:
         direction = self.rng.choice([-1.0, 1.0], x.size) * self.rng.uniform(0.5, 1, x.size)
 
         def gap(part: Array) -> float:
-            slope = self.along(x, grad, part, direction[part])
-            return abs(slope.claimed - slope.measured) * (slope.error > self.precision.tolerance)
+            derivative = self.along(x, grad, part, direction[part])
+            return abs(derivative.claimed - derivative.measured) * (
+                derivative.error > self.precision.tolerance
+            )
 
         if not gap(entries):
             return None
@@ -109,12 +111,14 @@ class Slopes:
             return True
         starts = [x.copy() for x in arrays]
         directions = [self.rng.standard_normal(x.shape) for x in arrays]
-        slopes = []
+        derivatives = []
         for h in (1e-9, 1e-6):
             for x, start, direction in zip(arrays, starts, directions):
                 x[...] = start + h * direction
             changes = [(m - o).ravel() for m, o in zip(self.box.forward(), self.outputs)]
-            slopes.append(np.concatenate(changes) / h)
+            derivatives.append(np.concatenate(changes) / h)
         for x, start in zip(arrays, starts):
             x[...] = start
-        return bool(np.linalg.norm(slopes[0] - slopes[1]) > 0.05 * np.linalg.norm(slopes[1]))
+        return bool(
+            np.linalg.norm(derivatives[0] - derivatives[1]) > 0.05 * np.linalg.norm(derivatives[1])
+        )

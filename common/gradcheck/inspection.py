@@ -59,7 +59,7 @@ def trace(model: Any, *inputs: Any, depth: float = math.inf, **keywords: Any) ->
     If a layer raises an error, the table up to that layer is printed first. `depth` limits
     the table to that many levels below the model.
     """
-    with sandbox(model, inputs, keywords, float64=False) as box:
+    with sandbox(model, inputs, keywords, dtype=None) as box:
         labels, layers = _labels(box.layer), dict(walk(box.layer))
         records = {path: _Record() for path in layers}
         for path, layer in layers.items():

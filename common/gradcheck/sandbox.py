@@ -1,6 +1,6 @@
 """A private copy of a layer, on which one forward pass can be repeated exactly.
 
-`check_gradients` and `trace` experiment on it, so the user's layer stays as they found it.
+The checkers and `trace` experiment on it, so the user's layer stays as they found it.
 """
 
 import copy
@@ -10,22 +10,25 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from common.core.arrays import Array
 from common.core.tree import reachable
 
 
 class Sandbox:
-    """A copy of `layer` with its arguments, in float64 if asked. Tied weights stay tied."""
+    """A copy of `layer` with its arguments, in `dtype` if one is given. Tied weights stay tied."""
 
-    def __init__(self, layer: Any, inputs: tuple, keywords: dict[str, Any], float64: bool) -> None:
-        self.layer = _copy(layer, float64)
+    def __init__(
+        self, layer: Any, inputs: tuple, keywords: dict[str, Any], dtype: DTypeLike | None
+    ) -> None:
+        self.layer = _copy(layer, dtype)
         try:
             self.call = inspect.signature(layer.forward).bind(*inputs, **keywords)
         except TypeError as error:
             raise TypeError(f"{type(layer).__name__}.forward: {error}") from None
-        self.args = [_copy(value, float64) for value in self.call.args]
-        self.keywords = {name: _copy(value, float64) for name, value in self.call.kwargs.items()}
+        self.args = [_copy(value, dtype) for value in self.call.args]
+        self.keywords = {name: _copy(value, dtype) for name, value in self.call.kwargs.items()}
         self.mark()
 
     def mark(self) -> None:
@@ -91,9 +94,11 @@ class Sandbox:
 
 
 @contextmanager
-def sandbox(layer: Any, inputs: tuple, keywords: dict, float64: bool) -> Iterator[Sandbox]:
+def sandbox(
+    layer: Any, inputs: tuple, keywords: dict, dtype: DTypeLike | None
+) -> Iterator[Sandbox]:
     """A `Sandbox` for a `with` block. Afterwards `np.random` is where it was before."""
-    box = Sandbox(layer, inputs, keywords, float64)
+    box = Sandbox(layer, inputs, keywords, dtype)
     try:
         yield box
     finally:
@@ -124,15 +129,15 @@ def as_tuple(result: Any) -> tuple:
     return tuple(result) if isinstance(result, tuple | list) else (result,)
 
 
-def _copy(value: Any, float64: bool) -> Any:
+def _copy(value: Any, dtype: DTypeLike | None) -> Any:
     """A deep copy in which views, such as a tied W.T, still look into one block of memory."""
     memo: dict[int, Any] = {}
-    if float64:
-        memo = {id(np.float32): np.float64, id(np.dtype(np.float32)): np.dtype(np.float64)}
+    for old in (np.float32, np.float64) if dtype else ():  # a layer may keep its dtype
+        memo |= {id(old): np.dtype(dtype).type, id(np.dtype(old)): np.dtype(dtype)}
     for array in filter(is_float_array, reachable(value)):
         owner = _owner(array)
         if id(owner) not in memo:
-            memo[id(owner)] = np.array(owner, np.float64 if float64 else None, order="K")
+            memo[id(owner)] = np.array(owner, dtype, order="K")
         if array is not owner:
             twin = memo[id(owner)]
             start = array.ctypes.data - owner.ctypes.data

@@ -5,7 +5,6 @@ matplotlib is imported only when something is drawn.
 
 import os
 import sys
-from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,8 +25,6 @@ DPI = 150
 LARGEST = (9.6, 5.4)
 MOST_LABELS = 60  # on one axis of a heat map; beyond that only every n-th is written
 FILE_BACKENDS = ("agg", "cairo", "pdf", "pgf", "ps", "svg", "template")
-
-_unshown: "deque[Figure]" = deque(maxlen=20)
 
 
 def new_figure(
@@ -50,7 +47,6 @@ def new_figure(
     axes = figure.subplots(rows, columns, **options)
     for ax in figure.axes:
         ax.spines[["top", "right"]].set_visible(False)
-    _unshown.append(figure)
     return figure, axes
 
 
@@ -146,9 +142,7 @@ def has_display() -> bool:
 
 
 def show_figures(*figures: "Figure") -> None:
-    """Open these figures in windows or, given none, those drawn since the last call."""
-    figures = figures or tuple(_unshown)
-    _unshown.clear()
+    """Open these figures in windows, or show them in the notebook."""
     if _in_notebook():
         for figure in figures:
             figure.show_in_notebook()  # type: ignore[attr-defined]

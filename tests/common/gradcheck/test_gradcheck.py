@@ -78,7 +78,7 @@ def wrong_arrays(report):
         (Product(dx=lambda W, dy: W @ dy.T), "x", "shape (4, 3): it is transposed"),
         (Product(dW=lambda x, dy: 0), "params.0", "never writes"),
         (Product(dW=lambda x, dy: np.nan), "params.0", "NaN"),
-        (Product(dx=lambda W, dy: np.ones_like(dy) @ W.T), "x", "but the slope is"),
+        (Product(dx=lambda W, dy: np.ones_like(dy) @ W.T), "x", "but the derivative is"),
         (Rounding(dW=lambda x, dy: -x.T @ dy), "params.0", "sign is flipped"),
     ],
 )
@@ -123,7 +123,7 @@ def test_a_kink_at_any_distance_raises_no_alarm(distance):
     assert check_gradients(ReLU(), distance * np.array([-9, -3, -1, 1, 3, 9])).ok
 
 
-def test_a_wrong_slope_beside_kinks_is_still_found():
+def test_a_wrong_derivative_beside_kinks_is_still_found():
     class Leaky(ReLU):
         def backward(self, dout):
             return dout

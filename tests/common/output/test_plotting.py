@@ -79,9 +79,9 @@ def test_show_hands_our_own_figure_to_pyplot_once(monkeypatch, capsys):
     assert "no display" in capsys.readouterr().err
     monkeypatch.setattr(plotting, "has_display", lambda: True)
     monkeypatch.setattr(pyplot, "show", lambda: None)
+    new_figure()  # an earlier figure does not come again
     figure, _ = new_figure()
-    plotting.show_figures()
-    plotting.show_figures()
+    plotting.show_figures(figure)
     assert [pyplot.figure(number) for number in pyplot.get_fignums()] == [figure]
 
 
