@@ -10,7 +10,7 @@ from common.core.arrays import Array
 from common.core.gradients import Gradient, distinct
 from common.core.tree import walk
 from common.layers import AffineSoftmaxLoss, Embedding
-from common.optimizer import Adam
+from common.optimizer import Adam, Job
 
 # s -> a s + b s^3 + c s^5 is steep at 0 and keeps s near 1 once it is there.
 QUINTIC = 3.4445, -4.7750, 2.0315
@@ -60,6 +60,9 @@ class Muon(Adam):
     def __init__(self, matrices: Sequence[Array], lr: float = 0.005, **adam: float) -> None:
         super().__init__(lr, **adam)
         self.matrices = {id(W): W for W in matrices}
+
+    def cut(self, W: Array, g: Gradient, memory: list[Array]) -> list[Job]:
+        return [(W, g, memory)] if id(W) in self.matrices else super().cut(W, g, memory)
 
     def apply(self, W: Array, g: Gradient, memory: list[Array]) -> None:
         if id(W) not in self.matrices:

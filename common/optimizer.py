@@ -5,12 +5,15 @@ In the equations W is a weight, g its gradient, and lr the learning rate.
 
 import math
 from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from common.core.arrays import CACHE_BLOCK, Array, row_blocks, scatter_add
 from common.core.checks import check_fraction, check_shape, name_of
-from common.core.gradients import Gradient, RowGradient, remove_duplicate
+from common.core.gradients import Gradient, Map, RowGradient, remove_duplicate
+
+Job: TypeAlias = tuple[Array, Gradient, list[Array]]  # weights, their gradient and their memory
 
 
 class Optimizer:
@@ -25,15 +28,15 @@ class Optimizer:
         self.steps = 0
         self.memory: list[list[Array]] = []
 
-    def update(self, params: Sequence[Array], grads: Sequence[Gradient]) -> None:
+    def update(self, params: Sequence[Array], grads: Sequence[Gradient], each: Map = map) -> None:
         """Take one step. A shared or tied weight moves once, by the sum of its gradients."""
         params, grads = remove_duplicate(params, grads)
         self.prepare(params)
         for param, grad in zip(params, grads):
             check_shape(self, "a gradient", grad, param.shape)
         self.steps += 1
-        for param, grad, memory in zip(params, grads, self.memory):
-            self.apply(param, grad, memory)
+        jobs = [job for arrays in zip(params, grads, self.memory) for job in self.cut(*arrays)]
+        list(each(lambda job: self.apply(*job), jobs))
 
     def prepare(self, params: Sequence[Array]) -> None:
         """Start the memory at zero for these distinct weights, unless it exists already."""
@@ -42,26 +45,26 @@ class Optimizer:
         elif [memory[0].shape for memory in self.memory] != [W.shape for W in params]:
             raise ValueError(f"{name_of(self)} remembers other weights; make one for each model")
 
-    def apply(self, W: Array, g: Gradient, memory: list[Array]) -> None:
-        """Run the rule on one weight, in blocks that stay in the cache between its passes.
-
-        A `RowGradient` moves only the rows that it holds. The others, and their memory, wait.
-        """
-        if isinstance(g, RowGradient):
-            g_rows = g.sum_repeats()
-            W_rows, *memory_rows = touched = [array[g.ids] for array in (W, *memory)]
-            self.apply(W_rows, g_rows, memory_rows)
-            for array, rows in zip((W, *memory), touched):
-                array[g.ids] = rows
-            return
-        arrays = [W, np.asarray(g), *memory]
-        if W.size <= CACHE_BLOCK:
-            self.step(*arrays)
-            return
+    def cut(self, W: Array, g: Gradient, memory: list[Array]) -> list[Job]:
+        """Cut a large weight into blocks that stay in the cache between the rule's passes."""
+        if W.size <= CACHE_BLOCK or isinstance(g, RowGradient):
+            return [(W, g, memory)]
         if W.flags.f_contiguous:
-            arrays = [array.T for array in arrays]
-        for rows in row_blocks(arrays[0]):
-            self.step(*(array[rows] for array in arrays))
+            W, g, memory = W.T, g.T, [array.T for array in memory]
+        return [(W[rows], g[rows], [array[rows] for array in memory]) for rows in row_blocks(W)]
+
+    def apply(self, W: Array, g: Gradient, memory: list[Array]) -> None:
+        """Run the rule. A `RowGradient` moves only its own rows: the others' memory waits."""
+        if not isinstance(g, RowGradient):
+            self.step(W, np.asarray(g), *memory)
+            return
+        g_rows = g.sum_repeats()
+        for block in row_blocks(g_rows):
+            ids = g.ids[block]
+            W_rows, *memory_rows = touched = [array.take(ids, axis=0) for array in (W, *memory)]
+            self.step(W_rows, g_rows[block], *memory_rows)
+            for array, rows in zip((W, *memory), touched):
+                array[ids] = rows
 
     def step(self, W: Array, g: Array, /, *memory: Array) -> None:
         """Change W and its memory in place."""
@@ -69,6 +72,11 @@ class Optimizer:
 
     def __repr__(self) -> str:
         return f"{name_of(self)}(lr={self.lr})"
+
+
+def shares_out(optimizer: Any) -> bool:
+    """Whether this optimizer's `update` is the one above, which can use several cores."""
+    return getattr(optimizer.update, "__func__", None) is Optimizer.update
 
 
 class SGD(Optimizer):

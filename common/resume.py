@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -121,15 +121,15 @@ class Checkpoints:
             "carried": {
                 f"{path}:{name}": getattr(layer, name)
                 for path, layer in walk(model)
-                for name in getattr(layer, "state_names", CARRIED)
-                if getattr(layer, "stateful", False) and getattr(layer, name, None) is not None
+                for name in state_names(layer)
+                if getattr(layer, name) is not None
             },
         }
         notes = {**self.notes, "settings": self.settings, "history": vars(history)}
         state = {
             "position": {**vars(position), "best_weights": {}},
             "optimizer_steps": getattr(optimizer, "steps", 0),
-            "generators": [rng.bit_generator.state for rng in _generators(model)],
+            "generators": [rng.bit_generator.state for rng in generators(model)],
             "np.random": np.random.get_state(),  # models in the textbook's style draw from it
         }
         best = position.best_weights or named_params(model)
@@ -160,8 +160,9 @@ class Checkpoints:
             notice(
                 f"{name_of(optimizer)} is no subclass of Optimizer, so its memory starts afresh."
             )
-        for rng, state in zip(_generators(model), saved.notes["generators"]):
-            rng.bit_generator.state = state
+        for rng, state in zip(generators(model), saved.notes["generators"]):
+            with suppress(ValueError):  # an earlier release's layer may have had another kind
+                rng.bit_generator.state = state
         np.random.set_state(tuple(saved.notes["np.random"]))
         layers = dict(walk(model))
         for key, state in saved.group("carried").items():
@@ -173,9 +174,9 @@ class Checkpoints:
 
 @contextmanager
 def deferred_interrupt(enabled: bool) -> Iterator[threading.Event]:
-    """Turn the first Ctrl-C into a flag, so that a step is never left half applied.
+    """Turn the first Ctrl-C or SIGTERM into a flag, so that a step is never left half applied.
 
-    A second Ctrl-C interrupts at once.
+    A second one interrupts at once.
     """
     pressed = threading.Event()
     if not enabled or threading.current_thread() is not threading.main_thread():
@@ -187,11 +188,12 @@ def deferred_interrupt(enabled: bool) -> Iterator[threading.Event]:
             raise KeyboardInterrupt
         pressed.set()
 
-    previous = signal.signal(signal.SIGINT, on_interrupt)
+    previous = {n: signal.signal(n, on_interrupt) for n in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield pressed
     finally:
-        signal.signal(signal.SIGINT, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
 def _digest(data: tuple[Any, ...]) -> str:
@@ -207,5 +209,12 @@ def _optimizer_memory(optimizer: Any) -> dict[str, Array]:
     return {f"{i}.{j}": array for i, slots in enumerate(memory) for j, array in enumerate(slots)}
 
 
-def _generators(model: Any) -> list["np.random.Generator"]:
+def state_names(layer: Any) -> list[str]:
+    """The attributes that a layer carries from one batch to the next. Each has a row for each."""
+    names = getattr(layer, "state_names", CARRIED) if getattr(layer, "stateful", False) else ()
+    return [name for name in names if hasattr(layer, name)]
+
+
+def generators(model: Any) -> list["np.random.Generator"]:
+    """Every random generator inside a model."""
     return [part for part in reachable(model) if isinstance(part, np.random.Generator)]

@@ -1,7 +1,8 @@
 """What happens to gradients between `backward` and the optimizer: merging and clipping."""
 
+import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -50,18 +51,20 @@ class RowGradient:
 
 
 Gradient: TypeAlias = Any  # an array or a RowGradient
+Group: TypeAlias = list[tuple[int, bool]]
+Map: TypeAlias = Callable[..., Any]  # `map`, or one that shares the items out over several cores
 
 
-def shared_groups(params: Sequence[Array]) -> list[list[tuple[int, bool]]]:
+def shared_groups(params: Sequence[Array]) -> list[Group]:
     """Group the positions in `params` that are one weight in memory.
 
     Each member is (position, whether it is the transpose of the group's first member).
     """
-    groups: list[list[tuple[int, bool]]] = []
-    by_owner: dict[int, list[list[tuple[int, bool]]]] = {}
+    groups: list[Group] = []
+    by_owner: dict[int, list[Group]] = {}
     for i, param in enumerate(params):
         # Only views of one allocation can coincide, so most arrays need no comparison.
-        candidates = by_owner.setdefault(id(param if param.base is None else param.base), [])
+        candidates = by_owner.setdefault(id(owner(param)), [])
         for group in candidates:
             first = params[group[0][0]]
             if first is param or _same_view(first, param):
@@ -79,6 +82,11 @@ def shared_groups(params: Sequence[Array]) -> list[list[tuple[int, bool]]]:
             groups.append([(i, False)])
             candidates.append(groups[-1])
     return groups
+
+
+def owner(array: Array) -> Array:
+    """The array whose memory this one is a view of, or else itself."""
+    return array.base if isinstance(array.base, np.ndarray) else array
 
 
 def distinct(params: Sequence[Array]) -> list[Array]:
@@ -99,15 +107,45 @@ def remove_duplicate(
     for group in shared_groups(params):
         param, grad = params[group[0][0]], grads[group[0][0]]
         if len(group) > 1:
-            # A layer listed twice brings the same gradient twice, and that counts once.
-            parts = {id(grads[i]): np.asarray(grads[i]).T if t else grads[i] for i, t in group}
-            grad = _total(param, list(parts.values()))
+            grad = add_up(gradients_of(group, grads), in_place=False)
         merged_params.append(param)
         merged_grads.append(grad)
     return merged_params, merged_grads
 
 
-def clip_grads(grads: Sequence[Gradient], max_norm: float) -> float:
+def gradients_of(group: Group, grads: Sequence[Gradient]) -> list[Gradient]:
+    """The gradients of one weight's uses, each turned the same way as its first."""
+    # A layer listed twice brings the same gradient twice, and that counts once.
+    turned = {id(grads[i]): np.asarray(grads[i]).T if t else grads[i] for i, t in group}
+    return list(turned.values())
+
+
+def add_up(grads: Sequence[Gradient], in_place: bool = True) -> Gradient:
+    """The sum of gradients of one weight. `in_place` lets the first dense one receive it."""
+    total, *others = sorted(grads, key=lambda grad: isinstance(grad, RowGradient))
+    if isinstance(total, RowGradient):  # then all of them are
+        total = copy.copy(total)
+        total.set(np.concatenate([g.ids for g in grads]), np.concatenate([g.rows for g in grads]))
+        return total
+    total = total if in_place else total.copy(order="K")
+    for grad in others:
+        if isinstance(grad, RowGradient):
+            scatter_add(total, grad.ids, grad.rows)
+        else:
+            total += grad
+    return total
+
+
+def scaled(grad: Gradient, factor: float) -> Gradient:
+    """Multiply a gradient in place, and return it."""
+    if isinstance(grad, RowGradient):
+        grad.rows = grad.rows * factor  # the old rows may be a layer's `dout`, which others hold
+    else:
+        grad *= factor
+    return grad
+
+
+def clip_grads(grads: Sequence[Gradient], max_norm: float, each: Map = map) -> float:
     """Scale all gradients in place so that their joint norm is at most `max_norm`.
 
         g <- g * min(1, max_norm / |g|)
@@ -115,11 +153,9 @@ def clip_grads(grads: Sequence[Gradient], max_norm: float) -> float:
     The direction is kept. Returns the norm before clipping.
     """
     check_positive("clip_grads", max_norm=max_norm)
-    arrays = [grad.sum_repeats() if isinstance(grad, RowGradient) else grad for grad in grads]
-    norm = math.sqrt(sum(_sum_of_squares(array) for array in arrays))
+    norm = math.sqrt(sum(each(_sum_of_squares, grads)))
     if norm > max_norm:
-        for array in arrays:
-            array *= float(max_norm / (norm + 1e-6))
+        list(each(lambda grad: scaled(grad, float(max_norm / (norm + 1e-6))), grads))
     return norm
 
 
@@ -127,23 +163,8 @@ def _same_view(a: Array, b: Array) -> bool:
     return a.shape == b.shape and a.strides == b.strides and a.ctypes.data == b.ctypes.data
 
 
-def _total(param: Array, parts: list[Gradient]) -> Gradient:
-    if all(isinstance(part, RowGradient) for part in parts):
-        total = RowGradient(param)
-        total.set(np.concatenate([p.ids for p in parts]), np.concatenate([p.rows for p in parts]))
-        return total
-    dense, *others = sorted(parts, key=lambda part: isinstance(part, RowGradient))
-    dense = dense.copy(order="K")
-    for part in others:
-        if isinstance(part, RowGradient):
-            scatter_add(dense, part.ids, part.rows)
-        else:
-            dense += part
-    return dense
-
-
-def _sum_of_squares(array: Array) -> float:
-    flat = array.ravel(order="K")
+def _sum_of_squares(grad: Gradient) -> float:
+    flat = (grad.sum_repeats() if isinstance(grad, RowGradient) else grad).ravel(order="K")
     total = float(np.vdot(flat, flat))
     if math.isinf(total):  # float32 holds 1e20 but not its square
         total = float(np.square(flat, dtype=np.float64).sum())

@@ -1,26 +1,21 @@
 """The one training loop."""
 
 import math
-import time
 from collections.abc import Callable
-from contextlib import ExitStack
-from itertools import count, islice
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from common.batches import Batch, BatchSource, shuffled_batches, stream_batches, stream_window
 from common.core.arrays import Array, Rng, as_rng
 from common.core.checks import check_positive
 from common.core.gradients import clip_grads, remove_duplicate
-from common.core.tree import evaluating, named_params
-from common.optimizer import Optimizer
+from common.optimizer import shares_out
 from common.output import plotting
 from common.output.notices import notice
-from common.resume import Checkpoints, History, Position, deferred_interrupt
+from common.output.storage import unused_path
+from common.resume import Checkpoints, History
 from common.schedules import Schedule
-from common.trainer.progress import Progress
+from common.trainer.bookkeeping import Bookkeeper, require_finite
+from common.trainer.split import Split
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,6 +26,7 @@ class Trainer:
 
     `fit` takes two arrays, as in the textbook. `train` takes any source of batches.
     `history` holds what was measured, and `verbose=False` silences the progress line.
+    `workers` splits each batch over that many cores; None chooses a count that helps.
     """
 
     quantity = "loss"  # what the progress line and the plot show
@@ -43,22 +39,27 @@ class Trainer:
         verbose: bool = True,
         workers: int | None = 1,
     ) -> None:
-        self.workers = workers
         self.model, self.optimizer = model, optimizer
         self.rng, self.verbose = as_rng(rng), verbose
+        self.split = Split(model, workers)
         self.history = History()
 
     def step(self, batch: Batch, max_grad: float | None = None) -> float:
         """Learn from one batch: forward, backward, merge shared weights, clip, update."""
-        loss = float(self.model.forward(*batch))
-        self._require_finite("loss", loss)
-        self.model.backward()
-        params, grads = self.model.params, self.model.grads
-        if max_grad is not None or not isinstance(self.optimizer, Optimizer):
-            params, grads = remove_duplicate(params, grads)  # our optimizers merge on their own
+        if self.split.workers == 1:
+            loss = float(self.model.forward(*batch))
+            self.model.backward()
+            params, grads = remove_duplicate(self.model.params, self.model.grads)
+        else:  # the same three lines, for each part of the batch on a core of its own
+            loss, params, grads = self.split.gradients(batch)
+        require_finite("loss", loss, self.history.steps + 1)
         if max_grad is not None:
-            self._require_finite("gradient", clip_grads(grads, max_grad))
-        self.optimizer.update(params, grads)
+            norm = clip_grads(grads, max_grad, self.split.map)
+            require_finite("gradient", norm, self.history.steps + 1)
+        if self.split.workers > 1 and shares_out(self.optimizer):
+            self.optimizer.update(params, grads, self.split.map)
+        else:
+            self.optimizer.update(params, grads)
         return loss
 
     def fit(
@@ -95,46 +96,18 @@ class Trainer:
         schedule:       scales the learning rate at each step (`common.schedules`)
         validate:       scores the model after each epoch, with dropout off. The model ends
                         with the weights of its best score: the lowest, unless `higher_is_better`
+        metric:         the name of that score, for the progress line
         checkpoints:    saves regularly, at the end and on Ctrl-C, and resumes
         """
         check_positive(self, max_epoch=max_epoch, max_grad=max_grad, eval_interval=eval_interval)
-        base_lr: Any = getattr(self.optimizer, "lr", None)
-        at = Position(int(self.rng.integers(2**63)), first_lr=base_lr)
-        if checkpoints and (restored := checkpoints.restore(self.model, self.optimizer)):
-            self.history, at = restored
-            if at.first_lr == base_lr and not schedule:  # a new rate from the caller stands
-                self.optimizer.lr = at.lr
+        books = Bookkeeper(self, batches, max_epoch, eval_interval, schedule, checkpoints)
         self.history.metric, self.history.higher_is_better = metric, higher_is_better
-        progress = Progress(max_epoch, self.verbose and eval_interval is not None)
-        self._clock = time.perf_counter(), time.process_time()
-
-        with (
-            deferred_interrupt(checkpoints is not None) as interrupted,
-            np.errstate(over="ignore", invalid="ignore"),  # reported once, with advice, instead
-            ExitStack() as on_exit,
-        ):
-            on_exit.callback(progress.close)
-            if schedule:
-                on_exit.callback(setattr, self.optimizer, "lr", base_lr)
-            while at.epoch < max_epoch:
-                epoch = batches(np.random.default_rng([at.seed, at.epoch]))
-                size = len(epoch)
-                for batch in islice(epoch, at.batch, None):
-                    done = at.epoch + at.batch / size
-                    if schedule:
-                        self.optimizer.lr = base_lr * schedule(at.step, done / max_epoch)
-                    self._record(at, self.step(batch, max_grad), eval_interval)
-                    if progress.step(done):
-                        progress.show(done + 1 / size, self._status())
-                    if checkpoints and (interrupted.is_set() or checkpoints.due()):
-                        self._save(checkpoints, at, stop=interrupted.is_set())
-                self._end_epoch(at, validate, higher_is_better)
-                if progress.milestone(at.epoch):
-                    progress.show(at.epoch, self._status())
-            self._save(checkpoints, at, stop=interrupted.is_set())
-
-        for name, param in named_params(self.model).items() if at.best_weights else ():
-            param[...] = at.best_weights[name]
+        with books:
+            for epoch in range(books.at.epoch, max_epoch):
+                for batch in books.rest_of(epoch):
+                    loss = self.step(batch, max_grad)
+                    books.end_step(loss)
+                books.end_epoch(validate)
 
     @property
     def loss_list(self) -> list[float]:
@@ -163,61 +136,10 @@ class Trainer:
         if plotting.has_display():
             plotting.show_figures(figure)
         else:
-            names = (f"{self.quantity}{f'-{n}' if n > 1 else ''}.png" for n in count(1))
-            path = next(Path(name) for name in names if not Path(name).exists())
+            path = unused_path(f"{self.quantity}.png")
             plotting.save_figure(figure, path)
             notice(f"There is no display, so the plot is in {path.resolve()}")
         return figure
-
-    def _record(self, at: Position, loss: float, eval_interval: int | None) -> None:
-        at.loss_sum += loss
-        at.loss_count += 1
-        self.history.steps += 1
-        if eval_interval is not None and at.batch % eval_interval == 0:
-            self.history.losses.append(at.loss_sum / at.loss_count)
-            self.history.loss_steps.append(self.history.steps)
-            at.loss_sum, at.loss_count = 0.0, 0
-        at.batch += 1
-        at.step += 1
-
-    def _end_epoch(self, at: Position, validate: Callable[[], float] | None, higher: bool) -> None:
-        at.epoch, at.batch = at.epoch + 1, 0
-        self.history.epochs += 1
-        if validate is None:
-            return
-        with evaluating(self.model):
-            score = float(validate())
-        self._require_finite("validation score", score)
-        self.history.scores.append(score)
-        # On a tie the later weights win: they have seen more training.
-        if at.best_score is None or (score >= at.best_score if higher else score <= at.best_score):
-            at.best_score = score
-            at.best_weights = {name: W.copy() for name, W in named_params(self.model).items()}
-
-    def _save(self, checkpoints: Checkpoints | None, at: Position, stop: bool) -> None:
-        before, self._clock = self._clock, (time.perf_counter(), time.process_time())
-        self.history.seconds += self._clock[0] - before[0]
-        self.history.cpu_seconds += self._clock[1] - before[1]
-        for param in self.model.params:  # never return a diverged model, or save it over a good one
-            self._require_finite("largest weight", float(abs(param).max(initial=0)))
-        if checkpoints is None:
-            return
-        at.lr = getattr(self.optimizer, "lr", None)
-        checkpoints.save(self.model, self.optimizer, self.history, at)
-        if stop:
-            raise KeyboardInterrupt(f"saved {checkpoints.model_path}")
-
-    def _status(self) -> str:
-        values, scores = self.curve()[1], self.history.scores
-        status = f"{self.quantity} {values[-1]:.4g}" if values else "starting"
-        return f"{status} | validation {self.history.metric} {scores[-1]:.4g}" if scores else status
-
-    def _require_finite(self, what: str, value: float) -> None:
-        if not math.isfinite(value):
-            raise FloatingPointError(
-                f"the {what} became {value} at step {self.history.steps + 1}: lower the learning "
-                "rate, clip the gradients (max_grad), or look for NaN in the inputs"
-            )
 
 
 class RnnlmTrainer(Trainer):

@@ -7,18 +7,20 @@ that BLAS is held to one thread meanwhile. The optional package threadpoolctl do
 
 import copy
 import os
-import threading
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing, nullcontext
 from functools import cache
+from itertools import chain
 from numbers import Integral
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
 
-from common.core.arrays import Array
+from common.core.gradients import owner
 from common.core.tree import reachable, walk
+from common.layers import Layer
 
 Part = TypeVar("Part")
 Answer = TypeVar("Answer")
@@ -45,6 +47,16 @@ def choose_workers(workers: int | None, work: float = np.inf) -> int:
     return int(workers or min(threads, usable_cores(), MOST_CHOSEN, work / LEAST_WORK))
 
 
+def advice(workers: int | None, work: float = np.inf) -> str:
+    """What to tell the user of a long job that only lacks threadpoolctl to use more cores."""
+    if workers == 1 or work < 2 * LEAST_WORK or blas() is not None or usable_cores() == 1:
+        return ""
+    return (
+        f"With threadpoolctl this run could use all {usable_cores()} cores: about 1.3 times as "
+        "fast on two, and more beyond. To get it: pip install threadpoolctl"
+    )
+
+
 def map_parts(
     function: Callable[[Part], Answer], parts: Iterable[Part], workers: int
 ) -> list[Answer]:
@@ -53,33 +65,52 @@ def map_parts(
     Each thread takes the next part when it is free. After Ctrl-C, or an error in one part, no
     further part starts, and the exception is raised once the running ones have ended.
     """
-    parts = list(parts)
-    if min(workers, len(parts)) <= 1:
-        return [function(part) for part in parts]
-    answers: list[Any] = [None] * len(parts)
-    waiting, errors = enumerate(parts), []
-    error_handling = np.geterr()  # a new thread would start with NumPy's defaults
+    with closing(Threads()) as threads:
+        return threads.map(function, parts, workers)
 
-    def work() -> None:
-        try:
-            with np.errstate(**error_handling):
-                for i, part in waiting:
-                    if errors:
-                        return
-                    answers[i] = function(part)
-        except BaseException as error:
-            errors.append(error)
 
-    threads = [threading.Thread(target=work) for _ in range(min(workers, len(parts)) - 1)]
-    with one_blas_thread():
-        for thread in threads:
-            thread.start()
-        work()
-        for thread in threads:
-            thread.join()
-    if errors:
-        raise errors[0]
-    return answers
+class Threads:
+    """`map_parts` for many short jobs in a row: the threads wait for the next, until `close`."""
+
+    def __init__(self) -> None:
+        self.helpers: list[ThreadPoolExecutor] = []
+
+    def map(
+        self, function: Callable[[Part], Answer], parts: Iterable[Part], workers: int
+    ) -> list[Answer]:
+        """See `map_parts`."""
+        parts = list(parts)
+        workers = min(workers, len(parts))
+        if workers <= 1:
+            return [function(part) for part in parts]
+        self.helpers += [ThreadPoolExecutor(1) for _ in range(workers - 1 - len(self.helpers))]
+        answers: list[Any] = [None] * len(parts)
+        waiting = iter(range(workers, len(parts)))
+        error_handling = np.geterr()  # another thread would have NumPy's defaults
+
+        def work(first: int) -> None:
+            try:
+                with np.errstate(**error_handling):
+                    for i in chain([first], waiting):
+                        answers[i] = function(parts[i])
+            finally:
+                list(waiting)  # after an error, this leaves the others nothing more to take
+
+        with one_blas_thread():
+            running = [helper.submit(work, k) for k, helper in zip(range(1, workers), self.helpers)]
+            try:
+                work(0)
+                for helper in running:
+                    helper.result()
+            except BaseException:
+                self.close()
+                raise
+        return answers
+
+    def close(self) -> None:
+        """Wait for the running parts, and end the threads."""
+        while self.helpers:
+            self.helpers.pop().shutdown()
 
 
 def map_with_model(
@@ -92,7 +123,7 @@ def map_with_model(
     parts, free = list(parts), SimpleQueue[Any]()
     free.put(model)
     for _ in range(min(workers, len(parts)) - 1):
-        free.put(shared_copy(model, also=model.grads))
+        free.put(shared_copy(model, {id(grad): grad for grad in model.grads}))
 
     def with_free_model(part: Part) -> Answer:
         taken = free.get()
@@ -104,16 +135,17 @@ def map_with_model(
     return map_parts(with_free_model, parts, workers)
 
 
-def shared_copy(model: Any, also: Iterable[Any] = ()) -> Any:
+def shared_copy(model: Any, swap: Mapping[int, Any] | None = None) -> Any:
     """A model on the same weights, with its own gradients, caches and carried states.
 
-    also: further objects to share, not copy
+    swap: {id(object): what the copy has in its place}
     """
-    weights = {id(_owner(W)) for W in model.params}
-    views = [x for x in reachable(model) if isinstance(x, np.ndarray) and id(_owner(x)) in weights]
-    # A cache is only ever replaced, never written into, so it need not be copied either.
-    caches = [getattr(layer, "_cache", None) for _, layer in walk(model)]
-    return copy.deepcopy(model, {id(item): item for item in [*views, *caches, *also]})
+    weights = {id(owner(W)) for W in model.params}
+    views = [x for x in reachable(model) if isinstance(x, np.ndarray) and id(owner(x)) in weights]
+    # What the last forward pass kept for backward is large, and the copy has no use for it.
+    caches = [vars(layer).get("cache") for _, layer in walk(model) if isinstance(layer, Layer)]
+    kept = [cache for cache in caches if isinstance(cache, tuple)]
+    return copy.deepcopy(model, {id(item): item for item in [*views, *kept]} | dict(swap or {}))
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:
@@ -134,7 +166,3 @@ def blas() -> Any:
 def usable_cores() -> int:
     """The cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _owner(array: Array) -> Any:
-    return array if array.base is None else array.base

@@ -8,7 +8,8 @@ import time
 from common.output.notices import notice
 
 REDRAW_SECONDS = 0.2  # on a terminal
-SILENCE_SECONDS = 60.0  # in a pipe, the longest wait between two lines
+FIRST_SECONDS, SILENCE_SECONDS = 2.0, 60.0  # in a pipe, the wait between two lines grows so
+LONG_SECONDS = 30.0  # a run with this much still to go is worth advice on its speed
 PIPED_LINES = 5
 
 
@@ -26,19 +27,21 @@ class Progress:
         self.terminal = sys.stderr.isatty()
         self.started = self.shown = time.perf_counter()
         self.first, self.steps, self.width = 0.0, 0, 0
+        self.advice = ""
 
-    def step(self, done: float) -> bool:
-        """Count a step that began after `done` epochs, and say whether a line is due."""
+    def count_step(self, done: float) -> None:
+        """Count a step that began after `done` epochs."""
         if not self.steps:
             self.first = done  # a resumed run does not start at 0
         self.steps += 1
-        wait = REDRAW_SECONDS if self.terminal else SILENCE_SECONDS
-        return time.perf_counter() - self.shown >= wait
 
-    def milestone(self, epoch: int) -> bool:
-        """Whether the end of this epoch, counted from 1, earns a line."""
-        every = math.ceil(self.max_epoch / PIPED_LINES)
-        return epoch == self.max_epoch or (not self.terminal and epoch % every == 0)
+    def due(self, ended_epoch: int | None = None) -> bool:
+        """Whether to show a line after this step, or after this epoch, counted from 1."""
+        if ended_epoch is not None:
+            every = self.max_epoch if self.terminal else math.ceil(self.max_epoch / PIPED_LINES)
+            return ended_epoch == self.max_epoch or ended_epoch % every == 0
+        wait = min(FIRST_SECONDS + 3 * (self.shown - self.started), SILENCE_SECONDS)
+        return time.perf_counter() - self.shown >= (REDRAW_SECONDS if self.terminal else wait)
 
     def show(self, done: float, status: str) -> None:
         """Report `done` epochs (a fraction too), with the speed and the time left."""
@@ -47,6 +50,10 @@ class Progress:
             return
         elapsed = max(self.shown - self.started, 1e-9)
         left = elapsed * (self.max_epoch - done) / max(done - self.first, 1e-9)
+        if self.advice and elapsed > FIRST_SECONDS and left > LONG_SECONDS:
+            self.close()
+            notice(self.advice)
+            self.advice = ""
         clock = f"{format_duration(left)} left" if left else f"took {format_duration(elapsed)}"
         line = (
             f"epoch {math.ceil(done)}/{self.max_epoch} | {status} | "
