@@ -3,6 +3,7 @@
 For the REPL: `from common import check_gradients, check_layer, compare_runs, summary, trace`.
 """
 
+import warnings
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
@@ -18,6 +19,16 @@ def lazy_exports(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]
 
     return find
 
+
+def ignore_false_matmul_warnings(module: str) -> None:
+    """NumPy 2.2 and 2.3 on Apple's M4 warn about products that are right.
+
+    A product that really overflows leaves inf or nan behind, at which the trainer stops.
+    """
+    warnings.filterwarnings("ignore", ".* encountered in matmul", RuntimeWarning, module)
+
+
+ignore_false_matmul_warnings(module=r"(common|ch03_word2vec|wmd|ch_\w+)\.")  # not the user's own
 
 _HOMES = {
     "check_gradients": "common.gradcheck",

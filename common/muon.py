@@ -9,7 +9,7 @@ import numpy as np
 from common.core.arrays import Array
 from common.core.gradients import Gradient, distinct
 from common.core.tree import walk
-from common.layers import AffineSoftmaxLoss, Embedding
+from common.layers import AffineSoftmaxLoss, Embedding, LearntPositions
 from common.optimizer import Adam, Job
 
 # s -> a s + b s^3 + c s^5 is steep at 0 and keeps s near 1 once it is there.
@@ -37,9 +37,9 @@ def orthogonalize(G: Array) -> Array:
 def hidden_matrices(model: Any) -> list[Array]:
     """A model's weight matrices, without its embeddings and its output layer.
 
-    Those have a row or a column for each word. The output layer's is the last in `params`.
+    Those have a row or a column for each word or position. The output layer's is the last in `params`.
     """
-    kinds = Embedding, AffineSoftmaxLoss
+    kinds = Embedding, LearntPositions, AffineSoftmaxLoss
     tables = [layer.params[0] for _, layer in walk(model) if isinstance(layer, kinds)]
     tables += [W for W in model.params if W.ndim == 2][-1:]
     matrices = [W for W in distinct(model.params) if W.ndim == 2]

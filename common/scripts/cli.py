@@ -1,21 +1,36 @@
 """What every script shares on the command line: flags, input lines, and one-line errors."""
 
 import argparse
+import errno
 import io
 import math
 import os
+import re
+import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from typing import Any, NoReturn
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from typing import Any, NoReturn, TextIO
 
+from common import ignore_false_matmul_warnings
 from common.output.notices import notice
 from common.scripts.lines import input_batches
 
 
 class _Parser(argparse.ArgumentParser):
+    def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
+        return super().parse_args(_own_arguments(args), namespace)
+
+    def parse_intermixed_args(self, args: Any = None, namespace: Any = None) -> Any:
+        return super().parse_intermixed_args(_own_arguments(args), namespace)
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"error: {message} (see --help)\n")
+
+
+def _own_arguments(args: Sequence[str] | None) -> Sequence[str] | None:
+    """In a notebook, `main()` has no arguments: those in sys.argv started the kernel."""
+    return [] if args is None and re.search("ipykernel|kernel_launcher", sys.argv[0]) else args
 
 
 class _Help(argparse.RawDescriptionHelpFormatter):
@@ -97,18 +112,48 @@ def input_lines(texts: Sequence[str], encoding: str = "utf-8-sig") -> Iterator[s
     return (line for lines in input_batches(texts, encoding) for line in lines)
 
 
+class _PatientStream:
+    """An output stream that outlives its reader, so that `train | head` still writes its files."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream, self.reader_left = stream, False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+    def write(self, text: str) -> int:
+        self._try(self.stream.write, text)
+        return len(text)
+
+    def flush(self) -> None:
+        self._try(self.stream.flush)
+
+    def _try(self, method: Callable[..., object], *arguments: str) -> None:
+        try:
+            method(*arguments)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is Windows' word for it
+                raise
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.stream.fileno())
+            self.reader_left = True
+
+
 def run_script(main: Callable[[], object]) -> None:
     """Call `main`. A user's mistake ends in one line and a non-zero exit, with no traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for consoles that lack Hangul
+        # A pipe gets each line at once, and a console that lacks Hangul gets escapes.
+        sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
         if not (sys.stdout.isatty() or "PYTHONIOENCODING" in os.environ):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # as we read files
+    ignore_false_matmul_warnings(module="")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C
     try:
-        main()
-        sys.stdout.flush()
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
+        with (
+            redirect_stdout(_PatientStream(sys.stdout)),
+            redirect_stderr(_PatientStream(sys.stderr)),
+        ):
+            main()
+            sys.stdout.flush()
     except KeyboardInterrupt as stop:
         saved = f"; {stop}. Repeat the command with --resume to go on" if stop.args else ""
         notice(f"Stopped{saved}.")

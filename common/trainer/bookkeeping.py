@@ -78,7 +78,7 @@ class Bookkeeper:
                     W[...] = self.at.best_weights[name]
 
     def rest_of(self, epoch: int) -> Iterator[Batch]:
-        """The epoch's batches that are still to be learnt from. Each finds its learning rate set."""
+        """The epoch's batches that are still to come. The schedule sets the rate before each."""
         batches = self.batches(np.random.default_rng([self.at.seed, epoch]))
         self.epoch_size = len(batches)
         for batch in islice(batches, self.at.batch, None):
