@@ -37,7 +37,7 @@ def orthogonalize(G: Array) -> Array:
 def hidden_matrices(model: Any) -> list[Array]:
     """A model's weight matrices, without its embeddings and its output layer.
 
-    Those have a row or a column for each word or position. The output layer's is the last in `params`.
+    Those have a row or column for each word or position. The output layer comes last in `params`.
     """
     kinds = Embedding, LearntPositions, AffineSoftmaxLoss
     tables = [layer.params[0] for _, layer in walk(model) if isinstance(layer, kinds)]

@@ -18,7 +18,7 @@ LIMITS = {
     "d_ff": 16384,
 }
 # What a setting is like, for the recipes that leave it to the data by giving None.
-USUAL = {"epochs": 1, "batch_size": 1, "min_count": 1, "lr": 0.1, **LIMITS}
+USUAL = {"epochs": 1, "batch_size": 1, "min_count": 1, "subwords": 1, "lr": 0.1, **LIMITS}
 MAY_BE_ZERO = ("warmup", "subwords")
 FRACTIONS = ("dropout", "feature_dropout", "smoothing")
 
