@@ -6,7 +6,8 @@ from ch_rnn.reader import Reader
 from common.base_model import BaseModel
 from common.core.arrays import Array, Rng, as_rng, length_mask
 from common.core.checks import check_lengths, name_of
-from common.layers import AffineSoftmaxLoss, Dropout, Layer
+from common.core.tree import evaluating
+from common.layers import Affine, Dropout, Layer, SoftmaxWithLoss
 
 POOLS = ("last", "max")
 
@@ -42,6 +43,10 @@ class Classifier(BaseModel):
 
     pool="last" takes the last state as h. "max" takes `MaxOverTime` of all the states, which
     gives an early word a short path to the loss.
+
+    Where one class is rare, never answering it already gives a low loss. So the loss can take
+    softmax(h W + b + log_prior), with the log of each class's share of the data (Menon et al.,
+    2021). A rare class then has to win by a margin, and `predict` weighs all classes alike.
     """
 
     def __init__(
@@ -59,23 +64,27 @@ class Classifier(BaseModel):
         self.reader = self.add("reader", reader)
         self.max = self.add("max", MaxOverTime()) if pool == "max" else None
         self.dropout = self.add("dropout", Dropout(dropout, rng))
-        output = AffineSoftmaxLoss.create(reader.width, num_labels, rng=rng, dtype=dtype)
-        self.output = self.add("output", output)
+        self.output = self.add("output", Affine.create(reader.width, num_labels, rng, dtype))
+        self.loss_layer = self.add("loss_layer", SoftmaxWithLoss())
+        self.log_prior = np.zeros(num_labels, dtype)
 
-    def summarise(self, xs: Array, lengths: Array | None = None) -> Array:
-        """The vector h for each text, (N, width)."""
+    def scores(self, xs: Array, lengths: Array | None) -> Array:
+        """h W + b for each text, (N, labels)."""
         hs = self.reader.forward(xs, lengths)
-        return self.max.forward(hs, lengths) if self.max else self.reader.rnn.h
+        h = self.max.forward(hs, lengths) if self.max else self.reader.rnn.h
+        return self.output.forward(self.dropout.forward(h))
 
     def predict(self, xs: Array, lengths: Array | None = None) -> Array:
-        """Scores for every label, (N, labels)."""
-        return self.output.scores(self.summarise(xs, lengths))
+        """The scores with dropout off."""
+        with evaluating(self):
+            return self.scores(xs, lengths)
 
     def forward(self, xs: Array, ts: Array, lengths: Array | None = None) -> float:
-        return self.output.forward(self.dropout.forward(self.summarise(xs, lengths)), ts)
+        return self.loss_layer.forward(self.scores(xs, lengths) + self.log_prior, ts)
 
     def backward(self, dout: float = 1) -> None:
-        dh = self.dropout.backward(self.output.backward(dout))
+        dscores = self.loss_layer.backward(dout)
+        dh = self.dropout.backward(self.output.backward(dscores))
         if self.max:
             self.reader.backward(self.max.backward(dh))
         else:

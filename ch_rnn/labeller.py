@@ -1,22 +1,22 @@
-"""A tagger or a classifier with its features and labels: tokens in, probabilities out."""
+"""A tagger or a classifier with its way from text to ids: text in, labels out."""
 
-import math
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ch_rnn.classifier import Classifier
-from ch_rnn.features import Features, Tokens
-from ch_rnn.reader import SCALE, Reader
+from ch_rnn.reader import Reader
+from ch_rnn.support.examples import Example, as_rows, as_texts, cut_rows, match_labels
+from ch_rnn.support.features import Cutter, Features, Tokens
+from ch_rnn.support.report import Report
 from ch_rnn.tagger import Tagger
 from common.batches import Batch, BatchSource, by_length, length_buckets
-from common.checkpoint import ModelCard, read_model
-from common.core.arrays import Array, Rng, as_rng, pad
-from common.core.tree import evaluating
+from common.checkpoint import ModelCard, SavedModel
+from common.core.arrays import Array, pad
 from common.functions import softmax
-from common.vectors import WordVectors
+from common.trainer.parallel import choose_workers, map_with_model
+from common.trainer.result import Result
 from common.vocabulary import Vocabulary
 
 MODELS: dict[str, Any] = {"tagger": Tagger, "classifier": Classifier}
@@ -24,52 +24,76 @@ BATCH_TOKENS = 4096  # in one batch of predictions, padding included
 TRAINING_TOKENS = 32_768  # the same for training: long documents come in smaller batches
 
 
-class Example(NamedTuple):
-    """A sentence and its labels: one for each token, or a single one for the whole."""
+class Labeller(Result):
+    """What `learn_tagger` and `learn_classifier` return. A text is a string or a list of tokens.
 
-    tokens: Tokens
-    labels: Sequence[str]
+    tokens:  cuts a text as the model's training data was cut
+    labels:  the classes, in the order of the columns of `probabilities`
+    report:  on the test data, straight after training
 
-
-class Labeller:
-    """Builds the model that a card describes, and moves between its ids and text.
-
-    card.kind:          "tagger" or "classifier"
-    card.settings:      "reader" and "model" (their constructors' sizes), "features", "unit"
-    card.vocabularies:  "features" and "labels"
+    card.settings:      "reader" and "model" (their constructors' keywords), "features", "unit",
+                        and "class_names", from a data set's labels to the model's
+    card.vocabularies:  "features", "labels", and the `Cutter`'s "joins" and "subwords"
     """
 
-    def __init__(self, card: ModelCard, rng: Rng = None) -> None:
-        self.card, self.unit, rng = card, card.settings["unit"], as_rng(rng)
-        self.features = Features(card.settings["features"], card.vocabularies["features"])
-        self.labels = Vocabulary(card.vocabularies["labels"])
-        reader = Reader(len(self.features.vocab), **card.settings["reader"], rng=rng)
-        self.model = MODELS[card.kind](reader, len(self.labels), **card.settings["model"], rng=rng)
-        self.tags = card.kind == "tagger"
+    kinds = tuple(MODELS)
+    report: Report
 
-    @classmethod
-    def load(cls, path: str | Path) -> "Labeller":
-        """Read what `train_pos_tagger.py` or `train_sentiment.py` saved."""
-        saved = read_model(path, list(MODELS))
-        labeller = cls(saved.card, rng=0)
-        saved.load_into(labeller.model)
-        return labeller
+    def __init__(self, model: Tagger | Classifier, card: ModelCard) -> None:
+        super().__init__(model)
+        lists = card.vocabularies
+        self.card, self.unit, self.tags = card, card.settings["unit"], card.kind == "tagger"
+        self.tokens = Cutter(self.unit, lists.get("joins"), lists.get("subwords", ()))
+        self.features = Features(card.settings["features"], lists["features"])
+        self.labels = Vocabulary(lists["labels"])
 
-    def start_from(self, vectors: WordVectors) -> int:
-        """Copy word vectors into the embedding, and return how many words received one.
+    def predict(self, texts: Any, workers: int | None = None) -> Any:
+        """For each text, or for a single string: its label, or a tag for each of its `tokens`.
 
-        All are scaled by one factor, to the size of the random vectors beside them.
+        A text without tokens gets None from a classifier.
         """
-        rows = {}
-        for word in reversed(vectors.words):  # our words are lower-cased: the first spelling wins
-            if self.features.vocab[word.lower()]:
-                rows[self.features.vocab[word.lower()]] = vectors[word]
-        found = np.array(list(rows.values()))
-        if not found.any():
-            raise ValueError("the vectors have none of the training data's tokens")
-        size = math.sqrt(np.square(found, dtype=np.float64).mean())
-        self.model.reader.embed.params[0][list(rows)] = found * (SCALE / size)
-        return len(rows)
+        if isinstance(texts, str):
+            return self.predict([texts], workers)[0]
+        answers = [self.labels.decode(y.argmax(axis=1)) for y in self.probabilities(texts, workers)]
+        return answers if self.tags else [labels[0] if labels else None for labels in answers]
+
+    def probabilities(self, texts: Any, workers: int | None = None) -> Any:
+        """For each text: (T, labels) from a tagger, (1, labels) from a classifier.
+
+        A text without tokens gets no row.
+        """
+        if isinstance(texts, str):
+            return self.probabilities([texts], workers)[0]
+        return self.run([self.tokens(text) for text in as_texts("texts", texts)], workers)
+
+    def evaluate(self, texts: Any, labels: Any, workers: int | None = None) -> Report:
+        """Score the model on these texts and their right labels."""
+        examples = cut_rows(as_rows((texts, labels), self.tags), self.tokens, "test")
+        names = self.card.settings.get("class_names") or {}
+        return self.score(match_labels(examples, self.labels.words, names, "test"), workers)
+
+    def score(self, examples: Sequence[Example], workers: int | None = None) -> Report:
+        """`evaluate`, for texts that are cut already."""
+        ys = self.run([example.tokens for example in examples], workers)
+        return Report(examples, self.labels.words, np.concatenate(ys))
+
+    def run(self, sentences: Sequence[Tokens], workers: int | None = None) -> list[Array]:
+        """`probabilities`, for texts that are cut already. Texts of like length share a batch."""
+        inputs = [self.features.encode(sentence) for sentence in sentences]
+        sizes = np.array([len(ids) for ids in inputs], int)
+        (wanted,) = sizes.nonzero()
+        groups = [wanted[group] for group in by_length(sizes[wanted], 256, BATCH_TOKENS)]
+
+        def answer(model: Tagger | Classifier, rows: Array) -> Array:
+            return softmax(model.predict(*self.features.stack([inputs[i] for i in rows])))
+
+        weights = sum(W.size for W in self.model.reader.rnn.params)
+        workers = choose_workers(workers, work=weights * sizes.sum())
+        results = [np.empty((0, len(self.labels)))] * len(inputs)
+        for rows, ys in zip(groups, map_with_model(answer, self.model, groups, workers)):
+            for i, y in zip(rows, ys):
+                results[i] = y[: sizes[i]] if self.tags else y[None]
+        return results
 
     def batches(self, examples: Sequence[Example], batch_size: int) -> BatchSource:
         """Batches (xs, ts, lengths) of similar length, for the `Trainer`."""
@@ -83,29 +107,18 @@ class Labeller:
 
         return length_buckets([len(ids) for ids in inputs], batch_size, make, TRAINING_TOKENS)
 
-    def probabilities(self, sentences: Sequence[Tokens]) -> list[Array]:
-        """For each sentence: (T, labels) from a tagger, (1, labels) from a classifier.
+    def to_card(self) -> ModelCard:
+        """What `from_saved` needs."""
+        return self.card
 
-        A sentence without tokens gets no row.
-        """
-        inputs = [self.features.encode(sentence) for sentence in sentences]
-        results = [np.empty((0, len(self.labels)))] * len(inputs)
-        sizes = np.array([len(ids) for ids in inputs])
-        (wanted,) = sizes.nonzero()
-        with evaluating(self.model):
-            for group in by_length(sizes[wanted], 256, BATCH_TOKENS):
-                rows = wanted[group]
-                xs, lengths = self.features.stack([inputs[i] for i in rows])
-                ys = softmax(self.model.predict(xs, lengths))
-                for i, y, length in zip(rows, ys, lengths):
-                    results[i] = y[:length] if self.tags else y[None]
-        return results
+    @classmethod
+    def from_saved(cls, saved: SavedModel, *classes: type) -> "Labeller":
+        """An untrained model of the stored kind and sizes."""
+        card, lists = saved.card, saved.card.vocabularies
+        reader = Reader(len(lists["features"]), **card.settings["reader"], rng=0, sparse=True)
+        model = MODELS[card.kind](reader, len(lists["labels"]), **card.settings["model"], rng=0)
+        return cls(model, card)
 
-    def correct(self, examples: Sequence[Example]) -> Array:
-        """Whether each label is predicted, in order. A label unseen in training never is."""
-        best = np.concatenate(self.probabilities([e.tokens for e in examples])).argmax(axis=1)
-        return best == [self.labels.index.get(label, -1) for e in examples for label in e.labels]
-
-    def accuracy(self, examples: Sequence[Example]) -> float:
-        """The share of the labels that are predicted."""
-        return float(self.correct(examples).mean())
+    def __repr__(self) -> str:
+        unit = getattr(self.unit, "__name__", self.unit)
+        return f"Labeller({self.model!r}, unit={unit}, {len(self.labels)} labels)"

@@ -1,4 +1,4 @@
-"""Tag or classify texts with a model from train_pos_tagger.py or train_sentiment.py.
+"""Tag or classify texts with a model from train_pos_tagger.py or train_sentiment.py, or score it.
 
 Each text gives one line. A tagger prints word/TAG:probability for each word. A classifier prints
 the label, a tab and the probability.
@@ -10,11 +10,13 @@ from pathlib import Path
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from ch_rnn.features import Tokens, split_text
 from ch_rnn.labeller import Labeller
+from ch_rnn.support.features import Tokens
+from ch_rnn.support.labelling_scripts import add_column_flags, read_columns
 from common.core.arrays import Array
 from common.output.notices import notice
-from common.scripts.cli import input_batches, positive_int, run_script, script_parser
+from common.scripts.cli import positive_int, run_script, script_parser
+from common.scripts.lines import answer_lines
 
 
 def describe(labeller: Labeller, tokens: Tokens, y: Array, top: int) -> str:
@@ -28,25 +30,33 @@ def describe(labeller: Labeller, tokens: Tokens, y: Array, top: int) -> str:
 
 
 def main(argv: list[str] | None = None) -> None:
-    """Print one result for each text."""
+    """Print one result for each text, or the report on --test."""
     example = 'python ch_rnn/predict.py runs/my-run "I google at work"'
-    parser = script_parser(__doc__, example, saves=False)
+    parser = script_parser(__doc__, example, saves=False, workers=True)
     add = parser.add_argument
     add("model", help="a model.npz, or the run folder that holds it")
     add("texts", nargs="*", default=[], help="(default: the lines of standard input)")
     add("--top", type=positive_int, default=1, metavar="K", help="labels to show, likeliest first")
+    add("--test", metavar="FILE", help="score the model on this table, or CoNLL-U for a tagger")
+    add_column_flags(add)
     args = parser.parse_intermixed_args(argv)
+    if args.test and args.texts:
+        parser.error("give texts or --test, not both")
 
     labeller = Labeller.load(args.model)
-    number = 0
-    for texts in input_batches(args.texts, args.encoding):
-        sentences = [split_text(text, labeller.unit) for text in texts]
-        for tokens, y in zip(sentences, labeller.probabilities(sentences)):
-            number += 1
-            if tokens and not any(token.lower() in labeller.features.vocab for token in tokens):
-                notice(f"line {number}: the model knows none of these words, so this is a guess")
-            print(describe(labeller, tokens, y, args.top))
-        sys.stdout.flush()
+    if args.test:
+        texts, labels = read_columns(args.test, args, labeller.tags)
+        print(labeller.evaluate(texts, labels, args.workers))
+        return
+
+    def answer(lines: list[str]) -> list[tuple[Tokens, Array]]:
+        sentences = [labeller.tokens(line) for line in lines]
+        return list(zip(sentences, labeller.run(sentences, args.workers)))
+
+    for number, (tokens, y) in answer_lines(args.texts, args.encoding, answer):
+        if tokens and not any(token.lower() in labeller.features.vocab for token in tokens):
+            notice(f"line {number}: the model knows none of these words, so this is a guess")
+        print(describe(labeller, tokens, y, args.top))
 
 
 if __name__ == "__main__":

@@ -18,28 +18,38 @@ class FeatureEmbedding(Layer):
         x = sum_f E[ids_f]
 
     ids: (N, T, F), E: (V, D), xs: (N, T, D). Id 0, an unseen feature, adds nothing.
+    Plain word ids (N, T) also do, and there 0 is a word like any other.
 
     Training drops whole features at random, so the model learns to do without any one of them,
     as it must for a new word.
     """
 
-    def __init__(self, V: int, D: int, dropout: float, rng: Rng, dtype: DTypeLike) -> None:
+    def __init__(
+        self, V: int, D: int, dropout: float, rng: Rng, dtype: DTypeLike, sparse: bool = False
+    ) -> None:
         super().__init__()
-        self.table = self.add("table", Embedding.create(V, D, rng, dtype, SCALE))
+        self.table = self.add("table", Embedding.create(V, D, rng, dtype, SCALE, sparse))
         self.dropout = self.add("dropout", Dropout(dropout, rng))
 
     def forward(self, ids: Array) -> Array:
-        (E,) = self.params
-        real = ids.any(axis=-1)  # K tokens: padding would cost F vectors a position for nothing
-        weights = self.dropout.forward((ids != 0).astype(E.dtype))[real]  # (K, F)
+        (E,), ids = self.params, np.asarray(ids)
+        if ids.ndim == 2:
+            ids, known = ids[..., None], np.ones((*ids.shape, 1), bool)
+        else:
+            check_rank(self, "xs", ids, "NTF")
+            known = ids != 0
+        real = known.any(axis=-1)  # K tokens: padding would cost F vectors a position for nothing
+        weights = self.dropout.forward(known.astype(E.dtype))[real]  # (K, F)
+        vectors = self.table.forward(ids[real])  # (K, F, D)
         xs = np.zeros((*real.shape, E.shape[1]), E.dtype)
-        xs[real] = np.einsum("kf,kfd->kd", weights, self.table.forward(ids[real]))
+        xs[real] = np.einsum("kf,kfd->kd", weights, vectors)
         self.cache = real, weights
         return xs
 
     def backward(self, dxs: Array) -> None:
         real, weights = self.cache
-        self.table.backward(np.einsum("kf,kd->kfd", weights, dxs[real]))
+        dvectors = np.einsum("kf,kd->kfd", weights, dxs[real])
+        self.table.backward(dvectors)
 
 
 class Reader(Layer):
@@ -49,7 +59,8 @@ class Reader(Layer):
 
     xs: (N, T) ids, or (N, T, F) with F features a token, lengths: (N,), hs: (N, T, width)
 
-    `width` is H, or 2H when `bidirectional`. `rnn.h` is the last state.
+    `width` is H, or 2H when `bidirectional`. `rnn.h` is the last state. With `sparse`, the
+    embedding's gradient holds only the rows that a batch touched.
     """
 
     def __init__(
@@ -63,10 +74,11 @@ class Reader(Layer):
         feature_dropout: float = 0.0,
         rng: Rng = None,
         dtype: DTypeLike = np.float32,
+        sparse: bool = False,
     ) -> None:
         super().__init__()
         V, D, H, rng = vocab_size, wordvec_size, hidden_size, as_rng(rng)
-        self.embed = self.add("embed", FeatureEmbedding(V, D, feature_dropout, rng, dtype))
+        self.embed = self.add("embed", FeatureEmbedding(V, D, feature_dropout, rng, dtype, sparse))
         self.dropout = self.add("dropout", Dropout(dropout, rng))
         self.rnn: Bidirectional | TimeRecurrent
         if bidirectional:
@@ -76,9 +88,9 @@ class Reader(Layer):
         self.width = 2 * H if bidirectional else H
 
     def forward(self, xs: Array, lengths: Array | None = None) -> Array:
-        ids = np.asarray(xs)[..., None] if np.ndim(xs) == 2 else np.asarray(xs)
-        check_rank(self, "xs", ids, "NTF")
-        return self.rnn.forward(self.dropout.forward(self.embed.forward(ids)), lengths)
+        vectors = self.dropout.forward(self.embed.forward(xs))  # (N, T, D)
+        return self.rnn.forward(vectors, lengths)
 
     def backward(self, dhs: Array | None, dh_last: Array | None = None) -> None:
-        self.embed.backward(self.dropout.backward(self.rnn.backward(dhs, dh_last)))
+        dvectors = self.rnn.backward(dhs, dh_last)
+        self.embed.backward(self.dropout.backward(dvectors))

@@ -4,7 +4,6 @@ from itertools import product
 
 import numpy as np
 
-from ch_rnn.labeller import Example
 from common.core.arrays import Array
 from common.vocabulary import UNK
 
@@ -36,42 +35,6 @@ def agreement_text(rng: np.random.Generator) -> dict[str, list[str]]:
     valid, test, train = np.split(rng.permutation(AGREEMENT_SENTENCES), [100, 200])
     draws = {"train": (train, 3000), "valid": (valid, 500), "test": (test, 500)}
     return {role: rng.choice(pool, count).tolist() for role, (pool, count) in draws.items()}
-
-
-def tagged_sentences(rng: np.random.Generator, count: int = 600) -> list[Example]:
-    """Sentences such as "we often fish near the park". Every verb is also used as a noun."""
-    either = ["work", "google", "fish", "park", "play", "study", "shop", "train"]
-    slots = [  # tag, words, the chance that the slot is filled
-        ("pronoun", ["I", "you", "we", "they"], 1),
-        ("adverb", ["often", "never", "always"], 0.4),
-        ("verb", either, 1),
-        ("preposition", ["at", "near", "after", "before"], 1),
-        ("determiner", ["the", "this"], 0.4),
-        ("noun", either, 1),
-    ]
-    examples: list[Example] = []
-    while len(examples) < count:
-        filled = [(str(rng.choice(words)), tag) for tag, words, p in slots if rng.random() < p]
-        words, tags = zip(*filled)
-        if " ".join(words) not in GOOGLE_SENTENCES:
-            examples.append(Example(words, tags))
-    return examples
-
-
-def mood_sentences(rng: np.random.Generator) -> list[Example]:
-    """Sentences such as "parking is not fine", labelled happy or unhappy, in a random order."""
-    topics = ["traffic", "parking", "train", "bus", "airline", "concert", "museum", "cinema"]
-    adjectives = {"happy": ["fine", "good", "great"], "unhappy": ["bad", "awful", "slow"]}
-    nouns = {"happy": ["discounts", "prizes", "gifts"], "unhappy": ["fines", "delays", "fees"]}
-    moods = {}
-    for topic, (mood, opposite) in product(topics, [("happy", "unhappy"), ("unhappy", "happy")]):
-        for verb, adjective in product(["is", "was"], adjectives[mood]):
-            moods[f"{topic} {verb} {adjective}"] = mood
-            moods[f"{topic} {verb} not {adjective}"] = opposite  # no one word settles the label
-        for thing, noun in product(["ticket", "pass", "card"], nouns[mood]):
-            moods[f"{topic} {thing} {noun}"] = mood
-    texts = rng.permutation([text for text in moods if text not in TRAFFIC_SENTENCES]).tolist()
-    return [Example(text.split(), [moods[text]]) for text in texts]
 
 
 def stories(distance: int, count: int, rng: np.random.Generator) -> tuple[Array, Array]:

@@ -6,7 +6,8 @@ from ch_rnn.reader import Reader
 from common.base_model import BaseModel
 from common.core.arrays import Array, Rng, as_rng, length_mask
 from common.core.checks import check_shape
-from common.layers import AffineSoftmaxLoss, Dropout
+from common.core.tree import evaluating
+from common.layers import Affine, Dropout, SoftmaxWithLoss
 
 
 class Tagger(BaseModel):
@@ -26,19 +27,27 @@ class Tagger(BaseModel):
         rng, dtype = as_rng(rng), reader.params[0].dtype
         self.reader = self.add("reader", reader)
         self.dropout = self.add("dropout", Dropout(dropout, rng))
-        output = AffineSoftmaxLoss.create(reader.width, num_labels, rng=rng, dtype=dtype)
-        self.output = self.add("output", output)
+        self.output = self.add("output", Affine.create(reader.width, num_labels, rng, dtype))
+        self.loss_layer = self.add("loss_layer", SoftmaxWithLoss())
+
+    def scores(self, xs: Array, lengths: Array | None) -> Array:
+        """h_t W + b at every position, (N, T, labels)."""
+        hs = self.reader.forward(xs, lengths)
+        return self.output.forward(self.dropout.forward(hs))
 
     def predict(self, xs: Array, lengths: Array | None = None) -> Array:
-        """Scores for every tag at every position, (N, T, labels)."""
-        return self.output.scores(self.reader.forward(xs, lengths))
+        """The scores with dropout off."""
+        with evaluating(self):
+            return self.scores(xs, lengths)
 
     def forward(self, xs: Array, ts: Array, lengths: Array | None = None) -> float:
-        hs = self.dropout.forward(self.reader.forward(xs, lengths))
-        if lengths is not None:
-            check_shape(self, "ts", ts, hs.shape[:2])
-            ts = np.where(length_mask(lengths, hs.shape[1]), ts, self.output.ignore_label)
-        return self.output.forward(hs, ts)
+        scores = self.scores(xs, lengths)
+        if lengths is not None:  # padding has no tag
+            check_shape(self, "ts", ts, scores.shape[:2])
+            ts = np.where(length_mask(lengths, scores.shape[1]), ts, self.loss_layer.ignore_label)
+        return self.loss_layer.forward(scores, ts)
 
     def backward(self, dout: float = 1) -> None:
-        self.reader.backward(self.dropout.backward(self.output.backward(dout)))
+        dscores = self.loss_layer.backward(dout)
+        dhs = self.dropout.backward(self.output.backward(dscores))
+        self.reader.backward(dhs)

@@ -1,10 +1,12 @@
 """Honest scores: splits that do not leak, and an accuracy with its count and interval."""
 
+import itertools
 import math
 import re
 import string
 import unicodedata
-from collections.abc import Hashable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -42,13 +44,16 @@ def overlap(held_out: Iterable[Text], train: Iterable[Text]) -> Array:
 
 
 def split_by_key(
-    keys: Iterable[Hashable], fractions: Sequence[float], rng: Rng = None
+    keys: Iterable[Hashable],
+    fractions: Sequence[float],
+    rng: Rng = None,
+    classes: Sequence[Hashable] | None = None,
 ) -> list[Array]:
     """Deal rows out at random, and return the row numbers of each split in rising order.
 
     Rows with equal keys stay on one side: a test sentence that was also trained on would measure
     memory, not learning. The fractions count rows, as nearly as the keys allow, and no split is
-    left empty.
+    left empty. Given the `classes` of the rows, each split gets its share of every class.
 
         train, test = split_by_key(map(copy_key, texts), (0.8, 0.2), rng=0)
     """
@@ -61,6 +66,9 @@ def split_by_key(
         raise ValueError(f"{splits} splits need at least {splits} different examples, got {groups}")
 
     order = as_rng(rng).permutation(groups)
+    if classes is not None:
+        class_of = dict(zip(group.tolist(), classes))
+        order = order[_spread_evenly([class_of[number] for number in order.tolist()])]
     rows_so_far = np.cumsum(np.bincount(group)[order])
     side = np.zeros(groups, np.int64)
     cut = 0
@@ -84,6 +92,12 @@ def format_accuracy(right: int, count: int) -> str:
         return "none (0 of 0)"
     low, high = accuracy_interval(right, count)
     return f"{right / count:.3f} ({right:,} of {count:,}; 95% interval {low:.3f} to {high:.3f})"
+
+
+def _spread_evenly(classes: Sequence[Hashable]) -> Array:
+    """An order in which the members of each class stand at equal distances."""
+    sizes, ranks = Counter(classes), defaultdict[Hashable, Iterator[int]](itertools.count)
+    return np.argsort([(next(ranks[name]) + 0.5) / sizes[name] for name in classes], kind="stable")
 
 
 def _has_meaning(sign: str) -> bool:

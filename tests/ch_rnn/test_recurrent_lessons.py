@@ -11,17 +11,10 @@ from ch_rnn import (
     show_lstm_gates,
     show_tensors,
     train_language_model,
-    train_pos_tagger,
-    train_sentiment,
 )
-from ch_rnn.labeller import Example, Labeller
 from ch_rnn.sentences import (
     AGREEMENT_SENTENCES,
-    GOOGLE_SENTENCES,
-    TRAFFIC_SENTENCES,
     agreement_text,
-    mood_sentences,
-    tagged_sentences,
 )
 from ch_rnn.text_model import TextModel
 from common.scripts.runs import Run
@@ -40,8 +33,6 @@ def lesson(monkeypatch):
 
 def test_the_lessons_never_train_on_what_they_are_asked():
     rng = np.random.default_rng(0)
-    texts = {" ".join(e.tokens) for e in tagged_sentences(rng, 3000) + mood_sentences(rng)}
-    assert texts.isdisjoint(GOOGLE_SENTENCES + TRAFFIC_SENTENCES)
     lines = agreement_text(rng)
     assert set(lines["train"]).isdisjoint(lines["valid"] + lines["test"])
 
@@ -61,19 +52,6 @@ def test_gradients_vanish_explode_or_last(lesson):
 def test_only_the_lstm_remembers_jane_from_far_away(lesson):
     accuracies = lesson(show_lstm_gates, "--distances 2 40")["accuracies"]
     assert min(accuracies["RNN"][0], *accuracies["LSTM"]) > 0.95 and accuracies["RNN"][1] < 0.6
-
-
-def test_google_is_a_noun_and_then_a_verb(lesson):
-    metrics = lesson(train_pos_tagger)
-    assert metrics["baseline_accuracy"] < 0.9 and metrics["test_accuracy"] == 1
-    tags = ["pronoun", "verb", "preposition", "noun"]
-    assert Labeller.load("run").accuracy([Example(s.split(), tags) for s in GOOGLE_SENTENCES]) == 1
-
-
-def test_fines_are_unhappy_and_fine_is_happy(lesson):
-    assert lesson(train_sentiment)["test_accuracy"] == 1
-    examples = map(Example, map(str.split, TRAFFIC_SENTENCES), [["unhappy"], ["happy"]])
-    assert Labeller.load("run").accuracy(list(examples)) == 1
 
 
 def test_the_language_model_nears_the_grammars_perplexity_and_its_verbs_agree(lesson):

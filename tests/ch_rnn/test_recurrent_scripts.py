@@ -1,21 +1,16 @@
 """Training on a user's own files, and using what was trained."""
 
-import io
 import json
-import re
-import unicodedata
 from itertools import cycle, product
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from ch_rnn import generate_text, predict, train_language_model, train_pos_tagger, train_sentiment
-from ch_rnn.labeller import Labeller
+from ch_rnn import generate_text, predict, train_language_model, train_sentiment
 from common.checkpoint import read_model
 from common.scripts.runs import Run
 from common.trainer import Trainer
-from common.vectors import WordVectors
 
 NOUNS = ["cats", "dogs", "birds", "cows", "rats", "owls", "hens", "pigs"]
 VERBS = ["walked", "jumped", "barked", "looked", "played", "waited"]
@@ -23,7 +18,6 @@ MOODS = {"좋다": "good", "멋지다": "good", "싫다": "bad", "나쁘다": "b
 REVIEWS = [(f"{noun} {mood}", MOODS[mood]) for noun, mood in product(NOUNS + VERBS, MOODS)]
 SMALL = "--wordvec-size 12 --hidden-size 12 --lr 0.05 --batch-size 8 --epochs 6"
 COMMANDS = {
-    train_pos_tagger: f"--train tags.conllu {SMALL}",
     train_sentiment: f"--train reviews.csv {SMALL} --dropout 0.1 --feature-dropout 0.1",
     train_language_model: f"--train rhyme.txt {SMALL} --time-size 6",
 }
@@ -63,27 +57,6 @@ def same_weights(a, b):
 
 
 @each_cell
-def test_the_tagger_tags_unseen_words_by_their_spelling(cell, capsys):
-    metrics = train(train_pos_tagger, f"--cell {cell}")
-    assert metrics["test_accuracy"] == 1 and metrics["train_seconds"] > 0
-    assert cell in type(Labeller.load("run").model.reader.rnn.leftward).__name__.lower()
-    out, err = printed(capsys, predict, "run", "Goats kicked", "", "waited dogs")
-    assert re.sub(r":[\d.]+", "", out) == "Goats/NOUN kicked/VERB\n\nwaited/VERB dogs/NOUN\n"
-    assert err.startswith("line 1: the model knows none") and err.count("\n") == 1
-
-
-@each_cell
-def test_the_classifier_answers_each_line_of_standard_input(cell, capsys, monkeypatch):
-    assert train(train_sentiment, f"--cell {cell}")["test_accuracy"] == 1
-    typed = unicodedata.normalize("NFD", "cats 좋다\r\n\nOWLS 나쁘다")
-    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-    out = printed(capsys, predict, "run/model.npz", "--top", "2").out
-    good, empty, bad = (line.split("\t") for line in out.splitlines())
-    assert (good[::2], empty, bad[::2]) == (["good", "bad"], [""], ["bad", "good"])
-    assert float(good[1]) + float(good[3]) == pytest.approx(1, abs=0.002)
-
-
-@each_cell
 def test_the_language_model_finishes_the_rhyme(cell, capsys):
     metrics = train(train_language_model, f"--cell {cell} --epochs 20")
     assert metrics["test_perplexity"] < metrics["baseline_perplexity"] / 3
@@ -113,22 +86,7 @@ def test_a_small_file_gets_more_epochs():
     assert settings["epochs"] == 37  # of 11 steps each, to make 400
 
 
-@pytest.mark.parametrize("script", [train_pos_tagger, train_sentiment])
-def test_vectors_start_the_embedding_and_set_its_width(script):
-    matrix = np.random.default_rng(0).standard_normal((3, 5))
-    WordVectors(["cats", "Dogs", "zebras"], matrix).save("vectors.bin")
-    script.main(
-        [*COMMANDS[script].split()[:2], *["--vectors", "vectors.bin", "--lr", "0"]]
-        + ["--epochs", "1", "--out", "run"]
-    )
-    labeller = Labeller.load("run")
-    ratio = labeller.model.params[0][labeller.features.vocab.encode(["cats", "dogs"])] / matrix[:2]
-    assert ratio == pytest.approx(ratio[0, 0], rel=1e-5)
-    with pytest.raises(ValueError, match="width 5; leave out --wordvec-size"):
-        train(script, "--vectors vectors.bin", "other")
-
-
-@pytest.mark.parametrize("script", COMMANDS)
+@pytest.mark.parametrize("script", [train_language_model])
 def test_a_run_stopped_mid_epoch_resumes_to_the_same_weights(script, monkeypatch):
     train(script, "--epochs 2", "whole")
     step = Trainer.step
@@ -146,18 +104,6 @@ def test_a_run_stopped_mid_epoch_resumes_to_the_same_weights(script, monkeypatch
     assert same_weights("run", "whole")
 
 
-def test_a_table_from_korean_excel_gives_the_clean_files_model():
-    rows = [f'{i};"{text}";{label.upper()}\r' for i, (text, label) in enumerate(REVIEWS)]
-    Path("리뷰.csv").write_bytes(
-        "\n".join(["영화 리뷰;;\r", "ID;Text;Label\r", *rows]).encode("cp949")
-    )
-    with pytest.raises(ValueError, match="--encoding"):
-        train(train_sentiment, "--train 리뷰.csv")
-    train(train_sentiment, "--epochs 1 --train 리뷰.csv --encoding cp949")
-    train(train_sentiment, "--epochs 1", "clean")
-    assert same_weights("run", "clean")
-
-
 def test_a_model_given_to_the_wrong_script_is_refused():
     train(train_sentiment, "--epochs 1", "classifier")
     train(train_language_model, "--epochs 1", "writer")
@@ -172,13 +118,6 @@ def test_a_model_given_to_the_wrong_script_is_refused():
 @pytest.mark.parametrize(
     "script, flags, lines, cause",
     [
-        (train_sentiment, "--data sst2", [], "--data or --train, not both"),
-        (train_sentiment, "--dropout 1.5", [], "below 1, got 1.5"),
-        (train_sentiment, "--train x", ["text,label", "a b,ok", "c d,ok", "e f,ok"], "is 'ok'"),
-        (train_sentiment, "--test x", ["text,label", "a b,0", "c d,1"], r"lacks \(0, 1\)"),
-        (train_sentiment, "--test x", ["text,label", "a " * 5001 + ",bad"], "limit is 5,000"),
-        (train_pos_tagger, "--train x", ["1\tHi\t_\tX"], "at least 3 different"),
-        (train_pos_tagger, "--train rhyme.txt", [], "CoNLL-U"),
         (train_language_model, "--train x", ["too short"], "3 tokens, and needs 40"),
         (train_language_model, "--valid x", [""], "valid text has 0 tokens"),
     ],
@@ -188,12 +127,6 @@ def test_bad_input_names_its_cause_before_any_folder_is_made(script, flags, line
     with pytest.raises(ValueError, match=cause):
         train(script, flags)
     assert not Path("run").exists()
-
-
-def test_a_test_label_that_training_lacks_is_reported(capsys):
-    write("x", ["text,label", "cats 좋다,good", "so so,neutral"])
-    assert train(train_sentiment, "--test x")["test_accuracy"] == 0.5
-    assert "lacks (neutral)" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

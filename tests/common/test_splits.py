@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from common.splits import accuracy_interval, copy_key, format_accuracy, overlap
+from common.splits import accuracy_interval, copy_key, format_accuracy, overlap, split_by_key
 
 
 @pytest.mark.parametrize(
@@ -42,3 +42,11 @@ def test_the_interval_is_wilsons():
 def test_the_interval_holds_the_true_accuracy_19_times_in_20():
     intervals = [accuracy_interval(k, 60) for k in np.random.default_rng(0).binomial(60, 0.8, 2000)]
     assert 0.93 < np.mean([low < 0.8 < high for low, high in intervals]) < 0.98
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_split_gets_its_share_of_every_class(seed):
+    classes = np.repeat(["common", "rare", "single"], [189, 10, 1])
+    splits = split_by_key(range(200), (0.8, 0.1, 0.1), seed, classes.tolist())
+    assert [list(classes[rows]).count("rare") for rows in splits] == [8, 1, 1]
+    assert "single" in classes[splits[0]]

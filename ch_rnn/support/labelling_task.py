@@ -1,0 +1,271 @@
+"""What `learn_tagger` and `learn_classifier` do before and after training, and their recipes."""
+
+import math
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ch_rnn.classifier import POOLS
+from ch_rnn.labeller import Labeller
+from ch_rnn.reader import SCALE
+from ch_rnn.support.examples import (
+    Example,
+    as_rows,
+    cut_rows,
+    describe,
+    hold_out,
+    label_counts,
+    match_labels,
+    usual_labels,
+)
+from ch_rnn.support.features import FEATURES, UNITS, Cutter, Features, learn_joins
+from ch_rnn.support.report import Report
+from common.batches import epochs_for
+from common.checkpoint import ModelCard
+from common.core.arrays import Rng
+from common.resume import Checkpoints
+from common.splits import Text, overlap
+from common.time_layers import CELLS
+from common.tokenizer import choose_unit, lacks_spaces
+from common.trainer.settings import check_model_size, choose_recipe, merge_settings
+from common.vectors import WordVectors, possible_pieces, split_token
+
+# fmt: off
+TAGGER_RECIPES: dict[str, dict[str, Any]] = {
+    "lesson": {
+        "features": "tokens", "min_count": 2, "wordvec_size": 16, "hidden_size": 16,
+        "cell": "lstm", "bidirectional": False, "dropout": 0.0, "feature_dropout": 0.0,
+        "epochs": 10, "batch_size": 32, "lr": 0.02, "weight_decay": 0.05,
+    },
+    "ud-english-ewt": {
+        "features": "spelling", "min_count": 2, "wordvec_size": 64, "hidden_size": 128,
+        "cell": "lstm", "bidirectional": True, "dropout": 0.25, "feature_dropout": 0.25,
+        "epochs": 10, "batch_size": 32, "lr": 0.008, "weight_decay": 0.05,
+    },
+    "ud-korean-gsd": {
+        "features": "spelling", "min_count": 2, "wordvec_size": 64, "hidden_size": 128,
+        "cell": "lstm", "bidirectional": True, "dropout": 0.25, "feature_dropout": 0.25,
+        "epochs": 12, "batch_size": 32, "lr": 0.008, "weight_decay": 0.05,
+    },
+}
+CLASSIFIER_RECIPES: dict[str, dict[str, Any]] = {
+    "lesson": {
+        "features": "tokens", "min_count": 1, "wordvec_size": 16, "hidden_size": 16,
+        "cell": "lstm", "bidirectional": False, "dropout": 0.0, "feature_dropout": 0.0,
+        "epochs": 8, "batch_size": 32, "lr": 0.02, "weight_decay": 0.1,
+        "pool": "last", "balance": True,
+    },
+    "sst2": {
+        "features": "spelling", "min_count": 1, "wordvec_size": 32, "hidden_size": 64,
+        "cell": "lstm", "bidirectional": True, "dropout": 0.5, "feature_dropout": 0.4,
+        "epochs": 8, "batch_size": 32, "lr": 0.005, "weight_decay": 0.1,
+        "pool": "max", "balance": True,
+    },
+    "nsmc": {
+        "features": "pairs", "min_count": 3, "wordvec_size": 32, "hidden_size": 64,
+        "cell": "lstm", "bidirectional": True, "dropout": 0.25, "feature_dropout": 0.25,
+        "epochs": 4, "batch_size": 64, "lr": 0.005, "weight_decay": 0.1,
+        "pool": "max", "balance": True,
+    },
+}
+# fmt: on
+CHOICES = {"unit": UNITS, "features": FEATURES, "cell": CELLS, "pool": POOLS}
+READER = ("wordvec_size", "hidden_size", "cell", "bidirectional", "dropout", "feature_dropout")
+LEAST_STEPS = 400  # a few epochs of a small file would end before the model had learnt anything
+
+
+class Task:
+    """The data and the settings of one call, whose arguments `learn_classifier` explains.
+
+    train, valid, test:  lists of `Example`
+    card:                the sizes and vocabularies of the model to train
+    init:                a copy of the model to go on from, or None
+    """
+
+    def __init__(
+        self,
+        kind: str,
+        data: dict[str, Any],
+        recipe: str | None,
+        settings: dict[str, Any],
+        init: Labeller | str | Path | None,
+        vectors: WordVectors | str | Path | None,
+        checkpoints: Checkpoints | None,
+        rng: Rng,
+        verbose: bool,
+    ) -> None:
+        self.kind, self.tags, self.name = kind, kind == "tagger", f"learn_{kind}"
+        self.say = print if verbose else lambda *_: None
+        self.given = {name: value for name, value in settings.items() if value is not None}
+        self.init = None if init is None else self._copy_of(init, vectors)
+        rows = {
+            role: as_rows(columns, self.tags, "" if role == "train" else role)
+            for role, columns in data.items()
+            if columns is not None
+        }
+        texts = [text for text, _ in rows["train"]]
+        unit = self.init.unit if self.init else self._choose_unit(texts, vectors is not None)
+        self.recipe = self._recipe(recipe, unit)
+        s = self.settings = merge_settings(self.name, self.recipe, settings, CHOICES)
+        # A run that release 0.1.0 stopped must keep its split, or its test data would leak.
+        resumed = self.init if checkpoints and checkpoints.resume else None
+        s["near_copies"] = resumed.settings.get("near_copies", False) if resumed else True
+        s["balance"] = s.get("balance", False) and s["near_copies"]
+
+        self.vectors = None if vectors is None else self._load_vectors(vectors, texts, unit)
+        cut = self.init.tokens if self.init else self._cutter(texts, unit)
+        given = {role: cut_rows(rows[role], cut, role) for role in rows}
+        self.known_texts = [example.text for example in given["train"]]
+        names = s["class_names"] or {}
+        labels = self.init.labels.words if self.init else self._labels(given["train"], names)
+        given = {role: match_labels(given[role], labels, names, role) for role in given}
+        self.say(describe(given["train"]))
+        splits = hold_out(given, s["near_copies"], s["near_copies"] and not self.tags, rng)
+        self.own_splits = set(given) - {"train"}
+        self.train, self.valid, self.test = splits["train"], splits["valid"], splits["test"]
+        sizes = (f"{len(examples):,}" for examples in (self.train, self.valid, self.test))
+        self.say("{} to train on, {} to validate, {} to test".format(*sizes))
+        if "valid" in given and (copies := self._copies(self.valid).sum()):
+            self.say(f"{copies:,} of the validation texts are near copies of training texts")
+
+        needed = epochs_for(LEAST_STEPS, len(self.train), s["batch_size"])
+        if needed > self.recipe["epochs"]:
+            s.update(
+                {k: v for k, v in [("epochs", needed), ("min_count", 1)] if k not in self.given}
+            )
+        self.card = self.init.card if self.init else self._new_card(cut, labels)
+        self.vocab_size = len(self.card.vocabularies["features"])
+        if checkpoints:
+            parts = [[(e.text, e.labels) for e in splits[role]] for role in ("train", "valid")]
+            checkpoints.describe(self.card, s, *parts)
+
+    def start_from_vectors(self, labeller: Labeller) -> None:
+        """Give each training token its word vector, or else the mean of those of its pieces.
+
+        All are scaled by one factor, to the size of the random vectors beside them.
+        """
+        if self.vectors is None:
+            return
+        vocab, rows = labeller.features.vocab, {}
+        tokens = {token.lower() for example in self.train for token in example.tokens}
+        for token in sorted(filter(vocab.__getitem__, tokens)):
+            pieces = [
+                self.vectors[p] for p in split_token(token, self.vectors) if p in self.vectors
+            ]
+            if pieces:
+                rows[vocab[token]] = np.mean(pieces, axis=0)
+        found = np.array(list(rows.values()))
+        if not found.any():
+            raise ValueError("the vectors have none of the training data's tokens")
+        size = math.sqrt(np.square(found, dtype=np.float64).mean())
+        labeller.model.reader.embed.params[0][list(rows)] = found * (SCALE / size)
+        self.say(f"{len(rows):,} of the {len(tokens):,} different tokens start from the vectors")
+
+    def test_report(self, labeller: Labeller, workers: int | None) -> Report:
+        """The scores on the test data, beside a baseline and without what was trained on."""
+        report = labeller.score(self.test, workers)
+        baseline = "each word's commonest tag" if self.tags else "always the commonest label"
+        usual = usual_labels(self.train, self.test, self.tags)
+        report.note(f"Baseline, {baseline}", "baseline_accuracy", usual)
+        if self.tags:
+            seen = {word.lower() for example in self.train for word in example.tokens}
+            unseen = [word.lower() not in seen for e in self.test for word in e.tokens]
+            if any(unseen):
+                report.note("On unseen words", "test_unseen_accuracy", report.correct[unseen])
+        if "test" in self.own_splits and (copies := self._copies(self.test)).any():
+            report.metrics["test_overlap"] = count = int(copies.sum())
+            new = np.repeat(~copies, [len(example.labels) for example in self.test])
+            title = f"Without the overlap, {count:,} near copies of training texts"
+            report.note(title, "test_accuracy_without_overlap", report.correct[new])
+        self.say(f"\nOn the test data\n{report}")
+        return report
+
+    def _copies(self, examples: list[Example]) -> Any:
+        return overlap((example.text for example in examples), self.known_texts)
+
+    def _copy_of(self, init: Labeller | str | Path, vectors: object) -> Labeller:
+        if vectors is not None:
+            raise ValueError(f"{self.name}: give init or vectors, not both")
+        labeller = Labeller.start_from(init, *filter(callable, self.given.values()))
+        if labeller.card.kind != self.kind:
+            raise ValueError(f"{self.name}: init is a {labeller.card.kind}, not a {self.kind}")
+        return labeller
+
+    def _choose_unit(self, texts: list[Text], vectors: bool) -> Any:
+        """Lists of tokens are cut already, so their unit only says how to cut a new string."""
+        usable = ["words", "subwords" if vectors else "characters"]
+        if not isinstance(texts[0], str):
+            usable = ["subwords"] if lacks_spaces(map("".join, texts)) else ["words"]
+        strings = (text if isinstance(text, str) else " ".join(text) for text in texts)
+        unit, line = choose_unit(strings, usable, self.given.get("unit"))
+        self.say(line)
+        return unit
+
+    def _recipe(self, name: str | None, unit: Any) -> dict[str, Any]:
+        """The named recipe, or that of the set which is read in this unit. `init` has its sizes."""
+        recipes = TAGGER_RECIPES if self.tags else CLASSIFIER_RECIPES
+        usual = "ud-english-ewt" if self.tags else "nsmc" if unit == "characters" else "sst2"
+        recipe = {**choose_recipe(self.name, recipes, name or usual), "unit": unit}
+        stored = dict(self.init.card.settings) if self.init else {}
+        stored |= stored.pop("reader", {}) | stored.pop("model", {})
+        for key in stored.keys() & self.given.keys():
+            if self.given[key] != stored[key]:
+                raise ValueError(f"{self.name}: init has {key} {stored[key]}, which cannot change")
+        return {"class_names": None, **recipe, **stored}
+
+    def _load_vectors(self, source: Any, texts: list[Text], unit: Any) -> WordVectors:
+        """The vectors that the texts may need, in lower case. They set the embedding's width."""
+        if not isinstance(source, WordVectors | str | Path):
+            raise TypeError(f"vectors must be WordVectors or a path, got {type(source).__name__}")
+        if unit == "characters":
+            some = source if isinstance(source, WordVectors) else WordVectors.load(source, 1000)
+            if np.mean([len(word) > 1 for word in some.words]) > 0.5:
+                raise ValueError("characters cannot use vectors of words; use --unit words")
+        if not isinstance(source, WordVectors):
+            tokens = set(chain.from_iterable(map(Cutter(unit), texts)))
+            wanted = possible_pieces(tokens | {token.capitalize() for token in tokens})
+            source = WordVectors.load(source, words=wanted)
+        width = source.matrix.shape[1]
+        if self.given.get("wordvec_size", width) != width:
+            raise ValueError(f"the vectors have width {width}; leave out --wordvec-size")
+        self.settings["wordvec_size"] = width
+        rows = {word.lower(): source.index[word] for word in reversed(source.words)}  # first wins
+        return WordVectors(rows, source.matrix[list(rows.values())])
+
+    def _cutter(self, texts: list[Text], unit: Any) -> Cutter:
+        if not isinstance(texts[0], str):
+            tokens = chain.from_iterable(texts) if unit == "subwords" else ()
+            return Cutter(unit, learn_joins(texts), tokens)
+        if unit != "subwords":
+            return Cutter(unit)
+        if self.vectors is None:
+            raise ValueError("the unit subwords takes its pieces from --vectors; give those too")
+        words = set(chain.from_iterable(map(Cutter("words"), texts)))
+        pieces = {piece for word in words for piece in split_token(word, self.vectors)}
+        return Cutter(unit, subwords=filter(self.vectors.__contains__, pieces))
+
+    def _labels(self, train: Iterable[Example], names: dict[str, Any]) -> list[Any]:
+        labels = [names.get(str(label), label) for label, _ in label_counts(train).most_common()]
+        if len(labels) < 2:
+            raise ValueError(f"every training label is {labels[0]!r}; there must be two or more")
+        return labels
+
+    def _new_card(self, cut: Cutter, labels: list[Any]) -> ModelCard:
+        s = self.settings
+        features = Features.build(s["features"], (e.tokens for e in self.train), s["min_count"])
+        V, D, H = len(features.vocab), s["wordvec_size"], s["hidden_size"]
+        weights = V * D + 8 * H * (D + H) + 2 * H * len(labels)
+        check_model_size(self.name, weights, features=V, wordvec_size=D, hidden_size=H)
+        settings = {
+            "reader": {name: s[name] for name in READER},
+            "model": {name: s[name] for name in ("dropout", "pool") if name in s},
+            **{name: s[name] for name in ("features", "unit", "class_names")},
+        }
+        lists = {"features": features.vocab.words, "labels": labels}
+        lists["subwords"] = sorted(cut.subwords)
+        if cut.joins is not None:
+            lists["joins"] = sorted(cut.joins)
+        return ModelCard(self.kind, settings, lists)

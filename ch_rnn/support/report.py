@@ -1,0 +1,136 @@
+"""How well a tagger or a classifier did: on the whole, for each class, and where it was wrong."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ch_rnn.support.examples import Example, Label
+from common.core.arrays import Array
+from common.core.checks import check_positive
+from common.output.plotting import plot_heatmap
+from common.output.printing import format_table
+from common.splits import accuracy_interval, format_accuracy
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_COUNTS = 20  # classes whose counts can be read in the confusion matrix
+
+
+class ClassScores(NamedTuple):
+    """Precision: the share of its answers that are right. Recall: the share of it that is found."""
+
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+
+class Mistake(NamedTuple):
+    """A wrong answer. A tagger's text is the word, in brackets, among its neighbours."""
+
+    text: str
+    label: Label
+    predicted: Label
+    probability: float
+
+
+class Report:
+    """Scores for labelled examples. Print it for all of them.
+
+    accuracy, interval:  the share of right answers among `count`, and its 95% interval
+    classes:             the `ClassScores` of each label that occurs or is predicted
+    macro_f1:            the mean of their F1, in which a rare class counts as much as any
+    confusion:           [i, j] counts the answer `labels[j]` where the truth is `labels[i]`
+    notes, metrics:      what a training function adds, such as a baseline
+    """
+
+    def __init__(self, examples: Sequence[Example], known: Sequence[Label], y: Array) -> None:
+        """y: the probabilities of the `known` labels, with a row for each label of the examples."""
+        self.examples, self.probability = examples, y.max(axis=1)
+        truth = [label for example in examples for label in example.labels]
+        names = list(dict.fromkeys([*known, *truth]))  # a label unknown to the model is never right
+        ids = {label: i for i, label in enumerate(names)}
+        pairs = np.array([[ids[label] for label in truth], y.argmax(axis=1)])
+        used = np.unique(pairs)
+        self.labels = [names[i] for i in used]
+        self.truth, self.answer = np.searchsorted(used, pairs)
+        self.confusion = np.zeros((len(used), len(used)), int)
+        np.add.at(self.confusion, (self.truth, self.answer), 1)
+
+        self.correct = self.truth == self.answer
+        self.right, self.count = int(self.correct.sum()), len(truth)
+        self.accuracy = self.right / self.count
+        self.interval = accuracy_interval(self.right, self.count)
+        found, support = self.confusion.diagonal(), self.confusion.sum(axis=1)
+        answered = self.confusion.sum(axis=0)
+        precision, recall = found / np.maximum(answered, 1), found / np.maximum(support, 1)
+        f1 = 2 * found / (answered + support)
+        self.macro_f1 = float(f1.mean())
+        columns = (column.tolist() for column in (precision, recall, f1, support))
+        self.classes = dict(zip(self.labels, map(ClassScores, *columns)))
+        self.notes: list[str] = []
+        self.metrics: dict[str, Any] = {
+            "test_accuracy": self.accuracy,
+            "test_count": self.count,
+            "test_interval": self.interval,
+            "test_macro_f1": self.macro_f1,
+            "test_classes": {str(label): s._asdict() for label, s in self.classes.items()},
+        }
+
+    def note(self, title: str, metric: str, correct: Array) -> None:
+        """Add another accuracy, given whether each answer is right."""
+        self.notes.append(f"{title}: {format_accuracy(int(correct.sum()), len(correct))}")
+        self.metrics[metric] = float(correct.mean()) if len(correct) else None
+
+    def mistakes(self, top: int = 10) -> list[Mistake]:
+        """The wrong answers of which the model was surest. Some show a wrong label in the data."""
+        check_positive("mistakes", top=top)
+        (wrong,) = (~self.correct).nonzero()
+        places = [(e, t) for e in self.examples for t in range(len(e.labels))]
+        return [
+            Mistake(
+                _in_context(*places[i]),
+                self.labels[self.truth[i]],
+                self.labels[self.answer[i]],
+                float(self.probability[i]),
+            )
+            for i in wrong[np.argsort(-self.probability[wrong], kind="stable")][:top]
+        ]
+
+    def figure(self) -> "Figure":
+        """The confusion matrix: counts, coloured by their share of the row."""
+        shares = self.confusion / np.maximum(self.confusion.sum(axis=1, keepdims=True), 1)
+        titles = "Confusion matrix (colour: share of the row)", "predicted label", "true label"
+        figure = plot_heatmap(shares, self.labels, self.labels, *titles, limits=(0, 1))
+        for i, j in np.argwhere(self.confusion) if len(self.labels) <= MOST_COUNTS else ():
+            colour = "white" if shares[i, j] > 0.6 else "black"
+            figure.axes[0].text(j, i, self.confusion[i, j], ha="center", va="center", color=colour)
+        return figure
+
+    def __repr__(self) -> str:
+        rows = [(str(label), *scores) for label, scores in self.classes.items()]
+        parts = [
+            f"Accuracy: {format_accuracy(self.right, self.count)}",
+            *self.notes,
+            f"Macro F1: {self.macro_f1:.3f}\n",
+            format_table(rows, ["class", "precision", "recall", "F1", "count"]),
+        ]
+        if mistakes := self.mistakes(5):
+            wrong = [(str(t), str(y), p, _short(text)) for text, t, y, p in mistakes]
+            header = ["true", "predicted", "probability", "most confident mistakes"]
+            parts += ["", format_table(wrong, header)]
+        return "\n".join(parts)
+
+
+def _in_context(example: Example, t: int) -> str:
+    if len(example.labels) == 1:
+        return example.text
+    words = example.tokens
+    return " ".join([*words[max(t - 3, 0) : t], f"[{words[t]}]", *words[t + 1 : t + 4]])
+
+
+def _short(text: str, most: int = 60) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most - 3]}..."
