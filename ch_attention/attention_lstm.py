@@ -67,17 +67,22 @@ class AttentionLSTM(TimeAttentionCell):
 class AttentionLSTMStep(LSTMStep):
     """What stays in the loop: an `AttentionCell` whose input is a_x = x Wx + b."""
 
-    dmemory: Array
-    dkeys: Array
+    # `UnrolledAttentionLSTM` makes these for the backward pass, and reads them after it.
+    dkeys: Array  # (N, S, A), summed over the steps
+    weights: Array  # (N, T, S)
+    dcontexts: Array  # (N, T, M)
+    dmemory: Array  # (N, S, M)
 
     def __init__(self, layer: AttentionLSTM, memory: Array, mask: Array, keys: Array) -> None:
         super().__init__(layer.cell)
         self.attention, self.memory, self.mask, self.keys = layer.attention, memory, mask, keys
         (self.Wc, *_), (self.dWc, *_) = layer.params, layer.grads
         _, *self.grads = self.attention.grads  # dWq and dv: the loop sums them
+        self.t = -1
 
     def forward(self, a_x: Array, out_prev: Array, c_prev: Array) -> tuple[Array, Array]:
         n, h_prev = len(a_x), out_prev[:, : len(self.Wh)]
+        self.t += 1
         a = self.attention.weigh(self.keys[:n], h_prev, self.mask[:n])
         context = self.attention.blend.forward(self.memory[:n], a)
         h, c = super().forward(a_x + context @ self.Wc, h_prev, c_prev)
@@ -87,15 +92,16 @@ class AttentionLSTMStep(LSTMStep):
         n, H = dc.shape
         da, dh_prev, dc_prev = super().backward(dout[:, :H], dc)
         dcontext = dout[:, H:] + da @ self.Wc.T
-        dvalues, dweights = self.attention.blend.backward(dcontext)
+        dweights = (self.memory[:n] @ dcontext[:, :, None])[:, :, 0]
         dkeys, dquery = self.attention.weigh_backward(dweights)
-        self.dmemory[:n] += dvalues
         self.dkeys[:n] += dkeys
+        self.weights[:n, self.t] = self.attention.attention_weight
+        self.dcontexts[:n, self.t] = dcontext
         return da, np.hstack((dh_prev + dquery, np.zeros_like(dcontext))), dc_prev
 
 
 class UnrolledAttentionLSTM(UnrolledLSTM):
-    """The loop over an `AttentionLSTMStep`, with the gradients of Wc and the keys after it."""
+    """The loop over an `AttentionLSTMStep`, with the sums over all steps after it."""
 
     def forward(self, x: Array, state: list[Array]) -> tuple[Array, list[Array]]:
         outs, last = super().forward(x, state)
@@ -105,9 +111,12 @@ class UnrolledAttentionLSTM(UnrolledLSTM):
     def backward(self, dhs: Array, dstate: list[Array]) -> tuple[Array, list[Array]]:
         step = self.cell
         (Wk, _, _), (dWk, _, _) = step.attention.params, step.attention.grads
-        step.dmemory, step.dkeys = np.zeros_like(step.memory), np.zeros_like(step.keys)
+        (N, S, M), T = step.memory.shape, len(self.steps)
+        step.dkeys = np.zeros_like(step.keys)
+        step.weights, step.dcontexts = np.zeros((N, T, S), Wk.dtype), np.zeros((N, T, M), Wk.dtype)
         dx, dstate = super().backward(dhs, dstate)
         step.dWc[...] = self.contexts.T @ self.da
         dWk[...] = as_rows(step.memory).T @ as_rows(step.dkeys)
-        step.dmemory += (as_rows(step.dkeys) @ Wk.T).reshape(step.memory.shape)
+        dmemory_as_keys = (as_rows(step.dkeys) @ Wk.T).reshape(N, S, M)
+        step.dmemory = dmemory_as_keys + step.weights.swapaxes(1, 2) @ step.dcontexts
         return dx, dstate
