@@ -1,9 +1,9 @@
 """Scoring trained sequence models, with dropout off."""
 
-import inspect
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,19 @@ import numpy as np
 from common.core.arrays import Array
 from common.core.checks import check_positive
 from common.core.tree import evaluating, walk
-from common.resume import CARRIED
+from common.resume import state_names
+from common.trainer.parallel import Threads, choose_workers, shared_copy
 
 IGNORE = -1  # the target that the losses leave out
 
 
-def eval_perplexity(model: Any, corpus: Array, batch_size: int = 10, time_size: int = 35) -> float:
+def eval_perplexity(
+    model: Any, corpus: Array, batch_size: int = 10, time_size: int = 35, workers: int | None = None
+) -> float:
     """perplexity = exp(mean of -log P(token | the tokens before it))
 
     corpus: (tokens,) ids, read as `batch_size` streams in windows of `time_size` steps
+    workers: how many cores share out the streams; None chooses
 
     Every token after the first is scored exactly once. The streams start from a zero state,
     and the state that the model carried is put back, so training can go on undisturbed.
@@ -32,11 +36,14 @@ def eval_perplexity(model: Any, corpus: Array, batch_size: int = 10, time_size: 
     filling = (0, -count % batch_size)
     xs = np.pad(corpus[:-1], filling).reshape(batch_size, -1)
     ts = np.pad(corpus[1:].astype(np.intp), filling, constant_values=IGNORE).reshape(xs.shape)
-    total = 0.0
-    with evaluating(model), _fresh_state(model):
+    work = sum(W.size for W in model.params) * xs[:, :time_size].size
+    workers, total = min(choose_workers(workers, work), batch_size), 0.0
+    with evaluating(model), _fresh_state(model), closing(Threads()) as threads:
+        models = [model, *(shared_copy(model) for _ in range(workers - 1))]
         for start in range(0, xs.shape[1], time_size):
             x, t = xs[:, start : start + time_size], ts[:, start : start + time_size]
-            total += float(_loss_without_dropout(model, x, t)) * np.count_nonzero(t != IGNORE)
+            parts = zip(models, np.array_split(x, workers), np.array_split(t, workers))
+            total += sum(threads.map(lambda part: _summed_loss(*part), parts, workers))
     return math.exp(min(total / count, 700))  # exp(710) is past the largest float
 
 
@@ -68,24 +75,22 @@ def eval_seq2seq(
     return int(right)
 
 
-def _loss_without_dropout(model: Any, xs: Array, ts: Array) -> float:
+def _summed_loss(model: Any, xs: Array, ts: Array) -> float:
     # A model in the textbook's style turns its own dropout on again unless it is told not to.
-    if "train_flg" in inspect.signature(model.forward).parameters:
-        return model.forward(xs, ts, train_flg=False)
-    return model.forward(xs, ts)
+    flag = {"train_flg": False} if "train_flg" in signature(model.forward).parameters else {}
+    count = np.count_nonzero(ts != IGNORE)
+    return count * float(model.forward(xs, ts, **flag)) if count else 0.0
 
 
 @contextmanager
 def _fresh_state(model: Any) -> Iterator[None]:
     """Start every stateful layer from zeros inside a `with` block, then give its state back."""
     layers = [layer for _, layer in walk(model) if getattr(layer, "stateful", False)]
-    carried = [
-        (layer, {k: getattr(layer, k) for k in CARRIED if hasattr(layer, k)}) for layer in layers
-    ]
+    carried = [{name: getattr(layer, name) for name in state_names(layer)} for layer in layers]
     try:
         for layer in layers:
             layer.reset_state()
         yield
     finally:
-        for layer, state in carried:
+        for layer, state in zip(layers, carried):
             vars(layer).update(state)

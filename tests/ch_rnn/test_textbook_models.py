@@ -1,5 +1,7 @@
 """Models as the textbook's readers write them, on our `common`: plain classes and joined lists."""
 
+import copy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -154,3 +156,15 @@ def test_a_readers_seq2seq_learns_and_is_scored(capsys):
     assert [eval_seq2seq(model, xs[[i]], ts[[i]], letters) for i in range(3)] == [1, 1, 1]
     assert eval_seq2seq(model, xs[[0]], ts[[1]], letters, verbose=True, is_reverse=True) == 0
     assert capsys.readouterr().out == "Q cba\nT fed\nX cba\n---\n"
+
+
+@pytest.mark.parametrize("workers", [2, 3, 8])
+@pytest.mark.parametrize("tokens", [5, len(CORPUS)])
+def test_perplexity_is_the_same_on_any_number_of_cores(workers, tokens):
+    for model in twins(BetterRnnlm):
+        model.params[0] *= 100
+        model.forward(XS, TS)  # leaves a state for 3 streams, which scoring must not disturb
+        expected = copy.deepcopy(model).forward(XS, TS) if hasattr(model, "sublayers") else None
+        scores = [eval_perplexity(model, CORPUS[:tokens], 7, 4, n) for n in (1, workers)]
+        assert scores[0] == pytest.approx(scores[1], rel=1e-12)
+        assert expected is None or model.forward(XS, TS) == expected
