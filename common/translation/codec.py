@@ -39,6 +39,8 @@ class Codec:
                read alike, and `text` spaces the words by the usual rules
     spell:     whether a piece outside the vocabulary is spelt from smaller ones, so that only an
                unseen character is <unk>
+    marked:    whether words start with ▁, so that none is taken for a marker. Spacing, spelling
+               and merges all imply it
     """
 
     def __init__(
@@ -51,14 +53,14 @@ class Codec:
         full_stop: bool = False,
         spacing: bool = False,
         spell: bool = False,
+        marked: bool = False,
     ) -> None:
         get_tokenizer(unit)  # refuses an unknown name
         self.vocabulary = Vocabulary(words, UNK)
         self.merges, self.subwords = list(merges), Subwords(merges)
         self.unit, self.lower, self.reverse, self.full_stop = unit, lower, reverse, full_stop
         self.spacing, self.spell = spacing, spell
-        # Whether words start with ▁. Bare words will do as long as none is ever cut.
-        self.marked = unit != "characters" and bool(spacing or spell or merges)
+        self.marked = unit != "characters" and bool(marked or spacing or spell or merges)
         self._words_of: dict[str, list[str]] = {}  # most chunks and words come many times
         self._pieces_of: dict[str, list[str]] = {}
 
@@ -78,9 +80,8 @@ class Codec:
         """
         if isinstance(texts, str):
             raise TypeError("Codec.learn takes a list of texts; for one, give [text]")
-        options = {"spacing": True, "spell": True, **options}
+        options = {"spacing": True, "spell": True, "marked": True, **options}
         plain = cls(**options)
-        plain.marked |= bool(subwords) and plain.unit != "characters"
         counts = Counter(chain.from_iterable(map(plain.words, texts)))
         cutter = Subwords.from_counts(counts, subwords if plain.marked else 0)
         pieces = (
@@ -93,8 +94,12 @@ class Codec:
     @property
     def options(self) -> dict[str, Any]:
         """The constructor's arguments other than words and merges."""
-        names = "unit", "lower", "reverse", "full_stop", "spacing", "spell"
+        names = "unit", "lower", "reverse", "full_stop", "spacing", "spell", "marked"
         return {name: getattr(self, name) for name in names}
+
+    def with_options(self, **options: Any) -> "Codec":
+        """The same pieces, used in another way."""
+        return Codec(self.vocabulary.words, self.merges, **self.options | options)
 
     def words(self, text: str) -> list[str]:
         """The text as whole words and signs, or as characters."""

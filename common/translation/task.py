@@ -19,7 +19,7 @@ from common.translation.translator import MAX_PIECES, SPARE_STEPS, Translator
 UNITS = ("words", "subwords", "characters")
 TOKENS_A_ROW = 64  # a batch of longer sentences gets fewer rows, so that it fits in memory
 PAIRS_FOR_SUBWORDS = 2000  # with fewer, a language that can have whole words keeps them
-MOST_MULTIPLE = 0.05  # the share of sources with several sentences that teaches a model nothing
+FEW = 0.05  # if no more of the sources hold several sentences, a model does not learn to read them
 
 
 class Task:
@@ -39,9 +39,11 @@ class Task:
         sources, targets = zip(*corpus.train)
         sample = sources[:: 1 + len(sources) // 2000]
         several = np.mean([len(split_sentences(text)) > 1 for text in sample])
-        self.by_sentence = bool(several <= MOST_MULTIPLE) and (not init or init.by_sentence)
+        self.by_sentence = bool(several <= FEW) and (not init or init.by_sentence)
         if init:
             self.source, self.target = init.source, init.target
+            if self.target.spell and any(map(self.source.unseen, sources)):
+                self.source = self.source.with_options(spell=True)  # so as to learn the new words
         else:
             self.source = self._source_codec(sources, reverse)
             self.target = self._target_codec(targets)
@@ -126,7 +128,7 @@ class Task:
         stopped = np.mean([text.endswith(".") for text in texts])
         unfinished = np.mean([text[-1:].isalnum() for text in texts])
         unit, merges = self._unit("Source", texts, self.corpus.source_unit)
-        return Codec.learn(
+        codec = Codec.learn(
             texts,
             merges,
             unit=unit,
@@ -135,6 +137,8 @@ class Task:
             full_stop=bool(stopped > 0.5 and unfinished < 0.1),
             spacing=False,
         )
+        # A model of whole words has never read a single letter. It copes better with one <unk>.
+        return codec.with_options(spell=bool(codec.merges))
 
     def _target_codec(self, texts: Sequence[str]) -> Codec:
         unit, merges = self._unit("Target", texts, self.corpus.target_unit)
@@ -154,5 +158,5 @@ class Task:
             unit, line = "subwords", "Unit: subwords, since there is enough text to learn them"
         if merges is None:
             merges = min(max(len(texts) // 4, 500), 8000) if unit == "subwords" else 0
-        self.units.append(f"{side} {line[0].lower()}{line[1:]}")
+        self.units.append(f"{side} {line[0].lower()}{line[1:].removesuffix(', as asked')}")
         return "words" if unit == "subwords" else unit, merges

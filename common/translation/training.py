@@ -87,7 +87,7 @@ class Training:
             None if given is None else checked_pairs(given, name)
             for name, given in zip(("valid", "test"), data[1:])
         )
-        format_1 = checkpoints and checkpoints.resume and self.init and not self.init.source.spell
+        format_1 = checkpoints and checkpoints.resume and self.init and not self.init.target.spell
         corpus = split_corpus("own", pairs, valid, test, format_1_key if format_1 else copy_key)
         self.first_pair = pairs[:1]
         self.settings = self._settings(recipes, recipe, settings, max(len(corpus.train), 1))

@@ -56,9 +56,11 @@ class Translator(Result):
         self.by_sentence, self.arguments = by_sentence, arguments or {}
         self.report: Report | None = None
 
-    def __call__(self, text: str, *search: Any, **options: Any) -> Translation:
-        """Translate one text, with the options of `translate`."""
-        return self.translate([text], *search, **options)[0]
+    def __call__(
+        self, text: str, beam_size: int = 1, length_penalty: float = 1.0, n_best: int | None = None
+    ) -> Translation:
+        """Translate one text."""
+        return self.translate([text], beam_size, length_penalty, n_best=n_best)[0]
 
     def translate(
         self,

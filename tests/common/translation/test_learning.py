@@ -151,6 +151,13 @@ def test_a_result_saves_loads_and_trains_further(chapter):
     assert same_weights(further, learn(PAIRS[:9], chapter, init="run", lr=1e-4, dropout=0.2))
 
 
+def test_training_further_tells_new_words_apart():
+    first, new = learn(), [("look", "널"), ("cool", "난")]
+    assert first.source.encode("look") == first.source.encode("cool")  # <unk>
+    further = learn(new, init=first)
+    assert [further.source.decode(further.source.encode(word)) for word, _ in new] == ["look", "cool"]
+
+
 def test_training_further_keeps_the_sizes_and_counts_what_it_cannot_spell(capsys):
     first = learn()
     with pytest.raises(ValueError, match="init has d_model 8"):
