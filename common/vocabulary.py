@@ -98,4 +98,4 @@ class Vocabulary:
 
     def __repr__(self) -> str:
         more = " ..." if len(self) > 8 else ""
-        return f"Vocabulary({len(self):,} words: {' '.join(self.words[:8])}{more})"
+        return f"Vocabulary({len(self):,} words: {' '.join(map(str, self.words[:8]))}{more})"

@@ -119,7 +119,7 @@ class Training:
 
     def run(self, translator: Translator, trainer: Trainer, schedule: Schedule) -> Translator:
         """Train, keep the epoch that validates best, and score it on the test pairs."""
-        task, model, workers = self.task, translator.model, trainer.workers
+        task, model, workers = self.task, translator.model, trainer.split.workers
         if trainer.verbose:
             first = " -> ".join(self.first_pair[0])  # it shows a header that was taken for a pair
             print(f"First pair: {first}\n{task}\n{model}", flush=True)
