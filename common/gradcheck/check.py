@@ -22,8 +22,7 @@ class ArrayCheck(NamedTuple):
     name: str
     shape: tuple[int, ...]
     error: float  # relative, at the worst entry
-    problem: str = ""  # where, and by how much
-    cause: str = ""  # why, if the numbers show it
+    problem: str = ""  # where, by how much and, if the numbers show it, why
     kinks: int = 0  # entries left out because the derivative does not exist there
 
 
@@ -44,8 +43,7 @@ class Report:
     @property
     def problems(self) -> list[str]:
         """One line for each wrong gradient and each breach of the contract."""
-        wrong = [f"{a.name}: {a.problem}. {a.cause}".strip() for a in self.arrays if a.problem]
-        return wrong + self.faults
+        return [f"{a.name}: {a.problem}" for a in self.arrays if a.problem] + self.faults
 
     def __bool__(self) -> bool:
         return self.ok
@@ -182,8 +180,9 @@ def _check(derivatives: Derivatives, name: str, x: Array, grad: Array) -> ArrayC
     problem = (
         f"at {index} backward gives {worst.claimed:.6g}, but the derivative is {worst.measured:.6g}"
     )
-    cause = _cause(derivatives, name, grad, smooth)
-    return ArrayCheck(name, x.shape, worst.error, problem, cause, kinks)
+    if cause := _cause(derivatives, name, grad, smooth):
+        problem += f". {cause}"
+    return ArrayCheck(name, x.shape, worst.error, problem, kinks)
 
 
 def _sample(grad: Array, rng: "np.random.Generator") -> set[int]:

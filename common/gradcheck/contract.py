@@ -62,7 +62,7 @@ def check_layer(layer: object, *inputs: object, **keywords: object) -> LayerRepo
     padding:            changes nothing, if there is a `mask`, `lengths` or an `ignore_label`
     decoding:           a step at a time equals the full pass, for attention, positions and states
     """
-    hints = {"gradients": " ".join(check_gradients(layer, *inputs, **keywords).problems)}
+    hints = {"gradients": "\n".join(check_gradients(layer, *inputs, **keywords).problems)}
     call = Call(layer, inputs, keywords)
     for check in (precision, untouched_inputs, repeated_backward, padding, decoding):
         if (hint := attempt(check, call)) is not None:

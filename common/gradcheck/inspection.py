@@ -129,13 +129,14 @@ def _labels(model: Any) -> dict[str, str]:
 
 
 def _own_weights(layer: Any) -> list[tuple[str, Array]]:
-    """The named weights of a layer, and any others that none of its children holds."""
-    below = {id(W) for child in children(layer).values() for W in getattr(child, "params", [])}
-    names = getattr(layer, "names", ())
+    """The weights of a layer that none of its children holds."""
+    below = [id(W) for child in children(layer).values() for W in getattr(child, "params", [])]
+    names, params = getattr(layer, "names", ()), getattr(layer, "params", [])
+    own = len(params) - len(below)  # these come first, and a child may share one of them
     return [
         (names[i] if i < len(names) else f"params[{i}]", W)
-        for i, W in enumerate(getattr(layer, "params", []))
-        if i < len(names) or id(W) not in below
+        for i, W in enumerate(params)
+        if i < min(own, len(names)) or id(W) not in below
     ]
 
 

@@ -89,7 +89,7 @@ class Sandbox:
         """Run the backward pass, and return the input gradients."""
         if is_loss(douts):
             takes_dout = inspect.signature(self.layer.backward).parameters
-            return as_tuple(self.layer.backward(1.0) if takes_dout else self.layer.backward())
+            return as_tuple(self.layer.backward(*map(float, douts if takes_dout else ())))
         return as_tuple(self.layer.backward(*(dout.copy() for dout in douts)))
 
 
