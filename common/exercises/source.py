@@ -11,7 +11,6 @@ from collections.abc import Collection, Iterator
 from functools import cache
 from types import FunctionType, ModuleType
 
-
 # Checks that return nothing, or just what they were given.
 _CHECK = re.compile(r"check_\w+\(|[\w, ]+ = check_(input|step)\(")
 _FRACTION = re.compile(r'check_fraction\(self, "\w+", (\w+)\)')

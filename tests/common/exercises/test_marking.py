@@ -57,7 +57,8 @@ def test_a_blank_gets_no_mark_and_gives_nothing_away(name):
         assert all(f"{BOTH[len(given)]} is blank" in hint for hint in report.hints.values())
         assert inspect.getdoc(exercise.layer) in inspect.getdoc(cls)
         assert not any(base.__module__.startswith("common") for base in cls.__mro__)
-        assert not re.search(r"_backward|\w\[\.\.\.\] =|\.backward\(|y - t", text)
+        assert not re.search(r"_backward|\w\[\.\.\.\] =|\.backward\(", text)
+        assert "y - t" not in text or name == "AffineSoftmaxLoss"  # whose forward computes it
         # Only a layer that is made of other layers imports anything of ours, and then just those.
         assert set(re.findall(r"from common\S* import (\w+)", text)) <= set(EXERCISES) - {name}
 
@@ -71,8 +72,8 @@ def test_a_blank_gets_no_mark_and_gives_nothing_away(name):
         ("Affine", "dy.sum(", "dy.mean(", ["db"], "constant factor"),
         ("Affine", "db[...] =", "db =", ["db"], "zero everywhere"),
         ("Affine", "x @ W + b", "x @ W + b + np.zeros(1)", ["precision"], "float32 into float64"),
-        ("ReLU", "return relu(x)", "x[x < 0] = 0; return x", ["untouched inputs"], "writes into x"),
-        ("Softmax", "_shifted(as_floats(x), axis)", "x.copy()", None, "forward"),
+        ("Tanh", "as_floats(x))", "x, out=x)", ["untouched inputs"], "writes into x"),
+        ("Softmax", "softmax(x)", "softmax(x, 0)", None, "axis"),
         ("SoftmaxWithLoss", "(y - t)", "(t - y)", ["dx", "soft targets", "padding"], "sign"),
         ("SoftmaxWithLoss", "float(dout)", "1", ["dx", "soft targets", "padding"], "dout"),
         ("SoftmaxWithLoss", "), len(x)", "), counted.size", ["padding"], "ignore_label"),
@@ -108,7 +109,8 @@ def test_a_common_mistake_costs_its_own_marks(name, right, wrong, failed, hint):
         assert "forward values" in report.failed
     else:
         assert report.failed == (failed or list(report.hints)), report
-    assert hint in str(report) and (len(right) < 9 or right not in str(report))
+    assert hint in str(report)
+    assert not re.search(r" @ |\*|np\.(?!sqrt\(2)", str(report))  # a hint holds no formula
 
 
 LOOP = """
