@@ -39,11 +39,16 @@ class History:
     metric: str = "score"  # the name of what `scores` measure
     higher_is_better: bool = False
     workers: int = 1
+    test: dict[str, float] = field(default_factory=dict)  # by metric, from a training function
 
     @classmethod
     def from_saved(cls, saved: SavedModel) -> "History":
         """The history in a model file. It is empty if the file has none."""
-        return cls(**saved.notes.get("history", {}))
+        history = cls(**saved.notes.get("history", {}))
+        if saved.version == 1 and history.scores:  # it stored the best score, but not the direction
+            best = saved.notes["position"]["best_score"]
+            history.higher_is_better = best > min(history.scores)
+        return history
 
 
 @dataclass

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from common.batches import Batch, BatchSource
-from common.core.tree import evaluating, named_params
+from common.core.gradients import owner
+from common.core.tree import evaluating, named_params, walk
 from common.output.notices import notice
 from common.resume import Checkpoints, Position, deferred_interrupt
 from common.schedules import Schedule
@@ -58,6 +59,7 @@ class Bookkeeper:
         self.progress = Progress(max_epoch, trainer.verbose and eval_interval is not None)
         self.progress.advice, split.advice = split.advice, ""
         self.clock = time.perf_counter(), time.process_time()
+        _mention_untrained_layers(self.model)
 
     def __enter__(self) -> "Bookkeeper":
         self.trainer.split.drop_copies()
@@ -146,6 +148,15 @@ class Bookkeeper:
             self.checkpoints.save(self.model, self.optimizer, self.history, self.at)
             if self.interrupted.is_set():
                 raise KeyboardInterrupt(f"saved {self.checkpoints.model_path}")
+
+
+def _mention_untrained_layers(model: Any) -> None:
+    """A `params` that was joined by hand does not follow the replacement of a layer."""
+    trained = {id(owner(W)) for W in model.params}
+    for path, layer in walk(model):
+        if any(id(owner(W)) not in trained for W in getattr(layer, "params", ())):
+            notice(f"Note: {path} has weights that are not in the model's params, so never train.")
+            return
 
 
 def require_finite(what: str, value: float, step: int) -> float:

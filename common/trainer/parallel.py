@@ -6,8 +6,9 @@ that BLAS is held to one thread meanwhile. The optional package threadpoolctl do
 """
 
 import copy
+import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, nullcontext
 from functools import cache
@@ -20,7 +21,7 @@ import numpy as np
 
 from common.core.gradients import owner
 from common.core.tree import reachable, walk
-from common.layers import Layer
+from common.layers import Embedding, Layer
 
 Part = TypeVar("Part")
 Answer = TypeVar("Answer")
@@ -28,6 +29,7 @@ Answer = TypeVar("Answer")
 MOST_WORKERS = 64
 MOST_CHOSEN = 8  # beyond this, the threads mostly wait for Python's interpreter lock
 LEAST_WORK = 1e8  # multiplications in a part; a smaller one is mostly Python, which cannot overlap
+LEAST_ARRAY = 70_000  # numbers in a step's average array; below it, two parts were measured to lose
 
 
 def choose_workers(workers: int | None, work: float = np.inf) -> int:
@@ -45,6 +47,24 @@ def choose_workers(workers: int | None, work: float = np.inf) -> int:
     # BLAS's own count follows OMP_NUM_THREADS and the like, and is 1 inside a part.
     threads = max((library["num_threads"] for library in blas().info()), default=1)
     return int(workers or min(threads, usable_cores(), MOST_CHOSEN, work / LEAST_WORK))
+
+
+def work_of_step(model: Any, batches: Iterable[Sequence[Any]]) -> float:
+    """The `work` with which `choose_workers` suits a training step on such batches.
+
+    What counts is the size of the step's average array. Each of k parts has a k-th of every
+    array but all of the Python, which cannot overlap. So a step takes about
+    arrays / k + k python, and the best k grows as the square root of that size.
+    """
+    N, T = np.mean([(*np.shape(batch[0]), 1)[:2] for batch in batches], axis=0)
+    layers = [layer for _, layer in walk(model)]
+    tables = sum(layer.params[0].shape[1] for layer in layers if isinstance(layer, Embedding))
+    widths = [W.shape[1] for W in model.params if W.ndim == 2]
+    # A recurrent cell makes its arrays anew at each of the T steps, so they are T times smaller.
+    cells = [layer.cell for layer in layers if hasattr(getattr(layer, "cell", None), "params")]
+    arrays = len(widths) + (T - 1) * sum(W.ndim == 2 for cell in cells for W in cell.params)
+    average = N * T * (sum(widths) - tables) / max(arrays, 1)
+    return 2 * LEAST_WORK * math.sqrt(average / LEAST_ARRAY)
 
 
 def advice(workers: int | None, work: float = np.inf) -> str:

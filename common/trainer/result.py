@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from common.checkpoint import ModelCard, SavedModel, read_model, save_model
-from common.resume import History
+from common.core.tree import walk
+from common.resume import History, generators, state_names
 
 R = TypeVar("R", bound="Result")
 
@@ -56,11 +57,20 @@ class Result:
 
     @classmethod
     def start_from(cls: type[R], init: "R | str | Path", *classes: type) -> R:
-        """A result to train further: a copy of `init`, or the one saved at that path."""
+        """A result to train further: a copy of `init`, or the one saved at that path.
+
+        Both then train alike: dropout is on and starts from one seed, and no state is carried.
+        """
         if isinstance(init, str | os.PathLike):
-            return cls.load(init, *classes)
-        if not isinstance(init, cls):
+            result = cls.load(init, *classes)
+        elif isinstance(init, cls):
+            result = copy.deepcopy(init)
+        else:
             raise TypeError(
                 f"init must be a {cls.__name__} or the folder of one, got {type(init).__name__}"
             )
-        return copy.deepcopy(init)
+        for seed, rng in enumerate(generators(result.model)):
+            rng.bit_generator.state = type(rng.bit_generator)(seed).state
+        for _, layer in walk(result.model):
+            vars(layer).update(dict.fromkeys(state_names(layer)), training=True)
+        return result

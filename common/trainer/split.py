@@ -9,7 +9,6 @@ in the same way on many GPUs, where the sum is called an all-reduce. Here the co
 their weights in memory, so one update moves them all.
 """
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -20,10 +19,16 @@ from common.batches import Batch
 from common.core.arrays import Array
 from common.core.gradients import Gradient, Group, add_up, gradients_of, scaled, shared_groups
 from common.core.tree import walk
-from common.layers import Embedding
 from common.output.notices import notice
 from common.resume import generators, state_names
-from common.trainer.parallel import Threads, advice, choose_workers, one_blas_thread, shared_copy
+from common.trainer.parallel import (
+    Threads,
+    advice,
+    choose_workers,
+    one_blas_thread,
+    shared_copy,
+    work_of_step,
+)
 
 
 class Split:
@@ -65,11 +70,8 @@ class Split:
         return self.threads.map(function, items, self.workers or 1)
 
     def choose_for(self, batches: Iterable[Batch]) -> None:
-        """Choose the number of workers from the multiplications in a step on such batches."""
-        tables = [layer for _, layer in walk(self.model) if isinstance(layer, Embedding)]
-        weights = sum(W.size for W in self.model.params) - sum(e.params[0].size for e in tables)
-        tokens = np.mean([math.prod(np.shape(batch[0])[:2]) for batch in batches])
-        work = 3 * weights * float(tokens)  # forward once, backward twice
+        """Choose the number of workers that suits steps on such batches."""
+        work = work_of_step(self.model, batches)
         self.workers, self.advice = choose_workers(None, work), advice(None, work)
 
     def drop_copies(self) -> None:

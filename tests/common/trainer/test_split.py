@@ -195,7 +195,7 @@ def test_the_count_follows_the_cores_and_the_size_of_the_job(monkeypatch):
     lesson = Trainer(classifier(), SGD(), workers=None)
     lesson.fit(*three_classes(), 1)
     assert lesson.history.workers == 1
-    monkeypatch.setattr(parallel, "LEAST_WORK", 1)
+    monkeypatch.setattr(parallel, "LEAST_ARRAY", 1)
     large = Trainer(classifier(), SGD(), workers=None)
     large.fit(*three_classes(), 1)
     assert large.history.workers == 4

@@ -1,0 +1,116 @@
+"""Several trainings side by side: one table, and one figure of their curves."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from common.checkpoint import read_model
+from common.output.plotting import new_figure, plot_curves
+from common.output.printing import format_table
+from common.resume import History
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Comparison(NamedTuple):
+    """It prints as its table. `rows` holds the same numbers, as `pandas.DataFrame` takes them."""
+
+    rows: list[dict[str, Any]]
+    figure: "Figure"
+
+    def __repr__(self) -> str:
+        return format_table((row.values() for row in self.rows), list(self.rows[0]))
+
+
+class _Training(NamedTuple):
+    name: str
+    settings: dict[str, Any]
+    history: History
+
+
+def compare_runs(*runs: Any) -> Comparison:
+    """Compare results of the training functions, trainers, or the folders of runs.
+
+    Give them one by one, in a list, or in a dict {name: run}. The table has the settings that
+    differ, the epochs and seconds, the best validation score, and the test scores.
+    """
+    given: Any = runs[0] if len(runs) == 1 and not _is_run(runs[0]) else runs
+    if not hasattr(given, "__iter__") or not (given := _by_name(given)):
+        raise ValueError("compare_runs needs results or run folders: compare_runs(first, second)")
+    trainings = [_training(name, run) for name, run in given.items()]
+
+    names = dict.fromkeys(name for training in trainings for name in training.settings)
+    differing = [k for k in names if len({str(t.settings.get(k)) for t in trainings}) > 1]
+    rows = [
+        {"run": t.name, **{k: t.settings.get(k) for k in differing}, **_measures(t.history)}
+        for t in trainings
+    ]
+    columns = dict.fromkeys(column for row in rows for column in row)
+    return Comparison([{c: row.get(c) for c in columns} for row in rows], _curves(trainings))
+
+
+def _is_run(run: Any) -> bool:
+    return isinstance(run, str | os.PathLike) or hasattr(run, "history")
+
+
+def _by_name(runs: Any) -> dict[str, Any]:
+    if isinstance(runs, Mapping):
+        return {str(name): run for name, run in runs.items()}
+    runs = list(runs)
+    names = [str(run) if isinstance(run, str | os.PathLike) else "run" for run in runs]
+    numbered = [f"{x} {i}" if names.count(x) > 1 else x for i, x in enumerate(names, 1)]
+    return dict(zip(numbered, runs))
+
+
+def _training(name: str, run: Any) -> _Training:
+    if not _is_run(run):
+        raise TypeError(f"compare_runs: {name} is a {type(run).__name__}, not a result or a folder")
+    if hasattr(run, "history"):
+        settings, history = getattr(run, "settings", {}), run.history
+    else:
+        saved = read_model(run, header_only=True)
+        older = saved.path.with_suffix(".resume.npz")
+        if saved.version == 1 and older.exists():  # format 1 kept its history only there
+            saved = read_model(older, header_only=True)
+        settings, history = saved.notes.get("settings", {}), History.from_saved(saved)
+        if "seed" in saved.notes.get("flags", {}):
+            settings["seed"] = saved.notes["flags"]["seed"]
+        metrics = saved.path.with_name("metrics.json")
+        if saved.path.name.startswith("model.") and metrics.exists():
+            scores = json.loads(metrics.read_bytes()).items()
+            history.test |= {k[5:]: v for k, v in scores if k[:5] == "test_" and np.isscalar(v)}
+    return _Training(name, {key: _shown(value) for key, value in settings.items()}, history)
+
+
+def _shown(setting: Any) -> Any:
+    """A class by its name, and a float in full: a table would round 0.0002 to 0.000."""
+    if isinstance(setting, dict):
+        return setting.get("class", str(setting))
+    return f"{setting:g}" if isinstance(setting, float) else getattr(setting, "__name__", setting)
+
+
+def _measures(history: History) -> dict[str, Any]:
+    measures: dict[str, Any] = {"epochs": history.epochs, "seconds": history.seconds}
+    if history.scores:
+        best = max if history.higher_is_better else min
+        measures[f"best validation {history.metric}"] = best(history.scores)
+    return measures | {f"test {metric}": score for metric, score in history.test.items()}
+
+
+def _curves(trainings: list[_Training]) -> "Figure":
+    metrics = dict.fromkeys(t.history.metric for t in trainings if t.history.scores)
+    figure, ((left, *others),) = new_figure(1, 1 + len(metrics), squeeze=False)
+    losses = {t.name: (t.history.loss_steps, t.history.losses) for t in trainings}
+    plot_curves(losses, "Training loss", "step", "loss", ax=left)
+    for metric, ax in zip(metrics, others):
+        # A run that was scored otherwise gets an empty curve, so that each keeps its colour.
+        scores = {t.name: t.history.scores if t.history.metric == metric else [] for t in trainings}
+        curves = {name: (np.arange(1, len(ys) + 1), ys) for name, ys in scores.items()}
+        plot_curves(curves, f"Validation {metric}", "epoch", metric, ax=ax)
+        if legend := ax.get_legend():
+            legend.remove()
+    return figure
