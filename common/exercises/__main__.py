@@ -47,7 +47,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         if not all(reports):
             sys.exit(1)
     else:
-        rows = [(i, name, e.summary) for i, (name, e) in enumerate(EXERCISES.items(), 1)]
+        rows = [
+            (i, name, e.summary.replace("`", ""))
+            for i, (name, e) in enumerate(EXERCISES.items(), 1)
+        ]
         print(format_table(rows, ["", "exercise", "what the layer does"]))
         print(f"\nTo start: {COMMAND} write Affine --out my_affine.py")
 

@@ -1,6 +1,7 @@
 """An exercise is a layer of the library and the kinds of input to try it on."""
 
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -69,7 +70,7 @@ class Exercise:
 
     def __init__(self, layer: type, hint: str, *cases: Case, note: str = "") -> None:
         self.layer, self.name, self.hint, self.cases = layer, layer.__name__, hint, cases
-        self.summary, self.note = str(layer.__doc__).splitlines()[0].replace("`", ""), note
+        self.summary, self.note = re.split(r"\. \w+:|\n", str(layer.__doc__))[0], note
         self.weights = [n for n in parameters(layer, "__init__") if n in cases[0].shapes]
         self.marked = {name for case in cases for name in (*case.shapes, *case.options)}
         # TimeLSTM and its like inherit their work. Their exercise starts from bare weights.

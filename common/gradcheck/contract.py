@@ -48,7 +48,8 @@ class LayerReport:
         rows = [(check, "FAILS" if hint else "ok") for check, hint in self.hints.items()]
         lines = [format_table(rows, ["check", "verdict"])]
         for hint in dict.fromkeys(filter(None, self.hints.values())):  # one cause may fail many
-            lines.append(f"{', '.join(c for c in self.failed if self.hints[c] == hint)}: {hint}")
+            checks = [check for check in self.failed if self.hints[check] == hint]
+            lines.append(f"{'all' if len(checks) == len(rows) else ', '.join(checks)}: {hint}")
         return "\n".join([*lines, f"{self.layer}: {self.passed} of {len(self.hints)} checks hold"])
 
 

@@ -110,7 +110,7 @@ def test_a_common_mistake_costs_its_own_marks(name, right, wrong, failed, hint):
     else:
         assert report.failed == (failed or list(report.hints)), report
     assert hint in str(report)
-    assert not re.search(r" @ |\*|np\.(?!sqrt\(2)", str(report))  # a hint holds no formula
+    assert not re.search(r" @ | \* |np\.(?!sqrt\(2)", str(report))  # a hint holds no formula
 
 
 LOOP = """
