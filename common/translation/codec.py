@@ -8,6 +8,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from itertools import chain, pairwise
 from typing import Any
 
@@ -55,14 +56,14 @@ class Codec:
         spell: bool = False,
         marked: bool = False,
     ) -> None:
-        get_tokenizer(unit)  # refuses an unknown name
+        self.tokenize = get_tokenizer(unit, lower=False)
         self.vocabulary = Vocabulary(words, UNK)
         self.merges, self.subwords = list(merges), Subwords(merges)
         self.unit, self.lower, self.reverse, self.full_stop = unit, lower, reverse, full_stop
         self.spacing, self.spell = spacing, spell
         self.marked = unit != "characters" and bool(marked or spacing or spell or merges)
-        self._words_of: dict[str, list[str]] = {}  # most chunks and words come many times
-        self._pieces_of: dict[str, list[str]] = {}
+        # Most chunks and words come many times.
+        self._words_of, self._pieces_of = cache(self._split), cache(self._cut)
 
     @classmethod
     def learn(
@@ -89,7 +90,9 @@ class Codec:
         )
         words = Vocabulary.build(pieces, min_count, max_size, SPECIALS, UNK).words
         alphabet = sorted(set("".join(counts)) - set(words)) if plain.spell else []
-        return cls(words + alphabet, cutter.merges, **options)
+        codec = cls(words + alphabet, cutter.merges, **options)
+        codec.subwords = cutter  # which remembers its cuts
+        return codec
 
     @property
     def options(self) -> dict[str, Any]:
@@ -99,19 +102,17 @@ class Codec:
 
     def with_options(self, **options: Any) -> "Codec":
         """The same pieces, used in another way."""
-        return Codec(self.vocabulary.words, self.merges, **self.options | options)
+        codec = Codec(self.vocabulary.words, self.merges, **self.options | options)
+        codec.subwords = self.subwords
+        return codec
 
     def words(self, text: str) -> list[str]:
         """The text as whole words and signs, or as characters."""
-        if not self.spacing:
-            words = get_tokenizer(self.unit, self.lower)(normalize(text).strip())
-            words = [WORD_START + escape(word) for word in words] if self.marked else words
-        elif self.unit == "characters":
-            words = list(normalize(text, self.lower))
+        text = normalize(text, self.lower)
+        if self.unit == "characters":
+            words = list(text) if self.spacing else self.tokenize(text.strip())
         else:
-            # With a space before it, a line's first word is the same piece as anywhere else.
-            spaced = re.sub(r"(?m)^(?=.)", " ", normalize(text, self.lower))
-            words = [word for chunk in _CHUNK.findall(spaced) for word in self._split(chunk)]
+            words = list(chain.from_iterable(map(self._words_of, self._chunks(text))))
         if self.full_stop and words and words[-1][-1].isalnum():
             words.append(WORD_START + "." if self.marked and not self.spacing else ".")
         return words
@@ -120,7 +121,7 @@ class Codec:
         """What the model reads, in the order in which it reads it."""
         pieces = self.words(text)
         if self.marked:
-            pieces = [piece for word in pieces for piece in self._cut(word)]
+            pieces = list(chain.from_iterable(map(self._pieces_of, pieces)))
         return pieces[::-1] if self.reverse else pieces
 
     def encode(self, text: str) -> Array:
@@ -154,31 +155,38 @@ class Codec:
     def __len__(self) -> int:
         return len(self.vocabulary)
 
-    def _split(self, chunk: str) -> list[str]:
-        """Cut a chunk where the tokenizer does, and lose nothing: " tea." -> ▁tea .
+    def __reduce__(self) -> tuple[Any, ...]:  # for copy and pickle, which leave the caches out
+        return partial(Codec, **self.options), (self.vocabulary.words, self.merges)
 
-        A token that is not spelt as in the text, such as 하 and 었 for 했, makes no cut.
+    def _chunks(self, text: str) -> list[str]:
+        """The stretches that the tokenizer is given, one at a time."""
+        if self.spacing:
+            # With a space before it, a line's first word is the same piece as anywhere else.
+            return _CHUNK.findall(re.sub(r"(?m)^(?=.)", " ", text))
+        return [text.strip()] if callable(self.unit) else text.split()
+
+    def _split(self, chunk: str) -> list[str]:
+        """One chunk's words. With `spacing`, nothing is lost: " tea." -> ▁tea .
+
+        A token that is not spelt as in the text, such as 하 and 었 for 했, then makes no cut.
         """
-        if chunk not in self._words_of:
-            straight, cuts = chunk.replace("’", "'"), [0]
-            for token in get_tokenizer(self.unit, lower=False)(straight.strip()):
-                if (start := straight.find(token, cuts[-1])) >= 0:
-                    cuts += [start, start + len(token)]
-            inner = set(cuts) - {1} if chunk[0] == " " else set(cuts)  # the space joins its word
-            words = (chunk[i:j] for i, j in pairwise(sorted({*inner, len(chunk)})))
-            self._words_of[chunk] = [escape(word, space=WORD_START) for word in words]
-        return self._words_of[chunk]
+        if not self.spacing:
+            tokens = self.tokenize(chunk)
+            return [WORD_START + escape(token) for token in tokens] if self.marked else tokens
+        straight, cuts = chunk.replace("’", "'"), [0]
+        for token in self.tokenize(straight.strip()):
+            if (start := straight.find(token, cuts[-1])) >= 0:
+                cuts += [start, start + len(token)]
+        inner = set(cuts) - {1} if chunk[0] == " " else set(cuts)  # the space joins its word
+        words = (chunk[i:j] for i, j in pairwise(sorted({*inner, len(chunk)})))
+        return [escape(word, space=WORD_START) for word in words]
 
     def _cut(self, word: str) -> list[str]:
         """One word's pieces."""
-        if word not in self._pieces_of:
-            pieces = self.subwords.cut(word) if self.merges else [word]
-            if self.spell:
-                pieces = [part for piece in pieces for part in self._spell(piece)]
-            elif self.spacing:
-                pieces = [UNK if piece in SPECIALS else piece for piece in pieces]
-            self._pieces_of[word] = pieces
-        return self._pieces_of[word]
+        pieces = self.subwords.cut(word) if self.merges else [word]
+        if self.spell:
+            return [part for piece in pieces for part in self._spell(piece)]
+        return [UNK if self.spacing and piece in SPECIALS else piece for piece in pieces]
 
     def _spell(self, piece: str) -> Iterator[str]:
         """Cover a piece with the longest known ones. A typed "</s>" is text, not the end token."""

@@ -33,7 +33,7 @@ class Subwords:
     def __init__(self, merges: Sequence[str]) -> None:
         self.merges = list(merges)
         self._ranks: dict[Pair, int] = {}
-        self._known: dict[str, list[str]] = {}  # token -> pieces; most tokens come many times
+        self._known: dict[str, list[str]] = {}  # word -> pieces; most words come many times
         for rank, merge in enumerate(self.merges):
             left, _, right = merge.partition(" ")
             if not left or not right or " " in right:
@@ -56,12 +56,8 @@ class Subwords:
 
     def split(self, tokens: Iterable[str]) -> list[str]:
         """Tokens -> pieces."""
-        pieces = []
-        for token in check_tokens(tokens):
-            if token not in self._known:
-                self._known[token] = self.cut(WORD_START + escape(token))
-            pieces += self._known[token]
-        return pieces
+        words = (WORD_START + escape(token) for token in check_tokens(tokens))
+        return list(chain.from_iterable(map(self.cut, words)))
 
     def join(self, pieces: Iterable[str]) -> list[str]:
         """Pieces -> tokens. Any order of pieces is accepted, since a model may write anything."""
@@ -70,7 +66,9 @@ class Subwords:
 
     def cut(self, word: str) -> list[str]:
         """The pieces of one marked word."""
-        return [piece for run in _runs(word) for piece in self.merge(run)]
+        if word not in self._known:
+            self._known[word] = [piece for run in _runs(word) for piece in self.merge(run)]
+        return self._known[word]
 
     def merge(self, symbols: Iterable[str]) -> list[str]:
         """Replay the merges that apply to these symbols, earliest first: l o w -> lo w -> low"""

@@ -1,5 +1,6 @@
 """Text to ids and back, with nothing lost."""
 
+import pickle
 import random
 import unicodedata
 
@@ -81,6 +82,11 @@ def test_an_endless_word_or_space_is_handled():
     assert codec.pieces("b" * 100) == ["▁" + "b" * 100]
     for text in ("ba" * 2000, " " * 4000):
         assert codec.decode(codec.encode(text)) == text
+
+
+def test_a_codec_can_be_pickled():
+    codec = Codec.learn(TARGETS, subwords=9)
+    assert pickle.loads(pickle.dumps(codec)).pieces(TARGETS[0]) == codec.pieces(TARGETS[0])
 
 
 def test_refusals():

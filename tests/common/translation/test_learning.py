@@ -155,7 +155,10 @@ def test_training_further_tells_new_words_apart():
     first, new = learn(), [("look", "널"), ("cool", "난")]
     assert first.source.encode("look") == first.source.encode("cool")  # <unk>
     further = learn(new, init=first)
-    assert [further.source.decode(further.source.encode(word)) for word, _ in new] == ["look", "cool"]
+    assert [further.source.decode(further.source.encode(word)) for word, _ in new] == [
+        "look",
+        "cool",
+    ]
 
 
 def test_training_further_keeps_the_sizes_and_counts_what_it_cannot_spell(capsys):
