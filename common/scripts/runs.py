@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 from common.checkpoint import ModelCard, read_model, to_json
 from common.output import plotting
-from common.output.storage import FolderLock, atomic_write, unused_path
+from common.output.storage import atomic_write, unused_path
 from common.resume import Checkpoints, History
+from common.scripts.lock import FolderLock
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -156,3 +157,24 @@ def test_links_modes_and_pipes_survive_a_write():
         assert reader.read() == Path("real").read_bytes() == b"new"
     assert Path("link").is_symlink() and Path("pipe").is_fifo()
     assert Path("real").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_file_that_a_virus_scanner_holds_for_a_moment_is_still_replaced(monkeypatch):
+    refusals, replace = [PermissionError(errno.EACCES, "in use")], os.replace
+
+    def held(source, target):
+        if refusals:
+            raise refusals.pop()
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", held)
+    save_model("model.npz", classifier())
+    assert os.listdir() == ["model.npz"]
+
+
+@pytest.mark.parametrize("protocol", [2, 3, 4, 5])
+def test_the_textbooks_pickle_is_named_and_never_opened(protocol, monkeypatch):
+    Path("Rnnlm.pkl").write_bytes(pickle.dumps([np.ones(2, np.float16)], protocol))
+    monkeypatch.delattr(pickle, "load")
+    with pytest.raises(ValueError, match="Rnnlm.pkl is a Python pickle.*can run code"):
+        classifier().load_params("Rnnlm.pkl")

@@ -63,6 +63,16 @@ def test_tied_and_sparse_gradients_step_like_their_dense_sum(kind):
     assert_array_equal(dense, normal(4, 5, dtype=np.float32))
 
 
+@pytest.mark.parametrize("kind", [*KINDS, lambda lr: Adam(lr, weight_decay=0.5)])
+def test_a_row_gradient_leaves_other_rows_and_their_memory_alone(kind):
+    W, optimizer = normal(5, 4), kind(0.1)
+    optimizer.update([W], [row_gradient(W, [1, 3, 1])])
+    before = np.array([W, *optimizer.memory[0]])
+    optimizer.update([W], [row_gradient(W, [0, 3])])
+    changed = (before != np.array([W, *optimizer.memory[0]])).any(axis=2)
+    assert all(rows.tolist() == [True, False, False, True, False] for rows in changed)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_row_gradients_alone_step_like_dense_ones(kind):
     W, other = normal(5, 4), normal(5, 4)

@@ -1,32 +1,51 @@
-"""What scripts share: flags, one-line errors, standard input and the run folder."""
+"""What scripts share: flags, one-line errors and the run folder."""
 
 import errno
 import io
 import json
+import os
+import signal
+import subprocess
 import sys
 import tempfile
-import unicodedata
+import warnings
 from pathlib import Path
 
 import pytest
 
+import common
 from common.checkpoint import ModelCard
 from common.optimizer import Adam
-from common.scripts.cli import input_batches, input_lines, run_script, script_parser
+from common.output import plotting
+from common.scripts.cli import finite_number, run_script, script_parser
 from common.scripts.runs import Run
 from common.trainer import Trainer
 from tests.common.toy_models import classifier, same_weights, three_classes
 
+RECIPE = {"batch_size": 32}
 
-def script(*argv):
+
+def script(*argv, before_saving=lambda run: None):
     parser = script_parser("A toy.", "python toy.py --epochs 2", trains=True)
-    parser.add_argument("--lr", type=float, default=0.01, help="learning rate")
+    parser.add_argument("--lr", type=finite_number, default=0.01, help="learning rate")
+    parser.add_argument("--batch-size", type=int)
     args = parser.parse_args(argv)
-    run = Run(args, "toy")
-    trainer = Trainer(classifier(args.seed), Adam(args.lr), args.seed)
-    trainer.fit(*three_classes(), args.epochs or 1, checkpoints=run.checkpoints(ModelCard("toy")))
-    run.finish(trainer.history, test_accuracy=0.5)
+    with Run(args, "scripts/toy.py") as run:
+        settings = {"batch_size": args.batch_size or RECIPE["batch_size"]}
+        run.checkpoints.describe(ModelCard("toy"), settings)
+        trainer = Trainer(classifier(args.seed), Adam(args.lr), args.seed)
+        trainer.fit(*three_classes(), args.epochs or 1, **settings, checkpoints=run.checkpoints)
+        before_saving(run)
+        run.finish(trainer.history, test_accuracy=0.5)
     return trainer.model
+
+
+def writing(*names):
+    return lambda run: [run.path(name).write_text("ours") for name in names]
+
+
+def files(folder):
+    return {file.name: file.read_bytes() for file in Path(folder).iterdir()}
 
 
 def test_each_run_gets_a_new_folder_and_lists_its_files(capsys):
@@ -121,22 +140,6 @@ def test_hangul_does_not_crash_a_console_that_lacks_it(monkeypatch):
     assert console.buffer.getvalue().strip() == rb"\ub09c ok"
 
 
-def test_standard_input_is_read_like_a_file(monkeypatch):
-    def pipe(data):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
-
-    pipe(unicodedata.normalize("NFD", "난\r\n\r\nb").encode("utf-8-sig"))
-    assert list(input_batches([])) == [["난", ""], ["b"]]
-    pipe("난\n".encode("cp949"))
-    with pytest.raises(ValueError, match="--encoding"):
-        list(input_lines([]))
-    pipe("난\n".encode("cp949"))
-    assert list(input_lines([], "cp949")) == ["난"]
-    with pytest.raises(ValueError, match="--encoding klingon is unknown"):
-        pipe(b"a")
-        list(input_lines([], "klingon"))
-
-
 def test_overwriting_leaves_nothing_of_the_old_run_to_resume():
     script("--out", "m")
     Path("m/other.resume.npz").write_bytes(Path("m/model.resume.npz").read_bytes())
@@ -163,3 +166,148 @@ def test_redirected_output_is_utf_8(monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
     run_script(lambda: print("난", end=""))
     assert sys.stdout.buffer.getvalue() == "난".encode()
+
+
+def test_a_users_own_files_are_never_replaced_unasked():
+    Path("out").mkdir()
+    Path("out/metrics.json").write_text('{"files": ["notes.txt"]}')
+    Path("out/notes.txt").write_text("mine")
+    Path("out/loss.png").write_text("mine")
+    before = files("out")
+    with pytest.raises(ValueError, match="metrics.json exists"):
+        script("--out", "out")
+    assert files("out") == before
+
+    Path("out/metrics.json").rename("metrics.json")
+    script("--out", "out", before_saving=writing("loss.png"))
+    assert (files("out")["loss.png"], files("out")["loss-2.png"]) == (b"mine", b"ours")
+    Path("metrics.json").replace("out/metrics.json")
+    script("--out", "out", "--overwrite")
+    assert files("out")["notes.txt"] == files("out")["loss.png"] == b"mine"
+
+
+@pytest.mark.parametrize("flag", ["--overwrite", "--resume"])
+def test_a_stopped_run_leaves_no_mixture_with_the_one_before(flag):
+    def stop(run):
+        raise KeyboardInterrupt
+
+    script("--out", "m", before_saving=writing("vectors.bin", "loss.png"))
+    Path("m/data.csv").write_text("mine")
+    with pytest.raises(KeyboardInterrupt):
+        script("--out", "m", flag, "--epochs", "2", before_saving=stop)
+    assert set(files("m")) == {"model.npz", "model.resume.npz", "data.csv"}
+
+
+def test_a_mistake_costs_no_old_run_and_leaves_no_new_folder():
+    script("--out", "m")
+    before = files("m")
+    for out in (["--out", "m", "--overwrite"], ["--out", "new"], []):
+        with pytest.raises(ValueError, match="learning rate"):
+            script(*out, "--lr", "-1")
+    assert files("m") == before and not Path("new").exists() and not files("runs")
+
+
+def test_a_second_run_in_one_folder_is_refused_at_its_start():
+    def second(run):
+        with pytest.raises(ValueError, match="another run is using m"):
+            script("--out", "m", "--overwrite")
+
+    script("--out", "m", before_saving=second)
+    assert set(files("m")) == {"model.npz", "model.resume.npz", "metrics.json"}
+
+
+def test_a_resumed_run_keeps_its_recipe_and_prefers_the_very_same_command(monkeypatch):
+    unbroken = script("--epochs", "3", "--out", "unbroken")
+    script()
+    script("--batch-size", "4")
+    monkeypatch.setitem(RECIPE, "batch_size", 8)
+    for epochs in "23":
+        resumed = script("--epochs", epochs, "--resume")
+    assert same_weights(resumed, unbroken)
+
+
+def test_figures_take_the_chosen_format_and_only_the_runs_own_are_shown(monkeypatch):
+    shown, (_, own) = [], (plotting.new_figure(size=(1, 1))[0] for _ in range(2))
+    monkeypatch.setattr(plotting, "show_figures", lambda *figures: shown.extend(figures))
+    flags = "--out", "m", "--figure-format", "svg", "--show"
+    script(*flags, before_saving=lambda run: run.save_figure(own, "loss"))
+    assert b"<svg" in files("m")["loss.svg"] and shown == [own]
+
+
+@pytest.mark.parametrize("value", ["inf", "nan", "fast"])
+def test_a_number_must_be_finite(value, capsys):
+    with pytest.raises(SystemExit):
+        script("--lr", value)
+    assert f"--lr: {value} is not a finite number" in capsys.readouterr().err
+
+
+def test_in_a_notebook_the_kernels_arguments_are_not_ours(monkeypatch):
+    parser = script_parser("", "")
+    monkeypatch.setattr(sys, "argv", ["/lib/ipykernel_launcher.py", "-f", "kernel-1.json"])
+    assert parser.parse_args().seed == parser.parse_intermixed_args().seed == 0
+    monkeypatch.setattr(sys, "argv", ["toy.py", "--seed", "3"])  # as %run sets them
+    assert parser.parse_args().seed == 3
+
+
+def test_a_script_shows_no_false_warning_about_a_product():
+    def main():
+        warnings.warn("divide by zero encountered in matmul", RuntimeWarning, stacklevel=1)
+        warnings.warn("divide by zero encountered in log", RuntimeWarning, stacklevel=1)
+
+    with pytest.warns(RuntimeWarning) as shown:
+        run_script(main)
+    assert [str(warning.message)[-3:] for warning in shown] == ["log"]
+
+
+PROGRAM = """
+import sys
+from common.optimizer import SGD
+from common.scripts.cli import run_script, script_parser
+from common.scripts.runs import Run
+from common.trainer import Trainer
+from tests.common.toy_models import Recorder
+
+class Waiting(Recorder):
+    def backward(self):
+        print("a step")
+        sys.stdin.readline()
+
+def main():
+    with Run(script_parser("", "").parse_args(["--out", "m"]), "toy") as run:
+        Trainer(Waiting(), SGD()).fit([0], [0], 3, checkpoints=run.checkpoints)
+        run.finish()
+
+run_script(main)
+"""
+
+
+@pytest.fixture
+def training():
+    """Another process, which waits in its first step until its standard input is closed."""
+    environment = {**os.environ, "PYTHONPATH": str(Path(common.__file__).parents[1])}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen([sys.executable, "-c", PROGRAM], env=environment, **pipes) as process:
+        assert process.stdout.readline().strip() == b"a step"
+        yield process
+
+
+def test_a_killed_run_leaves_no_lock(training):
+    with pytest.raises(ValueError, match="another run"):
+        script("--out", "m")
+    training.kill()
+    training.wait()
+    script("--out", "m")
+    assert set(files("m")) == {"model.npz", "model.resume.npz", "metrics.json"}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows ends a process without a signal")
+def test_sigterm_saves_as_ctrl_c_does(training):
+    training.send_signal(signal.SIGTERM)
+    assert b"--resume" in training.communicate()[0]
+    assert training.returncode == 130 and set(files("m")) == {"model.npz", "model.resume.npz"}
+
+
+def test_a_run_whose_reader_has_left_still_writes_its_files(training):
+    training.stdout.close()
+    training.stdin.close()
+    assert training.wait() == 0 and "metrics.json" in files("m")

@@ -196,6 +196,15 @@ def test_piped_progress_is_a_few_lines_and_can_be_silenced(capsys):
     assert capsys.readouterr() == ("", "")
 
 
+def test_a_pipe_gets_an_early_line_then_ever_fewer_and_each_names_its_metric(capsys, monkeypatch):
+    trainer, rows = Trainer(Recorder(), SGD()), np.arange(100)
+    monkeypatch.setattr(progress.time, "perf_counter", lambda: trainer.history.steps)  # 1 s each
+    trainer.fit(rows, rows, 1, 1, validate=lambda: 40.0, metric="BLEU")
+    *lines, last = capsys.readouterr().err.splitlines()
+    assert [line.split(" | ")[-1] for line in lines[:2]] == ["1 min 38 s left", "1 min 30 s left"]
+    assert len(lines) == 3 and "validation BLEU 40" in last
+
+
 def test_progress_on_a_terminal_is_one_line(capsys, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setattr(progress, "REDRAW_SECONDS", 0)
