@@ -1,4 +1,4 @@
-"""Label smoothing limits confidence: "thank you" has two right translations, "sorry" has one."""
+"""Label smoothing limits confidence: "thank you" has two right translations, "so sorry" one."""
 
 import sys
 from pathlib import Path
@@ -9,13 +9,12 @@ if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from ch_transformer.transformer import Transformer
-from common.core.arrays import Array
-from common.functions import softmax
+from common.functions import loss_floor, smoothed, softmax
 from common.optimizer import Adam
-from common.output.plotting import plot_curves
+from common.output.plotting import new_figure, plot_curves
 from common.output.printing import format_table
 from common.schedules import linear_decay
-from common.scripts.cli import run_script, script_parser
+from common.scripts.cli import finite_number, run_script, script_parser
 from common.scripts.runs import Run
 from common.trainer import Trainer
 from common.vocabulary import START, Vocabulary
@@ -29,55 +28,50 @@ PAIRS = [
 STEPS = 150
 
 
-def smoothed_targets(ids: Array, V: int, smoothing: float) -> Array:
-    """q = (1 - smoothing) t + smoothing / V, for one-hot t. (N,) -> (N, V)"""
-    return (1 - smoothing) * np.eye(V)[ids] + smoothing / V
-
-
-def loss_floor(xs: Array, q: Array) -> float:
-    """The least possible loss: the entropy of the mean target of each input."""
-    same_input = (xs[:, None] == xs[None]).all(axis=2)  # (N, N)
-    best = same_input @ q / same_input.sum(axis=1, keepdims=True)
-    return float(-(best * np.log(np.where(best > 0, best, 1))).sum(axis=1).mean())
-
-
 def main(argv: list[str] | None = None) -> None:
     """Train the same small Transformer without and with smoothing."""
     example = "python ch_transformer/show_label_smoothing.py --smoothing 0.3"
     parser = script_parser(__doc__, example, reads=False)
-    parser.add_argument("--smoothing", type=float, default=0.1, help="the share to spread evenly")
+    parser.add_argument("--smoothing", type=finite_number, default=0.1, help="the share to spread")
     args = parser.parse_args(argv)
-    run = Run(args, "label-smoothing")
+    if not 0 < args.smoothing < 1:
+        raise ValueError(f"--smoothing must be above 0 and below 1, got {args.smoothing}")
+    with Run(args, __file__) as run:
+        english = Vocabulary.build(source.split() for source, _ in PAIRS)
+        korean = Vocabulary.build([[target] for _, target in PAIRS], specials=[START])
+        xs = np.array([english.encode(source.split()) for source, _ in PAIRS])
+        ts = np.array([korean.encode([START, target]) for _, target in PAIRS])
 
-    english = Vocabulary.build(source.split() for source, _ in PAIRS)
-    korean = Vocabulary.build([[target] for _, target in PAIRS], specials=[START])
-    xs = np.array([english.encode(source.split()) for source, _ in PAIRS])
-    ts = np.array([korean.encode([START, target]) for _, target in PAIRS])
+        curves, floors, shares, confidence = {}, [], [], []
+        for smoothing in 0.0, args.smoothing:
+            options = {"target_vocab_size": len(korean), "smoothing": smoothing, "rng": args.seed}
+            model = Transformer(len(english), 16, 2, 32, 1, 1, dropout=0.0, **options)
+            trainer = Trainer(model, Adam(0.01, beta2=0.98), args.seed, verbose=False)
+            trainer.fit(xs, ts, STEPS, len(xs), schedule=linear_decay(warmup=20))
 
-    curves = {}
-    for smoothing in 0.0, args.smoothing:
-        options = {"target_vocab_size": len(korean), "smoothing": smoothing, "rng": args.seed}
-        model = Transformer(len(english), 16, 2, 32, 1, 1, dropout=0.0, **options)
-        trainer = Trainer(model, Adam(0.01, beta2=0.98), args.seed, verbose=False)
-        trainer.fit(xs, ts, STEPS, len(xs), schedule=linear_decay(warmup=20))
+            y = softmax(model.predict(xs, ts[:, :1]))[:, 0]
+            t = smoothed(ts[:, 1], y, smoothing)
+            rows = [(f"target for {' -> '.join(PAIRS[i])}", *t[i].tolist()) for i in (0, 1, 2)]
+            rows += [(f"model for {PAIRS[i][0]}", *y[i].tolist()) for i in (0, 2)]
+            floors.append(loss_floor([source for source, _ in PAIRS], t))
+            print(f"Smoothing {smoothing}\n{format_table(rows, ['', *korean.words])}")
+            print(f"Loss {trainer.loss_list[-1]:.4f}; no model can go below {floors[-1]:.4f}.\n")
+            curves[f"smoothing {smoothing}"] = trainer.curve()
+            shares.append(" and ".join(f"{p:.2f}" for p in y[0, ts[:2, 1]]))
+            confidence.append(float(y[2].max()))
 
-        q = smoothed_targets(ts[:, 1], len(korean), smoothing)
-        y = softmax(model.predict(xs, ts[:, :1]))[:, 0]
-        rows = [
-            (f"target for {source} -> {target}", *q[i])
-            for i, (source, target) in enumerate(PAIRS[:3])
-        ]
-        rows += [(f"model for {PAIRS[i][0]}", *y[i].tolist()) for i in (0, 2)]
-        floor = loss_floor(xs, q)
-        print(f"Smoothing {smoothing}\n{format_table(rows, ['', *korean.words])}")
-        print(f"Loss {trainer.loss_list[-1]:.4f}; no model can go below {floor:.4f}.\n")
-        curves[f"smoothing {smoothing} (floor {floor:.3f})"] = trainer.curve()
+        print(f"The two translations of 'thank you' get {shares[0]} without smoothing,")
+        print(f"and {shares[1]} with it: the data shares them out, not the smoothing.")
+        print(f"Confidence in {PAIRS[2][1]} goes from {confidence[0]:.2f} to {confidence[1]:.2f}.")
+        print("A smoothed target gives a synonym no more than it gives any wrong word.")
 
-    print("Both models share 'thank you' between its translations, because the data does.")
-    print("Smoothing only keeps the model from certainty. In a target it gives a synonym no more")
-    print("than any wrong word, so it does not draw synonyms together.")
-    run.save_figure(plot_curves(curves, "Smoothing raises the floor", "step", "loss"), "smoothing")
-    run.finish()
+        figure, ax = new_figure(size=(7, 4))
+        plot_curves(curves, "Smoothing raises the floor", "step", "loss", ax=ax)
+        for line, floor in zip(list(ax.lines), floors):
+            ax.axhline(floor, color=line.get_color(), linestyle=":")
+            ax.text(0, floor, f"floor {floor:.3f}", color=line.get_color(), va="bottom")
+        run.save_figure(figure, "smoothing")
+        run.finish(floors=floors, confidence=confidence)
 
 
 if __name__ == "__main__":

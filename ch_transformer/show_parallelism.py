@@ -36,35 +36,45 @@ def milliseconds(model: Any, xs: Array) -> list[float]:
         lambda: trainer.step((xs, xs)),
         lambda: generate(model, model.start(xs), np.zeros(N, int), T),
     ]
-    return [1000 * min(timeit.repeat(job, number=1, repeat=2)) for job in jobs]
+    return [1000 * min(timeit.repeat(job, number=1, repeat=3)) for job in jobs]
 
 
 def main(argv: list[str] | None = None) -> None:
     """Measure, print, draw."""
     example = "python ch_transformer/show_parallelism.py --show"
     args = script_parser(__doc__, example, reads=False).parse_args(argv)
-    run, rng = Run(args, "parallelism"), as_rng(args.seed)
-    models = {
-        "Transformer": Transformer(V, 128, 4, 256, 2, 2, dropout=0.0, rng=rng),
-        "attention RNN": BahdanauSeq2seq(V, 128, 256, rng=rng),
-    }
-    batches = [rng.integers(V, size=(TOKENS // T, T)) for T in LENGTHS]
-    times = {name: np.array([milliseconds(m, xs) for xs in batches]) for name, m in models.items()}
+    with Run(args, __file__) as run:
+        rng = as_rng(args.seed)
+        models = {
+            "Transformer": Transformer(V, 128, 4, 256, 2, 2, dropout=0.0, rng=rng),
+            "attention RNN": BahdanauSeq2seq(V, 128, 256, rng=rng),
+        }
+        print(*models.values(), f"Milliseconds for {TOKENS} random tokens here", sep="\n")
+        batches = [rng.integers(V, size=(TOKENS // T, T)) for T in LENGTHS]
+        times = {k: np.array([milliseconds(m, xs) for xs in batches]) for k, m in models.items()}
 
-    print(*models.values(), f"Milliseconds for {TOKENS} random tokens on this machine", sep="\n")
-    figure, axes = new_figure(1, 2, size=(10, 4), sharey=True)
-    for j, (job, ax) in enumerate(zip(JOBS, axes)):
-        rows = [
-            (*xs.shape, *(f"{ms[i, j]:.0f}" for ms in times.values()))
-            for i, xs in enumerate(batches)
-        ]
-        print(f"\n{job.capitalize()}\n{format_table(rows, ['sentences', 'length', *models])}")
-        curves = {name: (LENGTHS, ms[:, j]) for name, ms in times.items()}
-        plot_curves(curves, f"{job.capitalize()}, {TOKENS} tokens", "length", "ms", ax=ax)
-    print("\nIn training the Transformer handles all positions in the same matrix products, while")
-    print("the RNN waits for each state before the next. Generating is sequential for both.")
-    run.save_figure(figure, "parallelism")
-    run.finish()
+        figure, axes = new_figure(1, 2, size=(9.6, 4), sharey=True)
+        for j, (job, ax) in enumerate(zip(JOBS, axes)):
+            rows = [
+                (*xs.shape, *(round(ms[i, j]) for ms in times.values()))
+                for i, xs in enumerate(batches)
+            ]
+            print(f"\n{job.capitalize()}\n{format_table(rows, ['sentences', 'length', *models])}")
+            curves = {name: (LENGTHS, ms[:, j]) for name, ms in times.items()}
+            plot_curves(curves, f"{job.capitalize()}, {TOKENS} tokens", "length", "ms", ax=ax)
+
+        print(f"\nFrom length {LENGTHS[0]} to {LENGTHS[-1]}, the time is multiplied by")
+        growth = {name: (ms[-1] / ms[0]).tolist() for name, ms in times.items()}
+        for name, (training, generating) in growth.items():
+            print(
+                f"  {training:.1f} in training and {generating:.1f} in generating, for the {name}"
+            )
+        print(
+            "In training the Transformer handles all positions in the same matrix products, while"
+        )
+        print("the RNN waits for each state before the next. Generating is sequential for both.")
+        run.save_figure(figure, "parallelism")
+        run.finish(growth=growth)
 
 
 if __name__ == "__main__":

@@ -24,17 +24,14 @@ def sigmoid(x: ArrayLike) -> Array:
 
 def relu(x: ArrayLike) -> Array:
     """y = max(x, 0)"""
-    x = np.asarray(x)
-    return np.maximum(x, np.zeros(x.shape[-1:], x.dtype))  # a row of zeros is faster than one 0
+    return np.maximum(x, 0)
 
 
 def softmax(x: ArrayLike, axis: int = -1) -> Array:
     """y_i = exp(x_i) / sum_j exp(x_j), along one axis. A row of nothing but -inf gives zeros."""
-    y = _shifted(as_floats(x), axis)
-    np.exp(y, out=y)
-    # The largest term is exp(0) = 1, so only a wholly masked row sums to less than 1.
-    y /= np.maximum(_total(y, axis), 1)
-    return y
+    e = np.exp(_less_max(as_floats(x), axis))
+    total = e.sum(axis=axis, keepdims=True)
+    return e / np.maximum(total, 1)  # the largest e is 1, so only a wholly masked row has less
 
 
 def softmax_backward(y: Array, dy: Array, axis: int = -1) -> Array:
@@ -42,15 +39,14 @@ def softmax_backward(y: Array, dy: Array, axis: int = -1) -> Array:
 
     dy_i/dx_j = y_i (delta_ij - y_j), so the V x V Jacobian is never built.
     """
-    expected = _total(dy * y, axis)
+    expected = (dy * y).sum(axis=axis, keepdims=True)
     return y * (dy - expected)
 
 
 def log_softmax(x: ArrayLike) -> Array:
     """y_i = x_i - log sum_j exp(x_j), along the last axis."""
-    y = _shifted(as_floats(x), -1)
-    y -= np.log(_total(np.exp(y), -1))
-    return y
+    x = _less_max(as_floats(x), -1)
+    return x - np.log(np.exp(x).sum(axis=-1, keepdims=True))
 
 
 def smoothed(t: Array, z: Array, smoothing: float = 0.0) -> Array:
@@ -76,7 +72,7 @@ def softmax_cross_entropy(z: Array, t: Array) -> tuple[Array, float]:
     """
     z = z - z.max(axis=1, keepdims=True)  # y is unchanged, and exp cannot overflow
     y = np.exp(z)
-    total = _total(y, -1)
+    total = y.sum(axis=1, keepdims=True)
     y /= total
     loss = np.log(total).sum() - np.vdot(t, z)
     return y, float(loss)
@@ -118,13 +114,6 @@ def loss_floor(inputs: Sequence[Hashable], targets: ArrayLike) -> float:
     return total / len(targets)
 
 
-def _total(x: Array, axis: int) -> Array:
-    """The sums along an axis, which stays. On short rows `einsum` is far faster than `sum`."""
-    if axis == -1:
-        return np.einsum("...i->...", x)[..., None]
-    return x.sum(axis=axis, keepdims=True)
-
-
-def _shifted(x: Array, axis: int) -> Array:
+def _less_max(x: Array, axis: int) -> Array:
     """x - max(x): softmax is unchanged by it, and exp can no longer overflow."""
     return x - x.max(axis=axis, keepdims=True, initial=np.finfo(x.dtype).min)

@@ -36,13 +36,6 @@ def init_weight(
     return (scale * as_rng(rng).standard_normal(shape)).astype(dtype)
 
 
-def bernoulli(rng: "np.random.Generator", p: float, shape: tuple[int, ...]) -> Array:
-    """Booleans that are True with probability p. One 64-bit draw serves four of them."""
-    size = math.prod(shape)
-    draws = rng.bit_generator.random_raw(size // 4 + 1).view(np.uint16)
-    return draws[:size].reshape(shape) >= int((1 - p) * 2**16)
-
-
 def blank_like(W: Array) -> Array:
     """Zeros in the shape and layout of W. Unlike `zeros_like`, they take no memory until used."""
     return np.zeros(W.shape, W.dtype, order="F" if W.flags.fnc else "C")
@@ -57,6 +50,11 @@ def sum_rows(x: Array, out: Array | None = None) -> Array:
     """(..., D) -> (D,). A product with ones is several times faster than `sum`."""
     rows = as_rows(x)
     return np.matmul(np.ones(len(rows), x.dtype), rows, out=out)
+
+
+def product_like(W: Array, a: Array, b: Array) -> Array:
+    """a @ b, laid out in memory as W is. Or copying it into a transposed table would be slow."""
+    return a @ b if W.flags.c_contiguous else (b.T @ a.T).T
 
 
 def spread_rows(rows: Array, where: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from common.core.arrays import Array, Rng, as_rng, bernoulli
+from common.core.arrays import Array, Rng, as_rng
 from common.core.checks import check_dout, check_fraction
 from common.functions import as_floats
 from common.layers.base import Layer
@@ -31,7 +31,7 @@ class Dropout(Layer):
         if not (p and train_flg and self.train_flg and self.training):
             self.cache = x, None
             return x
-        mask = bernoulli(self.rng, 1 - p, x.shape)
+        mask = self.rng.random(x.shape, np.float32) >= p
         scale = mask.astype(x.dtype) / (1 - p)
         self.cache = x, scale
         return x * scale

@@ -3,7 +3,15 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.core.arrays import Array, Rng, as_rows, init_weight, row_blocks, spread_rows
+from common.core.arrays import (
+    Array,
+    Rng,
+    as_rows,
+    init_weight,
+    product_like,
+    row_blocks,
+    spread_rows,
+)
 from common.core.checks import (
     check_fraction,
     check_input,
@@ -112,7 +120,7 @@ class AffineSoftmaxLoss(Layer):
         scale = float(dout) / max(self.count, 1)  # applied to the small arrays, never to dz
         for db in dbias:
             db[...] = dz.sum(axis=0) * scale
-        dW[...] = (h * scale).T @ dz
+        dW[...] = product_like(W, h.T * scale, dz)  # h^T dz
         dh = dz @ W.T * scale
         return spread_rows(dh, counted)
 

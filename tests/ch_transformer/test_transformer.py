@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ch_transformer.blocks import BlockDesign, DecoderBlock, EncoderBlock
-from ch_transformer.pronoun_resolver import PronounResolver
+from ch_transformer.support.pronoun_resolver import PronounResolver
 from ch_transformer.transformer import Transformer
 from common.core.gradients import distinct, remove_duplicate
 from common.gradcheck import check_gradients

@@ -11,6 +11,7 @@ import numpy as np
 from ch_transformer.blocks import BlockDesign
 from ch_transformer.stacks import Encoder
 from common.core.arrays import Array, init_weight
+from common.core.tree import evaluating
 from common.layers import AffineSoftmaxLoss, Layer
 
 CREATURES = (
@@ -54,8 +55,9 @@ class PronounResolver(Layer):
         self.output = self.add("output", AffineSoftmaxLoss(E.T, np.zeros(V, dtype)))
 
     def predict(self, xs: Array) -> Array:
-        """The id of the noun for each sentence, (N,)."""
-        return self.output.scores(self.encoder.forward(xs)[:, PRONOUN_AT]).argmax(axis=1)
+        """The score of each word as the noun, with dropout off. (N, V)"""
+        with evaluating(self):
+            return self.output.scores(self.encoder.forward(xs)[:, PRONOUN_AT])
 
     def forward(self, xs: Array, t: Array) -> float:
         targets = np.full(xs.shape, self.output.ignore_label)
