@@ -22,7 +22,6 @@ from ch_transformer.support.pronoun_resolver import (
 from common.core.arrays import as_rng
 from common.optimizer import Adam
 from common.output.plotting import new_figure, plot_heatmap
-from common.output.printing import format_table
 from common.schedules import linear_decay
 from common.scripts.cli import run_script, script_parser
 from common.scripts.runs import Run
@@ -68,17 +67,15 @@ def main(argv: list[str] | None = None) -> None:
             ax.set_xticks(range(len(words)), words, rotation=0, ha="center")
         run.save_figure(figure, "heads")
 
-        print('\nFor each noun, the head whose weight from "it" depends most on the last word:')
-        rows, shifts = [], []
-        for noun, sign in ("animal", 1), ("street", -1):
-            tired, wide = from_it[:, :, SHOWN["tired"].index(noun)]
-            head = int(np.argmax(abs(tired - wide)))
-            rows.append((noun, head, float(tired[head]), float(wide[head])))
-            shifts.append(sign * float(tired[head] - wide[head]))
-        print(format_table(rows, ["noun", "head", "too tired", "too wide"]))
-        print('The query of "it" is the same in both sentences, and so are the nouns\' keys. The')
-        print("weights differ because the last word competes with the nouns in one softmax.")
-        run.finish(trainer.history, test_accuracy=right.mean(), answers=answers, shifts=shifts)
+        nouns_at = [SHOWN["tired"].index(noun) for noun in ("animal", "street")]
+        tired, wide = from_it[:, :, nouns_at]  # each (heads, nouns)
+        head, noun = np.unravel_index(abs(tired - wide).argmax(), tired.shape)
+        weights = float(tired[head, noun]), float(wide[head, noun])
+        print(f'\nIn head {head}, "it" gives "{SHOWN["tired"][nouns_at[noun]]}" the weight')
+        print(f'{weights[0]:.2f} before "tired" and {weights[1]:.2f} before "wide".')
+        print('The query of "it" is the same in both sentences, and so is the key of that noun.')
+        print("The weights differ because the last word competes with it in one softmax.")
+        run.finish(trainer.history, test_accuracy=right.mean(), answers=answers, weights=weights)
 
 
 if __name__ == "__main__":

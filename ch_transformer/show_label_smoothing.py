@@ -69,7 +69,7 @@ def main(argv: list[str] | None = None) -> None:
         plot_curves(curves, "Smoothing raises the floor", "step", "loss", ax=ax)
         for line, floor in zip(list(ax.lines), floors):
             ax.axhline(floor, color=line.get_color(), linestyle=":")
-            ax.text(0, floor, f"floor {floor:.3f}", color=line.get_color(), va="bottom")
+            ax.text(0.8 * STEPS, floor + 0.03, f"floor {floor:.3f}", color=line.get_color())
         run.save_figure(figure, "smoothing")
         run.finish(floors=floors, confidence=confidence)
 

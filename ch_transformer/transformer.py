@@ -111,7 +111,7 @@ class Transformer(BaseModel):
         pasts = [dict(past) for past in state["past"]]  # copies, so `state` can be stepped again
         h = self.decoder.step(np.asarray(ids)[:, None], length, pasts, sources)
         weights = [block.source_attention.f.attention_weight for block in self.decoder.blocks]
-        alignment = np.stack(weights, axis=1)[:, -1, :, 0].mean(axis=1)
+        alignment = np.stack(weights, axis=1)[:, :, :, 0]
         state = {"source": sources, "past": pasts, "length": length + 1, "alignment": alignment}
         return self.output.scores(h[:, 0]), state
 

@@ -46,12 +46,6 @@ def as_rows(x: Array) -> Array:
     return x.reshape(-1, x.shape[-1])
 
 
-def sum_rows(x: Array, out: Array | None = None) -> Array:
-    """(..., D) -> (D,). A product with ones is several times faster than `sum`."""
-    rows = as_rows(x)
-    return np.matmul(np.ones(len(rows), x.dtype), rows, out=out)
-
-
 def product_like(W: Array, a: Array, b: Array) -> Array:
     """a @ b, laid out in memory as W is. Or copying it into a transposed table would be slow."""
     return a @ b if W.flags.c_contiguous else (b.T @ a.T).T

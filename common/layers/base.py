@@ -39,7 +39,6 @@ class Layer:
     cache: Any = _NoCache()
     training = True
     _sublayers: Sublayers | None = None
-    _cache = property(lambda self: vars(self).get("cache"))
 
     def __init__(self, **weights: Array) -> None:
         for name, weight in weights.items():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -7,9 +9,10 @@ from ch_transformer.support.pronoun_resolver import PronounResolver
 from ch_transformer.transformer import Transformer
 from common.core.gradients import distinct, remove_duplicate
 from common.gradcheck import check_gradients
-from common.layers import causal_mask, padding_mask
+from common.layers import GELU, causal_mask, padding_mask
 from common.optimizer import SGD
 from common.trainer import Trainer
+from tests.ch_transformer import naive
 from tests.ch_transformer.tiny import padded_batch, tiny_model
 
 ORDERS = pytest.mark.parametrize("norm_first", [False, True])
@@ -61,6 +64,33 @@ def test_an_encoder_block_follows_the_figure(norm_first):
     assert_allclose(block.forward(x), y)
 
 
+@ORDERS
+@pytest.mark.parametrize("options", [{}, {"tied": False}, {"target_vocab_size": None}])
+def test_scores_and_loss_equal_the_papers_equations_in_loops(norm_first, options):
+    model, batch = tiny_model(norm_first=norm_first, **options), padded_batch()
+    scores, losses = model.predict(*batch[:3]), []
+    for ours, source, target, S, T in zip(scores, *batch):
+        expected = naive.scores(model, source[:S], target[: T - 1], 2, norm_first)
+        assert_allclose(ours[: T - 1], expected, atol=1e-12)
+        log_y = expected - np.log(np.exp(expected).sum(axis=1, keepdims=True))
+        losses += [-0.9 * row[t] - 0.1 * row.mean() for row, t in zip(log_y, target[1:T])]
+    assert model.forward(*batch) == pytest.approx(np.mean(losses))
+    assert model.output.count == len(losses)
+
+
+@ORDERS
+def test_a_causal_encoder_block_takes_a_prompt_and_then_single_steps(norm_first):
+    block, past = EncoderBlock(replace(design(norm_first), activation=GELU)), {}
+    x = np.random.default_rng(0).standard_normal((2, 6, 4))
+    steps = [block.step(part, past) for part in np.split(x, [4, 5], axis=1)]
+    assert_allclose(np.concatenate(steps, axis=1), block.forward(x, causal_mask(6)))
+
+
+def test_predict_has_dropout_off():
+    xs, ts, *_ = padded_batch()
+    assert_array_equal(tiny_model(dropout=0.5).predict(xs, ts), tiny_model().predict(xs, ts))
+
+
 def test_tying_shares_memory_and_blocks_share_nothing():
     def tables(**options):
         model = tiny_model(**options)
@@ -95,7 +125,7 @@ def test_cached_steps_give_the_scores_of_a_full_pass(norm_first):
         model.step(state, ts[:, 0])  # a state can be stepped twice
         scores, state = model.step(state, ts[:, t])
         assert_allclose(scores, expected[:, t], atol=1e-12)
-    assert_allclose(state["alignment"].sum(axis=-1), 1)
+    assert_allclose(state["alignment"].sum(axis=-1), np.ones((3, 2, 2)))  # (N, blocks, heads)
 
 
 def test_the_papers_base_model_builds_and_its_loss_falls():

@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from common import check_gradients
 from common.core import arrays
-from common.functions import cross_entropy_error, log_softmax, relu, sigmoid, softmax
+from common.functions import cross_entropy_error, log_softmax, loss_floor, relu, sigmoid, softmax
 from common.layers import (
+    GELU,
     Affine,
     AffineSoftmaxLoss,
     Dropout,
@@ -42,6 +43,7 @@ CASES = {
     "Sigmoid": (Sigmoid, [], {}, [X]),
     "Tanh": (Tanh, [], {}, [X]),
     "ReLU": (ReLU, [], {}, [X]),
+    "GELU": (GELU, [], {}, [X]),
     "Softmax": (Softmax, [], {}, [X]),
     "Dropout": (Dropout, [], {"rng": 0}, [X]),
     "SoftmaxWithLoss": (SoftmaxWithLoss, [], {}, [X, IDS]),
@@ -49,6 +51,7 @@ CASES = {
     "SoftmaxWithLoss, one-hot": (SoftmaxWithLoss, [], {}, [X, np.eye(5, dtype=np.int32)[IDS]]),
     "SoftmaxWithLoss, soft": (SoftmaxWithLoss, [], {"smoothing": 0.2}, [X, softmax(2 * X)]),
     "AffineSoftmaxLoss": (AffineSoftmaxLoss, [normal(5, 6), normal(6)], {}, [X, PADDED]),
+    "AffineSoftmaxLoss, tied, no b": (AffineSoftmaxLoss, [normal(6, 5).T], {"b": None}, [X, IDS]),
     "SigmoidWithLoss": (SigmoidWithLoss, [], {}, [normal(2, 3), np.minimum(PADDED, 1)]),
 }
 
@@ -96,6 +99,15 @@ def test_backward_before_forward_names_the_layer(name):
         layer.backward(1)
 
 
+@pytest.mark.parametrize("name", [name for name in CASES if "Loss" not in name])
+def test_a_dout_that_would_broadcast_is_refused(name):
+    layer, inputs = build(name)
+    y = layer.forward(*inputs)
+    for dout in 1.0, y[..., :1], y[None]:
+        with pytest.raises(ValueError, match=f"{type(layer).__name__}: dout has shape"):
+            layer.backward(dout)
+
+
 @pytest.mark.parametrize("name", [name for name in CASES if "Loss" in name])
 def test_a_loss_scales_its_gradients_by_dout(name):
     layer, inputs = build(name)
@@ -129,6 +141,38 @@ def test_embedding_equals_the_product_with_one_hot_rows():
 def test_activation_values(kind, formula):
     x = [-30.0, -1.5, 0.0, 0.25, 30.0]
     assert_allclose(kind().forward(np.array(x)), [formula(value) for value in x])
+
+
+def test_gelu_is_gpt2s_tanh_form_and_close_to_the_exact_one():
+    x = np.array([-30.0, -1.5, 0.0, 0.25, 2.0, 30.0])
+    y = GELU().forward(x)
+    assert_allclose(y, 0.5 * x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))))
+    assert_allclose(y, [v * (1 + math.erf(v / math.sqrt(2))) / 2 for v in x], atol=1e-3)
+
+
+def test_the_floor_of_two_equally_right_answers_is_log_two():
+    assert loss_floor("aa", np.eye(3)[[0, 1]]) == pytest.approx(np.log(2))
+    assert loss_floor("aabb", [0, 1, 2, 2]) == pytest.approx(np.log(2) / 2)
+
+
+def test_the_softmax_losses_count_their_targets_and_the_bias_is_optional():
+    W, loss = normal(5, 6), SoftmaxWithLoss()
+    fused = AffineSoftmaxLoss(W, None)
+    assert fused.forward(X, PADDED) == pytest.approx(loss.forward(X @ W, PADDED))
+    assert fused.count == loss.count == 3 and len(fused.params) == 1
+
+
+def test_one_row_of_scores_takes_one_id():
+    layer = SoftmaxWithLoss()
+    assert layer.forward(np.zeros(4), 2) == pytest.approx(math.log(4))
+    assert_allclose(layer.backward(), [0.25, 0.25, -0.75, 0.25])
+
+
+def test_a_weighted_sigmoid_loss_is_the_weighted_sum():
+    x, t, weight, layer = normal(2, 3), np.array([1, 0, 0]), abs(normal(2, 3)), SigmoidWithLoss()
+    losses = -np.log(np.where(t, sigmoid(x), 1 - sigmoid(x)))
+    assert layer.forward(x, t, weight) == pytest.approx((weight * losses).sum())
+    assert_allclose(layer.backward(), weight * (sigmoid(x) - t))
 
 
 @pytest.mark.filterwarnings("error")

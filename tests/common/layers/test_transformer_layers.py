@@ -6,9 +6,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from common.gradcheck import check_gradients
 from common.layers import (
+    GELU,
     FeedForward,
     LayerNorm,
+    LearntPositions,
     MultiHeadAttention,
+    NoPositions,
     PositionalEncoding,
     ScaledDotProductAttention,
     causal_mask,
@@ -36,6 +39,9 @@ CASES = {
     "layer norm": (lambda: LayerNorm(*normal(1, 6, 6)), [x], {}),
     "layer norm of one vector": (lambda: LayerNorm(*normal(1, 6, 6)), [x[0, 0]], {}),
     "positions": (PositionalEncoding, [x], {}),
+    "learnt positions": (lambda: LearntPositions(*normal(1, (5, 6))), [x], {"start": 1}),
+    "no positions": (NoPositions, [x], {}),
+    "feed-forward, GELU": (lambda: FeedForward.create(6, 5, 0.0, 0, np.float64, GELU), [x], {}),
     "feed-forward": (lambda: FeedForward.create(6, 5, 0.2, 0, np.float64), [x], {}),
     "scaled attention": (ScaledDotProductAttention, [x, memory, values[..., :5]], {}),
     "self-attention": (multi_head, [x], {"mask": causal_mask(3)}),
@@ -69,6 +75,7 @@ def test_inputs_stay_unchanged_and_backward_repeats(case):
     [
         LayerNorm.create(6),
         PositionalEncoding(),
+        LearntPositions.create(6, 3, rng=0),
         FeedForward.create(6, 4, rng=0),
         MultiHeadAttention.create(6, 3, rng=0),
     ],
@@ -94,6 +101,28 @@ def test_sinusoids_follow_the_formula_at_any_width(D):
         for pos in range(9000, 9003)
     ]
     assert_allclose(positional_encoding(3, D, start=9000), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_dout_that_would_broadcast_is_refused(case):
+    make, inputs, options = CASES[case]
+    layer = make()
+    y = layer.forward(*inputs, **options)
+    with pytest.raises(ValueError, match="dout has shape"):
+        layer.backward(y[:1])
+
+
+def test_learnt_positions_add_their_rows_and_run_out():
+    (P,) = normal(1, (5, 6))
+    assert_allclose(LearntPositions(P).forward(x, start=2), x + P[[2, 3, 4]])
+    with pytest.raises(ValueError, match="has 5 positions, not 3 .. 5"):
+        LearntPositions(P).forward(x, start=3)
+
+
+def test_values_without_keys_get_their_own_gradient():
+    layer, v = multi_head(), values[:, :3]
+    dquery, dkey, dvalue = layer.backward(layer.forward(x, x, v))
+    assert_allclose(layer.backward(layer.forward(x, value=v)), (dquery + dkey, dvalue))
 
 
 def test_feed_forward_values():

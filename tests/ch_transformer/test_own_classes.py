@@ -1,0 +1,92 @@
+"""A learner's classes in the Transformer, as arguments and by assignment."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from ch_transformer.blocks import DecoderBlock
+from common.core.tree import named_params
+from common.gradcheck import check_gradients
+from common.layers import Affine, LayerNorm, LearntPositions, MultiHeadAttention, NoPositions
+from common.optimizer import SGD
+from common.trainer import Trainer
+from tests.ch_transformer.tiny import padded_batch, tiny_model
+from tests.ch_transformer.variants import RotaryAttention, Scale, TurnedInput
+
+
+def assert_steps_equal_the_full_pass(model):
+    xs, ts, lengths, _ = padded_batch()
+    expected, state = model.predict(xs, ts, lengths), model.start(xs, lengths)
+    for t in range(ts.shape[1]):
+        scores, state = model.step(state, ts[:, t])
+        assert_allclose(scores, expected[:, t], atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        {"norm": Scale},
+        {"attention": RotaryAttention, "positions": NoPositions},
+        {"attention": TurnedInput},
+        {"positions": LearntPositions},
+    ],
+)
+def test_each_class_is_used_and_decodes(classes):
+    model, batch = tiny_model(**classes), padded_batch()
+    assert abs(model.forward(*batch) - tiny_model().forward(*batch)) > 1e-6
+    assert_steps_equal_the_full_pass(model)
+
+
+def test_gradients_with_all_three_classes():
+    model = tiny_model(1, norm=Scale, attention=RotaryAttention, positions=LearntPositions)
+    report = check_gradients(model, *padded_batch())
+    assert report.ok, report
+
+
+def test_without_positions_the_order_of_the_source_is_invisible():
+    model, (xs, ts, *_) = tiny_model(positions=NoPositions), padded_batch()
+    assert_allclose(model.predict(xs, ts), model.predict(xs[:, ::-1], ts))
+
+
+def test_a_norm_assigned_deep_in_the_model_trains_under_the_old_name():
+    model = tiny_model()
+    model.encoder.blocks[1].feed_forward.norm = norm = Scale.create(4)
+    weights = named_params(model)
+    assert weights["encoder.block1.feed_forward.norm.gamma"] is norm.params[0]
+    assert "encoder.block1.feed_forward.norm.beta" not in weights
+    Trainer(model, SGD(0.1)).step(padded_batch())
+    assert abs(norm.params[0] - 1).max() > 1e-4
+
+
+def test_an_assigned_source_attention_with_its_own_forward_decodes():
+    class Doubled(MultiHeadAttention):
+        def forward(self, x, memory, mask):
+            return 2 * super().forward(x, memory, mask=mask)
+
+    model = tiny_model()
+    model.decoder.blocks[0].source_attention.f = Doubled.create(4, 2, rng=0, dtype=np.float64)
+    assert_steps_equal_the_full_pass(model)
+
+
+def test_a_block_with_its_own_forward_does_not_decode_with_ours():
+    class Doubled(DecoderBlock):
+        def forward(self, *inputs):
+            return 2 * super().forward(*inputs)
+
+    model = tiny_model()
+    model.decoder.blocks[0] = Doubled(model.design)
+    with pytest.raises(TypeError, match="Doubled has its own forward"):
+        assert_steps_equal_the_full_pass(model)
+
+
+@pytest.mark.parametrize(
+    "classes, message",
+    [
+        ({"norm": LayerNorm.create(4)}, "norm must be a class"),
+        ({"positions": "learnt"}, "positions must be a class"),
+        ({"norm": Affine}, "norm: Affine needs a classmethod `create`"),
+    ],
+)
+def test_a_bad_class_is_named(classes, message):
+    with pytest.raises(TypeError, match=message):
+        tiny_model(**classes)
