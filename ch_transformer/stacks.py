@@ -22,7 +22,7 @@ class TokenInput(Layer):
 
     def __init__(self, E: Array, design: BlockDesign) -> None:
         super().__init__()
-        self.embed = self.add("embed", Embedding(E, sparse=True))
+        self.embed = self.add("embed", Embedding(E))
         self.position = self.add("position", design.new_positions())
         self.dropout = self.add("dropout", Dropout(design.dropout, design.rng))
         self.scale = math.sqrt(design.d_model)

@@ -51,6 +51,26 @@ def product_like(W: Array, a: Array, b: Array) -> Array:
     return a @ b if W.flags.c_contiguous else (b.T @ a.T).T
 
 
+class Workspace:
+    """Memory for a large product, kept from step to step.
+
+    A new array of many megabytes costs a tenth of a step, since the system must clear its pages.
+    """
+
+    def __init__(self) -> None:
+        self.memory = np.empty(0)
+
+    def product(self, a: Array, b: Array) -> Array:
+        """a @ b for two matrices. The next call overwrites it."""
+        size = len(a) * b.shape[1]
+        if self.memory.size < size or self.memory.dtype != b.dtype:
+            self.memory = np.empty(size, b.dtype)
+        return np.matmul(a, b, out=self.memory[:size].reshape(len(a), b.shape[1]))
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Workspace, ()  # a copy starts empty
+
+
 def spread_rows(rows: Array, where: Array) -> Array:
     """The inverse of `rows = x[where]`, with zeros at the other positions. (K, D) -> (..., D)"""
     if where.all():

@@ -6,6 +6,7 @@ from numpy.typing import DTypeLike
 from common.core.arrays import (
     Array,
     Rng,
+    Workspace,
     as_rows,
     init_weight,
     product_like,
@@ -84,6 +85,7 @@ class AffineSoftmaxLoss(Layer):
             check_shape(self, "b", b, W.shape[1:])
         self.smoothing = check_fraction(self, "smoothing", smoothing)
         self.ignore_label = ignore_label
+        self.workspace = Workspace()
 
     @classmethod
     def create(
@@ -96,20 +98,22 @@ class AffineSoftmaxLoss(Layer):
         """z = h W + b without a loss, for prediction. (..., H) -> (..., V)"""
         W, *bias = self.params
         z = as_rows(check_input(self, h, W)) @ W
-        for b in bias:
-            z += b
+        if bias:
+            z += bias[0]
         return z.reshape(*np.shape(h)[:-1], W.shape[1])
 
     def forward(self, h: Array, t: Array) -> float:
-        W, *_ = self.params
+        W, *bias = self.params
+        b = bias[0] if bias else 0
         h = check_input(self, h, W)
         counted, targets = check_targets(self, t, (*h.shape[:-1], W.shape[1]), self.ignore_label)
         h = h[counted]  # (K, H)
-        z = dz = self.scores(h)  # (K, V). Each row's gradient takes the place of its scores
+        hW = dz = self.workspace.product(h, W)  # (K, V). Each row's dz will take its place
         total = 0.0
-        for rows in row_blocks(z):  # a few rows at a time stay in the CPU's cache
-            t = smoothed(targets[rows], z[rows], self.smoothing)
-            y, loss = softmax_cross_entropy(z[rows], t)
+        for rows in row_blocks(hW):  # a few rows at a time stay in the CPU's cache
+            z = hW[rows] + b
+            t = smoothed(targets[rows], z, self.smoothing)
+            y, loss = softmax_cross_entropy(z, t)
             dz[rows] = y - t
             total += loss
         self.cache, self.count = (h, dz, counted), len(h)

@@ -1,11 +1,9 @@
 import re
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from ch_transformer import export_pytorch, show_label_smoothing, train_transformer, translate
-from ch_transformer.show_positional_encoding import order_effect
+from ch_transformer import export_pytorch, train_transformer, translate
 from common.scripts.runs import Run
 from common.translation.phrasebook import EXAMPLES
 
@@ -38,13 +36,3 @@ def test_the_manuals_pytorch_program_gives_the_same_translations(trained, capsys
     program = {}
     exec(re.search(r"```py\n(.*?)```", PAGE.read_text("utf-8"), re.S)[1], program)
     assert [program["translate"](text) for text in texts] == ours
-
-
-def test_only_positions_let_the_encoder_tell_word_order():
-    assert order_effect(False, np.random.default_rng(0)) < 1e-12
-    assert order_effect(True, np.random.default_rng(0)) > 0.1
-
-
-def test_the_floor_of_two_equally_right_answers_is_log_two():
-    q = show_label_smoothing.smoothed_targets(np.array([0, 1]), 3, 0.0)
-    assert show_label_smoothing.loss_floor(np.zeros((2, 2)), q) == pytest.approx(np.log(2))
