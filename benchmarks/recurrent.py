@@ -36,7 +36,7 @@ def language_model_row(seed: int, depth: int, H: int, steps: int, dropout: float
     probe = ids[: N * 5].reshape(N, 5), ids[1 : N * 5 + 1].reshape(N, 5)
 
     def build() -> LanguageModel:
-        return LanguageModel(V, H, H, depth, dropout_ratio=dropout, tied=dropout > 0, rng=seed)
+        return LanguageModel(V, H, H, depth, dropout=dropout, tied=dropout > 0, rng=seed)
 
     def ours() -> Job:
         trainer = RnnlmTrainer(model := build(), SGD(5.0), verbose=False)

@@ -6,7 +6,7 @@ import warnings
 import torch
 from torch import nn
 
-from ch_transformer.pytorch_layout import pytorch_arguments, pytorch_weights
+from ch_transformer.support.pytorch_layout import pytorch_arguments, pytorch_weights
 
 
 class TorchTransformer(nn.Module):

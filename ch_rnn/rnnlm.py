@@ -33,7 +33,7 @@ class LanguageModel(BaseModel):
         hidden_size: int,
         num_layers: int = 1,
         cell: CellChoice = "lstm",
-        dropout_ratio: float = 0.0,
+        dropout: float = 0.0,
         tied: bool = False,
         rng: Rng = None,
         dtype: DTypeLike = np.float32,
@@ -45,13 +45,13 @@ class LanguageModel(BaseModel):
             raise ValueError(f"{name_of(self)}: tied weights need equal widths, got {D} and {H}")
 
         self.embed = self.add("embed", Embedding.create(V, D, rng, dtype, sparse=True))
-        self.dropouts = [self.add("dropout0", Dropout(dropout_ratio, rng))]
+        self.dropouts = [self.add("dropout0", Dropout(dropout, rng))]
         self.lstm_layers = []  # the textbook's name, whatever the cell
         name = cell if isinstance(cell, str) else "cell"
         for i, width in enumerate([D] + [H] * (num_layers - 1), 1):
             layer = time_layer(cell, width, H, rng, dtype, stateful=True)
             self.lstm_layers.append(self.add(f"{name}{i}", layer))
-            self.dropouts.append(self.add(f"dropout{i}", Dropout(dropout_ratio, rng)))
+            self.dropouts.append(self.add(f"dropout{i}", Dropout(dropout, rng)))
         self.lstm_layer = self.lstm_layers[0]
         W = self.embed.params[0].T if tied else init_weight(rng, H, V, dtype=dtype)
         self.output = self.add("output", AffineSoftmaxLoss(W, np.zeros(V, dtype)))

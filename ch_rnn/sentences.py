@@ -1,7 +1,5 @@
 """The lessons' data: a few fixed sentences, and small generators of synthetic ones."""
 
-from itertools import product
-
 import numpy as np
 
 from common.core.arrays import Array
@@ -15,26 +13,6 @@ DEEDS = "walked cooked read sang slept ran ate swam wrote drove danced smiled"
 STORY_WORDS = [UNK, "John", "Jane", *DEEDS.split()]
 PRONOUNS = ["he", "she"]
 SWITCH = 4  # the position at which Jane may enter
-
-# The verb agrees with the first noun, whatever the number of the noun in between.
-AGREEMENT_SENTENCES = [
-    f"the {noun}{plural} {place} the {thing}{other} {verb}{'' if plural else 's'} ."
-    for noun, plural, place, thing, other, verb in product(
-        ["dog", "cat", "bird", "horse"],
-        ["", "s"],
-        ["near", "behind", "under"],
-        ["tree", "car", "wall", "window"],
-        ["", "s"],
-        ["sleep", "run", "eat", "wait"],
-    )
-]
-
-
-def agreement_text(rng: np.random.Generator) -> dict[str, list[str]]:
-    """Lines drawn from AGREEMENT_SENTENCES for "train", "valid" and "test", which share none."""
-    valid, test, train = np.split(rng.permutation(AGREEMENT_SENTENCES), [100, 200])
-    draws = {"train": (train, 3000), "valid": (valid, 500), "test": (test, 500)}
-    return {role: rng.choice(pool, count).tolist() for role, (pool, count) in draws.items()}
 
 
 def stories(distance: int, count: int, rng: np.random.Generator) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
-"""Write a trained Transformer for PyTorch: weights.npz, and config.json with the vocabularies.
+"""Write a trained model for PyTorch, which the export itself does not need.
 
-docs/pytorch.md has the short program that loads them.
+A translator becomes weights.npz and config.json for `nn.Transformer`. A GPT becomes a folder that
+`transformers` opens. docs/pytorch.md has the programs that load them.
 """
 
 import sys
@@ -12,13 +13,27 @@ import numpy as np
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from ch_transformer.pytorch_layout import pytorch_arguments, pytorch_weights
+from ch_transformer.gpt_writer import GPTWriter
+from ch_transformer.support.gpt2_files import FILES, write_gpt2
+from ch_transformer.support.pytorch_layout import pytorch_arguments, pytorch_weights
 from ch_transformer.transformer import Transformer
-from common.checkpoint import to_json
+from common.checkpoint import read_model, to_json
 from common.output.storage import atomic_write
 from common.scripts.cli import run_script, script_parser
 from common.scripts.runs import Run
 from common.translation.translator import Translator
+
+
+def export_translator(translator: Translator, run: Run) -> None:
+    """Write a `state_dict`, and the sizes and vocabularies that go with it."""
+    config = {"transformer": pytorch_arguments(translator.model), "growth": translator.growth}
+    for side, codec in ("source", translator.source), ("target", translator.target):
+        config[side] = {"words": codec.vocabulary.words, "merges": codec.merges, **codec.options}
+    weights: dict[str, Any] = pytorch_weights(translator.model)
+    with atomic_write(run.path("weights.npz")) as file:
+        np.savez(file, **weights)
+    with atomic_write(run.path("config.json")) as file:
+        file.write(to_json(config, indent=1).encode())
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -27,19 +42,17 @@ def main(argv: list[str] | None = None) -> None:
     parser = script_parser(__doc__, example, reads=False)
     parser.add_argument("model", help="a model.npz, or the run folder that holds it")
     args = parser.parse_args(argv)
-    translator = Translator.load(args.model, Transformer)
+    saved = read_model(args.model, ["Transformer", *GPTWriter.kinds], header_only=True)
+    if args.out and Path(args.out).resolve() == saved.path.parent.resolve():
+        parser.error("--out is the model's own folder; name another")
 
-    config = {"transformer": pytorch_arguments(translator.model), "growth": translator.growth}
-    for side, codec in ("source", translator.source), ("target", translator.target):
-        config[side] = {"words": codec.vocabulary.words, "merges": codec.merges, **codec.options}
-    weights: dict[str, Any] = pytorch_weights(translator.model)
-
-    run = Run(args, "pytorch", protected=["config.json"])
-    with atomic_write(run.path("weights.npz")) as file:
-        np.savez(file, **weights)
-    with atomic_write(run.path("config.json")) as file:
-        file.write(to_json(config, indent=1).encode())
-    print("Saved:", *run.paths, sep="\n  ")
+    with Run(args, __file__, protected=["weights.npz", "codec.json", *FILES]) as run:
+        if saved.card.kind in GPTWriter.kinds:
+            writer = GPTWriter.load(args.model)
+            write_gpt2(writer.model, writer.codec, run.path)
+        else:
+            export_translator(Translator.load(args.model, Transformer), run)
+        run.finish()
 
 
 if __name__ == "__main__":

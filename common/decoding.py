@@ -122,7 +122,7 @@ def generate(
     end_id: int | None = None,
     choose: Chooser = greedy,
     skip_ids: Sequence[int] = (),
-    alignment: bool = True,
+    alignment: bool = False,
 ) -> list[Hypothesis]:
     """Run `stream` to its end, and return one output for each start id."""
     outputs: list[tuple[list[int], list[Array]]] = [([], []) for _ in np.atleast_1d(start_ids)]
@@ -144,7 +144,7 @@ def beam_search(
     beam_size: int = 5,
     length_penalty: float = 1.0,
     skip_ids: Sequence[int] = (),
-    alignment: bool = True,
+    alignment: bool = False,
 ) -> list[Hypothesis]:
     """The best hypothesis of `n_best` for each start id."""
     search = beam_size, length_penalty, skip_ids, alignment

@@ -1,4 +1,4 @@
-"""The language models, their perplexity, their data and their sampling."""
+"""The language models, their perplexity and their sampling."""
 
 import math
 
@@ -7,12 +7,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ch_rnn.rnnlm import BetterRnnlm, LanguageModel, Rnnlm
-from ch_rnn.streams import token_streams
-from ch_rnn.text_model import EOS, TextModel
 from common.functions import log_softmax, softmax
 from common.gradcheck import check_gradients
 from common.trainer.evaluation import eval_perplexity
-from common.vocabulary import UNK, Vocabulary
 
 V, H = 6, 4
 IDS = np.random.default_rng(0).integers(V, size=48)
@@ -30,7 +27,7 @@ def lively(cell="lstm", **options):
 @each_cell
 @pytest.mark.parametrize("tied", [False, True])
 def test_gradients_with_dropout_a_carried_state_and_ignored_targets(cell, tied):
-    model = lively(cell, dropout_ratio=0.3, tied=tied)
+    model = lively(cell, dropout=0.3, tied=tied)
     model.forward(XS, TS)
     report = check_gradients(model, XS, np.where(TS == 0, -1, TS))
     assert report.ok, report
@@ -49,7 +46,7 @@ def test_the_textbooks_parameter_order():
 
 @pytest.mark.parametrize("streams, window", [(1, 100), (1, 5), (4, 3), (10, 35), (60, 2)])
 def test_perplexity_scores_each_token_once(streams, window):
-    model, total = lively(dropout_ratio=0.5), 0.0
+    model, total = lively(dropout=0.5), 0.0
     size = math.ceil(47 / streams)
     for start in range(0, 47, size):
         piece = IDS[start : start + size + 1]
@@ -68,7 +65,7 @@ def test_guessing_evenly_has_the_vocabulary_as_its_perplexity():
 
 
 def test_perplexity_leaves_training_undisturbed():
-    scored, left_alone = lively(dropout_ratio=0.5), lively(dropout_ratio=0.5)
+    scored, left_alone = lively(dropout=0.5), lively(dropout=0.5)
     scored.forward(XS, TS), left_alone.forward(XS, TS)
     eval_perplexity(scored, IDS)
     assert scored.forward(XS, TS) == left_alone.forward(XS, TS)
@@ -98,31 +95,3 @@ def test_generate_follows_the_global_seed():
         np.random.seed(3)
         samples.append(Rnnlm(V, H, H).generate(0, sample_size=20))
     assert_array_equal(*samples)
-
-
-def test_writing_goes_on_from_the_prompt(capsys):
-    vocab = Vocabulary([EOS, UNK, "a", "b", "c", "d"], UNK)
-    writer = TextModel(model := lively(dropout_ratio=0.5), vocab, "spaces")
-    model.output.params[1][:2] = -50, 50  # never the end of a line; <unk> would always win
-    ids = [0, 2, 1]
-    for _ in range(5):
-        model.reset_state()
-        ids.append(2 + model.predict(np.array([ids]))[0, -1, 2:].argmax())
-    expected = " ".join(["a", "zebra", *vocab.decode(ids[3:])])
-    assert writer.write("A zebra", 5, top_k=1) == expected
-    assert "zebra" in capsys.readouterr().err
-    assert writer.write("A zebra", 5, temperature=1e-6) == expected
-
-
-def test_held_out_text_comes_from_all_over_and_is_not_trained_on():
-    words = [f"w{i}" for i in range(39_999)]
-    streams = token_streams({"train": [" ".join(words), " "]}, "words")
-    assert [len(streams[role]) for role in ("train", "valid", "test")] == [36_000, 2000, 2000]
-    assert sorted(sum(streams.values(), [])) == sorted([*words, EOS])
-    assert (streams["valid"][0], streams["valid"][-1]) == ("w4500", "w34999")
-
-
-def test_a_given_part_is_used_as_it_is():
-    streams = token_streams({"train": ["ab" * 30], "test": ["Hi", "", "밥"]}, "characters")
-    assert streams["test"] == ["H", "i", EOS, "밥", EOS]
-    assert (len(streams["train"]), len(streams["valid"])) == (58, 3)

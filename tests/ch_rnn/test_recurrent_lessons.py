@@ -3,20 +3,13 @@
 import json
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from ch_rnn import (
     show_gradient_flow,
     show_lstm_gates,
     show_tensors,
-    train_language_model,
 )
-from ch_rnn.sentences import (
-    AGREEMENT_SENTENCES,
-    agreement_text,
-)
-from ch_rnn.text_model import TextModel
 from common.scripts.runs import Run
 
 
@@ -29,12 +22,6 @@ def lesson(monkeypatch):
         return json.loads(Path("run/metrics.json").read_text("utf-8"))
 
     return run
-
-
-def test_the_lessons_never_train_on_what_they_are_asked():
-    rng = np.random.default_rng(0)
-    lines = agreement_text(rng)
-    assert set(lines["train"]).isdisjoint(lines["valid"] + lines["test"])
 
 
 def test_tensors_from_rank_0_to_5(lesson):
@@ -52,10 +39,3 @@ def test_gradients_vanish_explode_or_last(lesson):
 def test_only_the_lstm_remembers_jane_from_far_away(lesson):
     accuracies = lesson(show_lstm_gates, "--distances 2 40")["accuracies"]
     assert min(accuracies["RNN"][0], *accuracies["LSTM"]) > 0.95 and accuracies["RNN"][1] < 0.6
-
-
-def test_the_language_model_nears_the_grammars_perplexity_and_its_verbs_agree(lesson):
-    floor = len(AGREEMENT_SENTENCES) ** (1 / 8)
-    assert floor < lesson(train_language_model)["test_perplexity"] < 1.07 * floor
-    lines = TextModel.load("run").write(length=400, rng=0).splitlines()
-    assert np.mean([line.replace(".", " .") in AGREEMENT_SENTENCES for line in lines]) > 0.8

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.peers
 torch = pytest.importorskip("torch")
 
 from benchmarks.torch_transformer import TorchTransformer  # noqa: E402
-from ch_transformer.pytorch_layout import pytorch_weights  # noqa: E402
+from ch_transformer.support.pytorch_layout import pytorch_weights  # noqa: E402
 
 
 @pytest.mark.parametrize("norm_first", [False, True])

@@ -1,0 +1,182 @@
+"""GPT-2 in Hugging Face's four files, read into our `GPT` and written from it."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ch_transformer.gpt import GPT
+from ch_transformer.support.byte_codec import ByteCodec
+from ch_transformer.support.safetensors import Safetensors, write_safetensors
+from common.checkpoint import to_json
+from common.core.arrays import Array, row_blocks
+from common.language.codecs import TextCodec
+from common.layers import LayerNorm, LearntPositions, MultiHeadAttention
+from common.output.storage import atomic_write
+
+MODELS = ("gpt2", "distilgpt2")  # in the catalogue of `common.datasets`
+FILES = ("config.json", "vocab.json", "merges.txt", "model.safetensors")
+SIZES = {  # our names, and theirs
+    "vocab_size": "vocab_size",
+    "d_model": "n_embd",
+    "num_heads": "n_head",
+    "num_layers": "n_layer",
+    "context_size": "n_positions",
+}
+# The options of config.json that would change the maths, with the values that `GPT` has.
+ARCHITECTURE = {
+    "model_type": "gpt2",
+    "activation_function": "gelu_new",
+    "layer_norm_epsilon": 1e-5,
+    "scale_attn_weights": True,
+    "scale_attn_by_inverse_layer_idx": False,
+    "add_cross_attention": False,
+    "tie_word_embeddings": True,
+}
+
+
+def gpt2_weights(model: GPT) -> dict[str, list[Array]]:
+    """Each of GPT-2's tensors by name, as the weights of ours that stand side by side in it.
+
+    Its matrices are (in, out), as ours are.
+    """
+    weights = {"wte.weight": model.embed.params, "wpe.weight": model.position.params}
+    layers = {"ln_f": [model.norm]}
+    for i, block in enumerate(model.blocks):
+        attention, feed_forward = block.self_attention.f, block.feed_forward.f
+        layers |= {
+            f"h.{i}.ln_1": [block.self_attention.norm],
+            f"h.{i}.attn.c_attn": [attention.query, attention.key, attention.value],
+            f"h.{i}.attn.c_proj": [attention.output],
+            f"h.{i}.ln_2": [block.feed_forward.norm],
+            f"h.{i}.mlp.c_fc": [feed_forward.widen],
+            f"h.{i}.mlp.c_proj": [feed_forward.narrow],
+        }
+    for name, parts in layers.items():
+        weights[f"{name}.weight"] = [layer.params[0] for layer in parts]
+        weights[f"{name}.bias"] = [layer.params[1] for layer in parts]
+    return weights
+
+
+def read_gpt2(folder: Path) -> tuple[GPT, ByteCodec, dict[str, Any]]:
+    """The model, its tokenizer, and the arguments that the model was built with."""
+    if missing := [name for name in FILES if not (folder / name).is_file()]:
+        raise ValueError(
+            f"{folder} lacks {' and '.join(missing)}; a GPT-2 folder holds {', '.join(FILES)} "
+            "(pytorch_model.bin is a pickle, which can run code, and is never read)"
+        )
+    design = _parsed(folder / "config.json", _design)
+    file = Safetensors(folder / "model.safetensors")
+    names = {name.removeprefix("transformer."): name for name in file.shapes}
+    # Before any memory is taken, the file must hold all that config.json promises.
+    V, D, T = design["vocab_size"], design["d_model"], design["context_size"]
+    promised = (V + T) * D + design["num_layers"] * (4 * D + 2 * design["d_ff"]) * D
+    if promised > file.path.stat().st_size / 2 or design["num_layers"] > len(names):
+        raise ValueError(f"{file.path} is too small for the model that config.json describes")
+    words = _parsed(folder / "vocab.json", lambda text: _words(text, V))
+    codec = _parsed(folder / "merges.txt", lambda text: ByteCodec(words, _merges(text)))
+
+    model = GPT(**design, rng=Undrawn())
+    weights = gpt2_weights(model)
+    for name in names.keys() - weights.keys() - {"lm_head.weight"}:
+        if not name.endswith((".attn.bias", ".attn.masked_bias")):  # those are the causal mask
+            raise ValueError(f"{file.path} holds {name}, which config.json's GPT-2 does not have")
+    for name, parts in weights.items():
+        shape = (*parts[0].shape[:-1], parts[0].shape[-1] * len(parts))
+        if (found := file.shapes.get(names.get(name, ""), "missing")) != shape:
+            raise ValueError(
+                f"{file.path} does not fit config.json: {name} is {found}, not {shape}"
+            )
+        # A few rows at a time, so that no second copy of a large tensor is ever in memory.
+        for rows in row_blocks(parts[0]) if len(shape) == 2 else [slice(None)]:
+            if not np.isfinite(values := file.read(names[name], rows)).all():
+                raise ValueError(f"{file.path} is damaged: {name} holds NaN or infinity")
+            for W, part in zip(parts, np.split(values, len(parts), axis=-1)):
+                W[rows] = part
+    return model, codec, design
+
+
+def write_gpt2(model: GPT, codec: TextCodec, path_for: Callable[[str], Path]) -> None:
+    """Write the files for `transformers`. Only GPT-2's own tokenizer has a form there."""
+    design = model.design
+    classes = design.norm, design.attention, design.positions
+    if classes != (LayerNorm, MultiHeadAttention, LearntPositions):
+        raise ValueError("only a GPT of GPT-2's own layers has a form in its files")
+    sizes = len(model.embed.params[0]), design.d_model, design.num_heads, len(model.blocks)
+    config = {
+        "architectures": ["GPT2LMHeadModel"],
+        **ARCHITECTURE,
+        **dict(zip(SIZES.values(), (*sizes, model.context_size))),
+        "n_inner": design.d_ff,
+        "attn_pdrop": 0.0,
+        "resid_pdrop": design.dropout,
+        "embd_pdrop": design.dropout,
+        "bos_token_id": codec.start_id,
+        "eos_token_id": codec.end_id,
+    }
+    texts = {"config.json": to_json(config, indent=1)}
+    if isinstance(codec, ByteCodec):
+        texts["vocab.json"] = to_json(codec.vocabulary.index)
+        texts["merges.txt"] = "\n".join(["#version: 0.2", *codec.subwords.merges, ""])
+    else:
+        settings, lists = codec.stored()
+        texts["codec.json"] = to_json({**lists, **settings.get("codec", settings)}, indent=1)
+    for name, text in texts.items():
+        with atomic_write(path_for(name)) as file:
+            file.write(text.encode())
+    tensors = {f"transformer.{name}": parts for name, parts in gpt2_weights(model).items()}
+    write_safetensors(path_for("model.safetensors"), {k: np.hstack(v) for k, v in tensors.items()})
+
+
+class Undrawn(np.random.Generator):
+    """A generator that starts weights at zero, for a model whose weights come from a file.
+
+    Drawing GPT-2's 124 million would take longer than reading them, and far more memory.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(np.random.PCG64(0))
+
+    def standard_normal(self, size: Any = None, *_: Any, **__: Any) -> Any:
+        return np.zeros(size, np.float32)
+
+
+def _parsed(path: Path, parse: Callable[[str], Any]) -> Any:
+    try:
+        return parse(path.read_text("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged, or is not GPT-2's: {error}") from None
+
+
+def _design(text: str) -> dict[str, Any]:
+    config = json.loads(text)
+    if not isinstance(config, dict):
+        raise ValueError("it holds no settings")
+    for key, ours in ARCHITECTURE.items():
+        if config.get(key, ours) != ours:
+            raise ValueError(f"{key} is {config[key]!r}, and only {ours!r} can be run")
+    sizes = {key: config.get(key) for key in SIZES.values()}
+    sizes["n_inner"] = config.get("n_inner") or sizes["n_embd"]
+    for key, size in sizes.items():
+        if type(size) is not int or size < 1:
+            raise ValueError(f"{key} is {size!r}, and should be a whole number")
+    dropout = config.get("resid_pdrop", 0.1)
+    if not isinstance(dropout, int | float):
+        raise ValueError(f"resid_pdrop is {dropout!r}, and should be a number")
+    design = {ours: config[theirs] for ours, theirs in SIZES.items()}
+    return design | {"d_ff": config.get("n_inner") or 4 * config["n_embd"], "dropout": dropout}
+
+
+def _words(text: str, V: int) -> list[str]:
+    ids = json.loads(text)
+    numbers = [i for i in ids.values() if type(i) is int] if isinstance(ids, dict) else []
+    if not numbers or sorted(numbers) != list(range(len(ids))) or len(ids) > V:
+        raise ValueError(f"it does not number at most {V:,} tokens from 0")
+    # Some models have spare rows, or added tokens that only other files name.
+    return sorted(ids, key=ids.get) + [f"<|spare{i}|>" for i in range(len(ids), V)]
+
+
+def _merges(text: str) -> list[str]:
+    return [line for line in text.split("\n") if line and not line.startswith("#version")]

@@ -1,0 +1,1 @@
+"""The language models' text pipeline, which the LSTM and GPT share."""

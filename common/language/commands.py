@@ -1,0 +1,137 @@
+"""What the scripts of the LSTM and of GPT have in common: flags, files and reports."""
+
+import argparse
+import math
+import sys
+
+from common.decoding import sampler
+from common.language.codecs import UNITS
+from common.language.curves import draw_curves
+from common.language.grammar import BEST_PERPLEXITY, agreement_text, grammatical_share
+from common.language.writer import Writer
+from common.output.printing import format_table
+from common.scripts.cli import finite_number, positive_int, script_parser
+from common.scripts.data_flags import AddFlag, add_data_flags, data_files
+from common.scripts.lines import answer_lines
+from common.scripts.runs import Run
+from common.text import FilePath, read_lines
+from common.trainer.settings import OPTIMIZERS
+
+
+def add_training_flags(parser: argparse.ArgumentParser, sets: list[str], init: str) -> AddFlag:
+    """Add the flags of both training scripts. Returns the model group's `add_argument`."""
+    add = add_data_flags(parser, sets, "plain text")
+    add("--unit", choices=UNITS, help="what a token is (default: suits the text)")
+    add("--subwords", type=positive_int, metavar="N", help="merges for --unit subwords")
+    add("--max-words", type=positive_int, metavar="V", help="rarer words become <unk>")
+    add("--min-count", type=positive_int, metavar="N", help="rarer words become <unk>")
+    add("--tokenized", action="store_true", default=None, help="read the text as PTB is read")
+    add = parser.add_argument_group("model and training (defaults suit the data)").add_argument
+    add("--init", metavar="MODEL", help=f"go on training {init}, with its vocabulary and sizes")
+    add("--num-layers", "--layers", type=positive_int, metavar="N", help="depth of the model")
+    add("--dropout", type=finite_number, metavar="P", help="share of numbers dropped")
+    add("--batch-size", type=positive_int, metavar="N", help="sequences in a step")
+    add("--time-size", type=positive_int, metavar="T", help="tokens of each sequence in a step")
+    add("--optimizer", choices=OPTIMIZERS, help="each brings its own default rate")
+    add("--lr", type=finite_number, help="the highest learning rate")
+    add("--weight-decay", type=finite_number, metavar="X", help="as in AdamW")
+    return add
+
+
+def read_texts(args: argparse.Namespace) -> tuple[str, str | None, str | None]:
+    """The training, validation and test text that the flags name, or else the lesson's."""
+    encoding = "utf-8" if args.data else args.encoding
+    texts = {role: read_file(path, encoding) for role, path in data_files(args).items()}
+    print(args.data or args.train or "Synthetic sentences", end=": ")
+    texts = texts or agreement_text(args.seed)
+    print(f"{sum(map(len, texts.values())):,} characters", flush=True)
+    if args.data == "shakespeare":
+        return split_as_nanogpt(texts["train"])
+    return texts["train"], texts.get("valid"), texts.get("test")
+
+
+def read_file(path: FilePath, encoding: str) -> str:
+    """A file's text, with every line ended."""
+    return "".join(line + "\n" for line in read_lines(path, encoding))
+
+
+def split_as_nanogpt(text: str) -> tuple[str, str, str]:
+    """The last tenth is the test. The 2% before it pick the epoch, and the rest is trained on."""
+    valid, test = int(0.88 * len(text)), int(0.9 * len(text))
+    return text[:valid], text[valid:test], text[test:]
+
+
+def report(run: Run, writer: Writer, name: str) -> None:
+    """Print the test scores and a sample, draw the curves, and finish the run."""
+    args, scores, history = run.args, dict(writer.scores), writer.history
+    levels = {"token counts alone": scores["baseline_perplexity"]}
+    # The grammar's floor counts whole words.
+    if lesson := not (args.data or args.train) and writer.settings["unit"] in ("words", "spaces"):
+        levels["the grammar itself"] = BEST_PERPLEXITY
+    rows = {**levels, name: scores["test_perplexity"]}
+    if "initial_perplexity" in scores:
+        rows[f"{name} before this training"] = scores["initial_perplexity"]
+    table = [(label, rows[label], math.log(rows[label])) for label in sorted(rows, key=rows.get)]
+    print(f"\n{format_table(table[::-1], ['model', 'test perplexity', 'loss'])}")
+    if "test_bits_per_character" in scores:
+        print(f"That is {scores['test_bits_per_character']:.3f} bits a character.")
+    print(f"\nA sample:\n{writer.sample(args.seed)}")
+    if lesson:
+        share = scores["grammatical"] = grammatical_share(writer.write(length=800, rng=args.seed))
+        print(f"\n{share:.0%} of about 100 sampled sentences obey the grammar.")
+
+    run.save_figure(draw_curves(history, levels, f"Perplexity of the {name}"), "perplexity")
+    run.finish(history, **scores)
+
+
+def write_command(
+    writer_class: type[Writer], doc: str | None, example: str, argv: list[str] | None
+) -> None:
+    """generate_text.py: print each prompt with its continuation, as it is written."""
+    parser = script_parser(doc, example, saves=False, reads=False)
+    add = parser.add_argument
+    add("model", help=writer_class.opens)
+    add("prompts", nargs="*", default=[], help="texts to go on from (default: a new line)")
+    add("--length", type=positive_int, default=100, metavar="N", help="tokens to add")
+    add("--temperature", type=finite_number, default=1.0, metavar="X", help="lower is duller")
+    add("--top-k", type=positive_int, metavar="K", help="draw among the K likeliest; 1 is greedy")
+    add("--top-p", type=finite_number, metavar="P", help="draw among the likeliest that sum to P")
+    args = parser.parse_intermixed_args(argv)
+
+    choose = sampler(args.temperature, args.top_k, args.seed, args.top_p)
+    writer = writer_class.load(args.model)
+    for number, prompt in enumerate(args.prompts or [""]):
+        print(end="\n" if number else "")
+        for text in writer.stream(prompt, args.length, choose):
+            print(text, end="", flush=True)
+            if getattr(sys.stdout, "reader_left", False):  # as `head` does
+                return
+        print()
+
+
+def score_command(
+    writer_class: type[Writer], doc: str | None, example: str, argv: list[str] | None
+) -> None:
+    """score_text.py: print the perplexity of a file, or the scores of each sentence."""
+    parser = script_parser(doc, example, saves=False, workers=True)
+    add = parser.add_argument
+    add("model", help=writer_class.opens)
+    add("texts", nargs="*", default=[], help="sentences (default: the lines of standard input)")
+    add("--test", metavar="FILE", help="print the perplexity of this whole text instead")
+    args = parser.parse_intermixed_args(argv)
+    if args.test and args.texts:
+        parser.error("give sentences or --test, not both")
+
+    writer = writer_class.load(args.model)
+    if args.test:
+        text = read_file(args.test, args.encoding)
+        print(f"perplexity {writer.perplexity(text, args.workers):.3f}")
+        return
+
+    def scores(lines: list[str]) -> list[str]:
+        counts = (max(1, len(writer.codec.encode(line + "\n"))) for line in lines)
+        pairs = zip(writer.log_probabilities(lines), counts)
+        return [f"{log_p:.3f}\t{math.exp(-log_p / count):.3f}" for log_p, count in pairs]
+
+    for _, line in answer_lines(args.texts, args.encoding, scores):
+        print(line)

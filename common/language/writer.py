@@ -1,0 +1,140 @@
+"""A language model with its codec: text in, text or scores out."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+
+from common import decoding
+from common.checkpoint import ModelCard
+from common.core.arrays import Array, Rng
+from common.core.tree import evaluating
+from common.language.codecs import TEXT, TextCodec
+from common.language.corpus import Corpus, Text, as_text
+from common.output.notices import notice
+from common.resume import Checkpoints, History
+from common.trainer.evaluation import eval_perplexity
+from common.trainer.result import Result
+from common.vocabulary import UNK
+
+
+class Writer(Result):
+    """What the two training functions return. A subclass adds `kinds` and `from_saved`.
+
+    design:  the arguments of the model's constructor
+    scores:  what the training function measured on the test text
+    """
+
+    kinds: ClassVar[tuple[str]]
+    opens: ClassVar[str] = "a model.npz, or the run folder that holds it"
+
+    def __init__(self, model: Any, codec: TextCodec, design: dict[str, Any]) -> None:
+        super().__init__(model)
+        self.codec, self.design = codec, design
+        self.scores: dict[str, float] = {}
+
+    def write(
+        self,
+        prompt: str = "",
+        length: int = 100,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        rng: Rng = None,
+        top_p: float | None = None,
+    ) -> str:
+        """The prompt and `length` more tokens. `decoding.sampler` explains how each is drawn."""
+        return "".join(
+            self.stream(prompt, length, decoding.sampler(temperature, top_k, rng, top_p))
+        )
+
+    def stream(
+        self, prompt: str = "", length: int = 100, choose: decoding.Chooser = decoding.greedy
+    ) -> Iterator[str]:
+        """Yield the prompt, and then the text of each token as soon as it is chosen."""
+        if not isinstance(prompt, str):
+            raise TypeError(f"prompt must be one string, got {type(prompt).__name__}")
+        if not isinstance(length, Integral) or length < 0:
+            raise ValueError(f"length must be a whole number of 0 or more, got {length!r}")
+        codec = self.codec
+        self._mention_unseen(prompt.rstrip(" "))
+        *context, last = codec.prompt_ids(prompt)
+        with evaluating(self.model):
+            state = self.model.start(np.array([context], np.intp))
+        steps = decoding.stream(
+            self.model, state, [last], length, codec.end_id, choose, codec.never_ids
+        )
+        return codec.write_out(prompt, (int(i) for _, (i,), _ in steps if i != codec.end_id))
+
+    def sample(self, rng: Rng = 0) -> str:
+        """A few lines that the model writes on its own."""
+        return self.write(length=160 if self.codec.unit == "characters" else 32, rng=rng).strip(
+            "\n"
+        )
+
+    def perplexity(self, text: Text, workers: int | None = None) -> float:
+        """exp(mean of -log P(token | the tokens before it)), over every token of `text`."""
+        ids = self.codec.encode(text := as_text(text))
+        if not len(ids):
+            raise ValueError("the text to score is empty")
+        self._mention_unseen(text)
+        return self.perplexity_of_ids(ids, workers)
+
+    def log_probabilities(self, sentences: Iterable[str]) -> list[float]:
+        """The natural log of the probability of each sentence, as a whole line with its end."""
+        if isinstance(sentences, str):
+            raise TypeError("sentences must be a list of strings; for one, give [sentence]")
+        lines = [as_text([sentence], "sentences") for sentence in sentences]
+        self._mention_unseen("".join(lines))
+        rows = map(self.codec.encode, lines)
+        return [
+            -len(ids) * math.log(self.perplexity_of_ids(ids)) if len(ids) else 0 for ids in rows
+        ]
+
+    def perplexity_of_ids(self, ids: Array, workers: int | None = None) -> float:
+        """`perplexity` for ids. A long text is read as several streams side by side."""
+        most_streams, time_size = self.window()
+        streams = min(max(len(ids) // 2000, 1), most_streams)
+        return eval_perplexity(self.model, np.append(self.codec.start_id, ids), streams, time_size)
+
+    def window(self) -> tuple[int, int]:
+        """The most streams, and the steps, that scoring gives the model at once."""
+        return 10, 35
+
+    def fixed_settings(self, owner: str, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings that further training cannot change. `given` must agree with them."""
+        fixed = {name: value for name, value in self.settings.items() if name in TEXT}
+        fixed = {"unit": self.codec.unit, **fixed, **self.design}
+        del fixed["vocab_size"]
+        for name, value in fixed.items():
+            if given.get(name) not in (None, value):
+                raise ValueError(
+                    f"{owner}: init has {name} {value}, not {given[name]}; leave it out"
+                )
+        return fixed
+
+    def begin_training(
+        self, settings: dict[str, Any], data: Corpus, checkpoints: Checkpoints | None, measure: bool
+    ) -> None:
+        """Record what is about to be trained. `measure` also scores the weights as they are now."""
+        self.settings, self.scores = settings, {}
+        if checkpoints:
+            checkpoints.describe(self.to_card(), settings, data.train, data.valid, data.test)
+        if measure and not (checkpoints and checkpoints.resume):
+            self.scores["initial_perplexity"] = self.perplexity_of_ids(data.test)
+
+    def end_training(self, history: History, scores: dict[str, float]) -> None:
+        """Record what was measured. The history, with its test scores, is saved with the model."""
+        self.history, self.scores = history, self.scores | scores
+        history.test = {k.removeprefix("test_"): v for k, v in scores.items() if "test_" in k}
+
+    def to_card(self) -> ModelCard:
+        settings, lists = self.codec.stored()
+        return ModelCard(self.kinds[0], {"model": self.design, **settings}, lists)
+
+    def _mention_unseen(self, text: str) -> None:
+        if unseen := self.codec.unseen(text):
+            listed = " ".join(word if word.isprintable() else repr(word) for word in unseen[:10])
+            more = f" and {len(unseen) - 10:,} more" if len(unseen) > 10 else ""
+            notice(f"Not in the model's vocabulary, so read as {UNK}: {listed}{more}")

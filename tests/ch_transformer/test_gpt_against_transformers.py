@@ -1,0 +1,93 @@
+"""NLP_LAYERS_GPT2=distilgpt2, or a folder, adds the tests on the real weights."""
+
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from ch_transformer import export_pytorch, learn_gpt
+from ch_transformer.gpt import GPT
+from ch_transformer.gpt_writer import GPTWriter
+from ch_transformer.support.gpt2_files import MODELS, gpt2_weights
+from common.core.gradients import distinct, remove_duplicate
+from common.datasets import fetch
+from tests.ch_transformer.tiny_gpt2 import TEXTS, write_tiny_gpt2
+
+pytestmark = pytest.mark.peers
+PAGE = Path(__file__).parents[2] / "docs" / "pytorch.md"
+REAL = os.environ.get("NLP_LAYERS_GPT2")
+
+
+@pytest.fixture(scope="module")
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture(scope="module")
+def transformers():
+    return pytest.importorskip("transformers")
+
+
+@pytest.fixture(scope="module", params=["tiny", *filter(None, [REAL])])
+def folder(request, tmp_path_factory):
+    if request.param == "tiny":
+        write_tiny_gpt2(folder := tmp_path_factory.mktemp("gpt2") / "tiny")
+        return folder
+    return fetch(REAL)["config.json"].parent if REAL in MODELS else Path(REAL)
+
+
+def test_the_ids_are_the_same_on_any_text(folder, transformers):
+    ours, theirs = GPTWriter.load(folder).codec, transformers.AutoTokenizer.from_pretrained(folder)
+    rng, parts = np.random.default_rng(0), [*"".join(TEXTS), "'ll", "'s", "  "]
+    for text in *TEXTS, *("".join(rng.choice(parts, 12)) for _ in range(500)):
+        assert ours.encode(text).tolist() == theirs.encode(text), text
+
+
+def test_scores_and_greedy_text_are_the_same(folder, torch, transformers):
+    ours, theirs = GPTWriter.load(folder), transformers.GPT2LMHeadModel.from_pretrained(folder)
+    ids = ours.codec.encode(prompt := "I don't think")[None]
+    assert_allclose(ours.model.predict(ids), theirs(torch.tensor(ids)).logits.detach(), atol=1e-3)
+    (written,) = theirs.generate(torch.tensor(ids), max_new_tokens=20, do_sample=False)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    assert ours.write(prompt, 20, top_k=1) == tokenizer.decode(written, skip_special_tokens=True)
+
+
+def test_all_gradients_are_the_same_in_float64(torch, transformers):
+    stored, codec = write_tiny_gpt2()
+    model = GPT(len(codec.vocabulary), 8, 2, 2, 32, dtype=np.float64)
+    for W, values in zip(model.params, stored.params):
+        W[...] = values
+    theirs = transformers.GPT2LMHeadModel.from_pretrained("tiny").double()
+    ids = codec.encode(TEXTS[1])[:18].reshape(2, 9)
+    scores = theirs(torch.tensor(ids[:, :-1])).logits
+    loss = torch.nn.functional.cross_entropy(scores.transpose(1, 2), torch.tensor(ids[:, 1:]))
+    loss.backward()
+    assert model.forward(ids[:, :-1], ids[:, 1:]) == pytest.approx(loss.item(), abs=1e-10)
+    model.backward()
+    for W, dW in zip(distinct(model.params), remove_duplicate(model.params, model.grads)[1]):
+        W[...] = np.asarray(dW)  # so that the gradients go through the weights' renaming
+    ours = gpt2_weights(model)
+    for name, param in theirs.transformer.named_parameters():
+        assert_allclose(np.hstack(ours[name]), param.grad, rtol=0, atol=1e-10, err_msg=name)
+
+
+def test_what_transformers_saves_is_read(torch, transformers):
+    stored, _ = write_tiny_gpt2()
+    transformers.GPT2LMHeadModel.from_pretrained("tiny").bfloat16().save_pretrained("tiny")
+    for W, read in zip(stored.params, GPTWriter.load("tiny").model.params):
+        assert_allclose(read, W, rtol=0.01)
+
+
+@pytest.mark.parametrize("init, block", [("tiny", 1), (None, 2)])
+def test_the_manuals_programs_run_what_was_trained(init, block, torch, transformers, capsys):
+    write_tiny_gpt2()
+    text = ["Alice was beginning to get very tired"] * 20
+    writer = learn_gpt(text, init=init, epochs=2, rng=0, verbose=False)
+    writer.save("run")
+    export_pytorch.main(["run", "--out", "exported"])
+    capsys.readouterr()
+    exec(re.findall(r"```py\n(.*?)```", PAGE.read_text("utf-8"), re.S)[block], {})
+    assert capsys.readouterr().out == writer.write("Alice was", 20, top_k=1) + "\n"
