@@ -5,6 +5,7 @@ matplotlib is imported only when something is drawn.
 
 import os
 import sys
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -162,8 +163,9 @@ def _in_notebook() -> bool:
 
 
 def _labelled(ax: Any, title: str, xlabel: str, ylabel: str) -> "Figure":
-    ax.set(title=title, xlabel=xlabel, ylabel=ylabel)
-    ax.title.set_wrap(True)
+    inches = ax.figure.get_figwidth() * ax.get_position().width
+    lines = [textwrap.fill(line, max(int(14 * inches), 20)) for line in title.split("\n")]
+    ax.set(title="\n".join(lines), xlabel=xlabel, ylabel=ylabel)
     return ax.figure
 
 

@@ -25,7 +25,7 @@ LANGUAGE_NAMES |= {"deutsch", "français", "영문", "국문", "한글", "일문
 LANGUAGE_NAMES |= {"영어", "한국어", "독일어", "프랑스어", "일본어", "중국어"}
 ABOUT_THE_ROW = re.compile(r"idx?|index|no|unnamed.*|번호|순번|.* (length|len|count|수|길이)")
 _NAMES = TEXT_NAMES | LABEL_NAMES | MAYBE_LABEL_NAMES | SOURCE_NAMES | TARGET_NAMES | LANGUAGE_NAMES
-_NAMES |= {"col", "column", "field", "v"}
+_NAMES |= {"col", "column", "field", "v", "context", "summary", "article"}
 _SENTENCE_ENDS = (".", "!", "?")
 _NUMBER = re.compile(r"[-+]?\d[\d.,:/ TZ-]*")  # or a date
 

@@ -7,7 +7,8 @@ from common.tables import headers
 from common.tables.columns import Table
 
 _FEW = 10  # so many different values can be labels, however short the table
-_SPLIT_OR_CREDIT = re.compile(r"(?i)(train|test)(ing)?|dev|e?val|valid(ation)?|학습|검증|CC-BY.*")
+_NO_TEXT = {"id", "date", "time", "url", "author", "날짜", "작성일", "작성자"}
+_SPLIT = re.compile(r"(?i)(train|test)(ing)?|dev|e?val|valid(ation)?|학습|훈련|검증|평가|테스트")
 _CODE = re.compile(r"(?a)[\w#:./-]*\d[\w#:./-]*|https?://\S+")  # 7, r17, doc_3.txt, a hash
 _DATE = re.compile(r"\d+[-./년] ?\w+[-./월] ?\d.{0,20}|(\d\d? )?[A-Z][a-z]+ (\d\d?, )?\d{4}")
 
@@ -15,17 +16,18 @@ _DATE = re.compile(r"\d+[-./년] ?\w+[-./월] ?\d.{0,20}|(\d\d? )?[A-Z][a-z]+ (\
 def find_label(table: Table, text: int | None) -> int:
     """The column whose values repeat."""
     free = _candidates(table, text)
+    variety = {i: _variety(table.samples[i]) for i in (free if text is None else [*free, text])}
     few = [i for i in free if _repeats(table.samples[i], _FEW)]
     # "category_id" and "label_name" hold what "category" and "label" hold.
     noun = {i: [word for word in table.words[i] if word not in ("id", "name")][-1:] for i in few}
     sure = [i for i in few if headers.LABEL_NAMES.intersection(noun[i])]
     found = sure + [i for i in few if headers.MAYBE_LABEL_NAMES.intersection(noun[i])]
     if not sure and len(free) == (2 if text is None else 1):  # of two, the one that varies less
-        least = min(_variety(table.samples[i]) for i in free)
-        found = [i for i in few if _variety(table.samples[i]) == least]
+        found = [i for i in few if variety[i] == min(variety[j] for j in free)]
     elif not sure:
         found = [i for i in few if len(free) > 1 and (i in found or _repeats(table.samples[i], 2))]
-    exact = [i for i in few if table.words[i] in (["label"], ["레이블"], ["라벨"])]
+    exact = [i for i in free if table.words[i] in (["label"], ["레이블"], ["라벨"])]
+    exact = [i for i in exact if i in few or any(variety[i] < variety[j] for j in variety)]
     return table.only(exact or found, "--label-column")
 
 
@@ -34,6 +36,7 @@ def find_text(table: Table, label: int) -> int:
     cells = table.samples
     worded = [i for i in _candidates(table, label) if _worded(cells[i]) or not cells[i]]
     prose = [i for i in worded if _is_prose(cells[i]) or not cells[i]] or worded
+    prose = [i for i in prose if not _NO_TEXT.intersection(table.words[i][-1:])] or prose
     variety = {i: _variety(cells[i])[0] for i in prose}
     varied = [i for i in prose if variety[i] > min(_FEW, max(variety.values()) / 2)]
     named = _named(table, {"text"}, prose) or _named(table, headers.TEXT_NAMES, varied)
@@ -67,7 +70,7 @@ def _candidates(table: Table, taken: int | None = None) -> list[int]:
         i
         for i, cells in enumerate(table.samples)
         if not headers.ABOUT_THE_ROW.fullmatch(" ".join(table.words[i]))
-        and not (cells and all(map(_SPLIT_OR_CREDIT.fullmatch, cells)))
+        and not (cells and all(_SPLIT.fullmatch(c) or c.startswith("CC-BY") for c in cells))
     ]
     plain = _named(table, {"text", "label", "source", "target"}, found)
     for unlikely in (

@@ -129,3 +129,11 @@ def test_a_notebook_shows_a_figure_once_in_a_cell(monkeypatch):
     shell.execution_count += 1
     figure._ipython_display_()
     assert len(shown) == 2
+
+
+def test_a_long_title_stays_inside_its_panel():
+    figure, (left, _) = new_figure(1, 2)
+    title = "A long title that says what the curve shows, and why it has this shape"
+    save_figure(plot_curves({"a": ([1], [1])}, title, "x", "y", ax=left), "title.png")
+    box = left.title.get_window_extent().transformed(figure.transFigure.inverted())
+    assert left.get_title().split() == title.split() and 0 < box.x0 < box.x1 < 0.55 and box.y1 < 1
