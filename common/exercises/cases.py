@@ -2,7 +2,6 @@
 
 import inspect
 import re
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -36,7 +35,7 @@ class Case:
         rng = np.random.default_rng(seed)
         # All sizes differ, so that an axis taken for another cannot go unnoticed.
         sizes = dict(zip(AXES, rng.permutation(len(AXES)) + 3))
-        given = {k: v(sizes) if isinstance(v, Callable) else v for k, v in self.options.items()}
+        given = {k: v(sizes) if callable(v) else v for k, v in self.options.items()}
         forward = parameters(reference, "forward")
         for name, axes in self.shapes.items():
             shape = [int(a[:-1] or 1) * sizes[a[-1]] if a != "1" else 1 for a in axes.split(",")]

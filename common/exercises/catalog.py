@@ -1,12 +1,17 @@
 """The exercises, in teaching order. The layers' own source gives the task and the right answer."""
 
+from functools import partial
+from typing import Any
+
 from common import layers
 from common.exercises.cases import Case, Exercise
 
-LARGE = {"about": "inputs near 1,000 (can exp overflow?)", "check": "large inputs", "scale": 1000}
-MASKED = {"about": "a mask", "check": "padding"}
-IGNORED = {"about": "some targets at ignore_label", "check": "padding"}
-PADDED = {"about": "lengths", "check": "padding"}
+Large = partial(
+    Case, about="inputs near 1,000 (can exp overflow?)", check="large inputs", scale=1000
+)
+Masked = partial(Case, about="a mask", check="padding")
+Ignored = partial(Case, about="some targets at ignore_label", check="padding")
+Padded = partial(Case, about="lengths", check="padding")
 LEADING = "two leading axes"
 SMOOTHED = "label smoothing"
 
@@ -15,6 +20,10 @@ SOFTMAX_AXIS = "Along which axis must the weights sum to 1?"
 LOOP = "Does each step get the state that the step before it left?"
 PADDING = "With `lengths`, hs is zero at the padding, and the state passes it unchanged."
 HEADS = "Wq:6D,6D bq:6D Wk:6D,6D bk:6D Wv:6D,6D bv:6D Wo:6D,6D bo:6D query:N,T,6D"
+HALVES: dict[str, Any] = {
+    "rightward": lambda sizes: layers.TimeRNN.create(sizes["D"], sizes["H"], 0),
+    "leftward": lambda sizes: layers.TimeRNN.create(sizes["D"], sizes["H"], 1, reverse=True),
+}
 
 
 def _cell(k: int, suffix: str = "") -> str:
@@ -30,14 +39,14 @@ def _over_time(layer: type, k: int) -> Exercise:
         layer,
         LOOP,
         Case(_cell(k) + "xs:N,T,D"),
-        Case(_cell(k) + "xs:N,T,D lengths:N", **PADDED),
+        Padded(_cell(k) + "xs:N,T,D lengths:N"),
         Case(_cell(k) + "xs:N,T,D", check="decoding", stateful=True),
         note=f"The state starts at zero or, if `stateful`, as the last call left it.\n{PADDING}",
     )
 
 
 def _attention(layer: type, shapes: str) -> Exercise:
-    large, masked = Case(shapes, **LARGE), Case(f"{shapes} mask:N,S", **MASKED)
+    large, masked = Large(shapes), Masked(f"{shapes} mask:N,S")
     note = "In the mask, True means that the position may be attended to."
     return Exercise(layer, SOFTMAX_AXIS, Case(shapes), masked, large, note=note)
 
@@ -73,7 +82,7 @@ _EXERCISES = [
         SOFTMAX_AXIS,
         Case("x:N,V"),
         Case("x:N,T,V", LEADING),
-        Case("x:N,V", **LARGE),
+        Large("x:N,V"),
     ),
     Exercise(
         layers.SoftmaxWithLoss,
@@ -82,16 +91,16 @@ _EXERCISES = [
         Case("x:N,T,V t:N,T", LEADING),
         Case("x:N,V t:N,V", "probabilities as targets", "soft targets"),
         Case("x:N,V t:N", SMOOTHED, "soft targets", smoothing=0.2),
-        Case("x:N,T,V t:N,T", **IGNORED),
-        Case("x:N,V t:N", **LARGE),
+        Ignored("x:N,T,V t:N,T"),
+        Large("x:N,V t:N"),
     ),
     Exercise(
         layers.SigmoidWithLoss,
         AVERAGE,
         Case("x:N t:N"),
         Case("x:N,T t:N,T", "two axes"),
-        Case("x:N,T t:N,T", **IGNORED),
-        Case("x:N,T t:N,T", **LARGE),
+        Ignored("x:N,T t:N,T"),
+        Large("x:N,T t:N,T"),
     ),
     Exercise(
         layers.Embedding,
@@ -127,21 +136,14 @@ _EXERCISES = [
     Exercise(
         layers.Bidirectional,
         "Which half comes first, and along which axis?",
-        *(
-            Case(
-                shapes,
-                **kind,
-                rightward=lambda n: layers.TimeRNN.create(n["D"], n["H"], 0),
-                leftward=lambda n: layers.TimeRNN.create(n["D"], n["H"], 1, reverse=True),
-            )
-            for shapes, kind in [("xs:N,T,D", {}), ("xs:N,T,D lengths:N", PADDED)]
-        ),
+        Case("xs:N,T,D", **HALVES),
+        Padded("xs:N,T,D lengths:N", **HALVES),
     ),
     Exercise(
         layers.TimeBiLSTM,
         "Does hs[:, t] belong to xs[:, t] in both halves?",
         Case(_cell(4, "1") + _cell(4, "2") + "xs:N,T,D"),
-        Case(_cell(4, "1") + _cell(4, "2") + "xs:N,T,D lengths:N", **PADDED),
+        Padded(_cell(4, "1") + _cell(4, "2") + "xs:N,T,D lengths:N"),
         note=f"Both states start at zero. {PADDING}",
     ),
     Exercise(
@@ -149,8 +151,8 @@ _EXERCISES = [
         AVERAGE,
         Case("W:H,V b:V h:N,T,H t:N,T"),
         Case("W:H,V b:V h:N,H t:N", SMOOTHED, "soft targets", smoothing=0.2),
-        Case("W:H,V b:V h:N,T,H t:N,T", **IGNORED),
-        Case("W:H,V b:V h:N,H t:N", **LARGE),
+        Ignored("W:H,V b:V h:N,T,H t:N,T"),
+        Large("W:H,V b:V h:N,H t:N"),
     ),
     Exercise(layers.WeightSum, "Over which axis does the sum run?", Case("hs:N,S,H a:N,S")),
     _attention(layers.AttentionWeight, "hs:N,S,H h:N,H"),
@@ -162,8 +164,8 @@ _EXERCISES = [
         f"Are the scores scaled, and by which size? {SOFTMAX_AXIS}",
         Case("Q:N,T,D K:N,S,D V:N,S,M"),
         Case("Q:N,H,T,D K:N,H,S,D V:N,H,S,M", LEADING),
-        Case("Q:N,T,D K:N,S,D V:N,S,M mask:N,1,S", **MASKED),
-        Case("Q:N,T,D K:N,S,D V:N,S,M", **LARGE),
+        Masked("Q:N,T,D K:N,S,D V:N,S,M mask:N,1,S"),
+        Large("Q:N,T,D K:N,S,D V:N,S,M"),
         Case("Q:N,T,D K:N,T,D V:N,T,M", check="decoding"),
     ),
     Exercise(
@@ -172,7 +174,7 @@ _EXERCISES = [
         Case(HEADS, num_heads=2),
         Case(f"{HEADS} key:N,S,6D", "a key", num_heads=3),
         Case(f"{HEADS} key:N,S,6D value:N,S,6D", "a key and a value", num_heads=2),
-        Case(f"{HEADS} mask:N,1,1,T", **MASKED, num_heads=2),
+        Masked(f"{HEADS} mask:N,1,1,T", num_heads=2),
         Case(HEADS, check="decoding", num_heads=2),
     ),
     _positions(layers.NoPositions),

@@ -109,12 +109,12 @@ def untouched_inputs(call: Call) -> str:
     with call.sandbox() as box:
         named = box.named_inputs() | {f"params[{i}]": W for i, W in enumerate(box.params)}
         arrays = {name: (a, a.copy()) for name, a in named.items() if isinstance(a, np.ndarray)}
-        outputs = as_tuple(box.layer.forward(*box.args, **box.keywords))
-        outputs = [out for out in map(np.asarray, outputs) if is_float_array(out)]
+        returned = as_tuple(box.layer.forward(*box.args, **box.keywords))
+        outputs = [out for out in map(np.asarray, returned) if is_float_array(out)]
         douts = random_douts(outputs, np.random.default_rng(0))
         for i, (out, dout) in enumerate(zip(outputs, douts)):
             arrays |= {f"output {i}": (out, out.copy()), f"its gradient {i}": (dout, dout.copy())}
-        box.layer.backward(*douts) if outputs[0].ndim else box.backward(douts)
+        box.backward(douts, copies=False)
     changed = [name for name, (a, old) in arrays.items() if not np.array_equal(a, old, True)]
     return "".join(
         f"The layer writes into {name}, which belongs to the caller. Look for +=, *= or [...] =."

@@ -85,12 +85,12 @@ class Sandbox:
         self._arrays = [(a, old) for a, old in self._arrays if not np.array_equal(a, old)]
         return [output for output in outputs if is_float_array(output)]
 
-    def backward(self, douts: list[Array]) -> tuple:
-        """Run the backward pass, and return the input gradients."""
+    def backward(self, douts: list[Array], copies: bool = True) -> tuple:
+        """Run the backward pass on `douts`, or on copies of them. Returns the input gradients."""
         if is_loss(douts):
             takes_dout = inspect.signature(self.layer.backward).parameters
             return as_tuple(self.layer.backward(*map(float, douts if takes_dout else ())))
-        return as_tuple(self.layer.backward(*(dout.copy() for dout in douts)))
+        return as_tuple(self.layer.backward(*(dout.copy() if copies else dout for dout in douts)))
 
 
 @contextmanager

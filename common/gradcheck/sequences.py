@@ -30,9 +30,8 @@ def _cut_and_padded(call: Call) -> Iterator[tuple[Call, Call]]:
     given, floats = call.arguments(), list(call.floats())
     if not floats or (x := given[floats[0]]).ndim < 2:
         return
-    if "mask" in given:
-        # In Attention(hs, h) only hs is a sequence; in (Q, K, V) all are.
-        cut = floats[:1] if floats[0].startswith("hs") else floats
+    if _takes_mask(call):
+        cut = floats[:1] if _source_is_first(call) else floats
         N, S = len(x), given[cut[-1]].shape[-2]
         shorter = {name: given[name][..., :-1, :] for name in cut if given[name].shape[-2] > 1}
         for leading in [(N,), (N, 1), (N, 1, 1)] * (S > 1):
@@ -41,7 +40,7 @@ def _cut_and_padded(call: Call) -> Iterator[tuple[Call, Call]]:
     elif "lengths" in given and x.ndim == 3 and x.shape[1] > 1:
         padded = call.replacing(lengths=np.full(len(x), x.shape[1] - 1))
         yield padded.replacing(**{floats[0]: x[:, :-1]}), padded
-    elif hasattr(call.layer, "ignore_label") and np.ndim(t := given.get("t")) and len(x) > 1:
+    elif hasattr(call.layer, "ignore_label") and np.ndim(t := given.get("t", 0)) and len(x) > 1:
         ignored = np.concatenate([t[:-1], np.full_like(t[-1:], call.layer.ignore_label)])
         if ignored.dtype.kind == "i" and ignored.ndim < x.ndim:
             yield call.replacing(**{floats[0]: x[:-1]}, t=t[:-1]), call.replacing(t=ignored)
@@ -80,11 +79,11 @@ def _full_and_stepped(call: Call, x: Array, *others: Array) -> tuple[Array, list
     layer, given, T = call.layer, call.arguments(), x.shape[-2]
     first, *_ = given
     xs = np.split(x, T, axis=-2)
-    if "mask" in given and first.lower() == "q" and len(others) == 2:  # forward(Q, K, V, mask)
+    if _takes_mask(call) and first.lower() == "q" and len(others) == 2:  # forward(Q, K, V, mask)
         K, V = (np.resize(a, (*a.shape[:-2], T, a.shape[-1])) for a in others)
         steps = [layer.forward(q, K[..., :t, :], V[..., :t, :]) for t, q in enumerate(xs, 1)]
         return layer.forward(x, K, V, mask=causal_mask(T)), steps, _OFFSET
-    if "mask" in given and x.ndim == 3 and not first.startswith("hs"):  # as self-attention
+    if _takes_mask(call) and not _source_is_first(call) and _attends_to_itself(call, x):
         past: dict = {}
         if "past" in given:  # it keeps a cache of its own
             steps = [layer.forward(x_t, past=past) for x_t in xs]
@@ -103,6 +102,24 @@ def _full_and_stepped(call: Call, x: Array, *others: Array) -> tuple[Array, list
         steps = [layer.forward(x_t) for x_t in xs]
         return layer.forward(x), steps, f"{_OFFSET} Give forward a parameter `start`."
     return None
+
+
+def _takes_mask(call: Call) -> bool:
+    """Whether a sequence comes with one mask. Of two, as in a decoder block, either could pad."""
+    masks = [name for name in call.arguments() if "mask" in name]
+    return masks == ["mask"] and next(iter(call.floats().values())).ndim > 2
+
+
+def _source_is_first(call: Call) -> bool:
+    """In Attention(hs, h) the mask is for the first input alone; in (Q, K, V) it is not."""
+    (name, x), *others = call.floats().items()
+    return name.startswith("hs") or any(other.ndim < x.ndim for _, other in others)
+
+
+def _attends_to_itself(call: Call, x: Array) -> bool:
+    """Whether there is an output for each position, and no sign of a mask that only pads."""
+    only_pads = np.shape(call.arguments()["mask"]) == x.shape[:2] != (x.shape[1],) * 2
+    return x.ndim == 3 and call.outputs()[0].shape[:-1] == x.shape[:-1] and not only_pads
 
 
 def _encodes_positions(layer: Any, x: Array) -> bool:

@@ -68,9 +68,19 @@ def test_positions_without_a_start_cannot_be_decoded():
     assert "parameter `start`" in check_layer(FromZero(), X).hints["decoding"]
 
 
+class MeanOverTime(Layer):
+    def forward(self, xs, mask):
+        self.cache = (mask / mask.sum(axis=1, keepdims=True)).astype(xs.dtype)[:, :, None]
+        return (xs * self.cache).sum(axis=1)
+
+    def backward(self, dout):
+        return dout[:, None] * self.cache
+
+
 @pytest.mark.parametrize(
     ("layer", "inputs", "more"),
     [
+        (MeanOverTime(), [X, np.ones((2, 3), bool)], ["padding"]),
         (layers.LayerNorm.create(4), [X], []),
         (layers.Dropout(0.5, rng=0), [X], []),
         (layers.Embedding.create(5, 3, rng=0, sparse=True), [np.array([[1, 1, 4]])], []),
@@ -82,7 +92,7 @@ def test_positions_without_a_start_cannot_be_decoded():
         (MultiHeadAttention.create(4, 2, 0.5, rng=0), [X, K], ["padding", "decoding"]),
     ],
 )
-def test_the_librarys_layers_pass_the_checks_that_apply(layer, inputs, more):
+def test_right_layers_pass_the_checks_that_apply(layer, inputs, more):
     report = check_layer(layer, *inputs)
     assert report.ok and list(report.hints) == GENERAL + more, report
     assert layer.training and "cache" not in vars(layer)
