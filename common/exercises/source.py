@@ -9,7 +9,7 @@ import re
 import sys
 from collections.abc import Collection, Iterator
 from functools import cache
-from types import FunctionType, ModuleType
+from types import ModuleType
 
 # Checks that return nothing, or just what they were given.
 _CHECK = re.compile(r"check_\w+\(|[\w, ]+ = check_(input|step)\(")
@@ -33,12 +33,14 @@ def cut(module: str, node: ast.stmt, unused: Collection[str] = ()) -> str:
     lines = dict(enumerate(parsed(module)[0], 1))
     first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
     dropped: list[int] = []
-    if isinstance(node, ast.FunctionDef) and node.returns:
-        lines[node.lineno] = " " * node.col_offset + _plain_signature(node)
-        dropped += range(node.lineno + 1, _end(node.returns))
-        for part in node.body:
+    for function in ast.walk(node):
+        if not (isinstance(function, ast.FunctionDef) and function.returns):
+            continue
+        lines[function.lineno] = " " * function.col_offset + _plain_signature(function)
+        dropped += range(function.lineno + 1, _end(function.returns))
+        for part in function.body:
             branch = isinstance(part, ast.If) and ast.unparse(part.test) in unused
-            telling = part is node.body[0] and "gradient" in (ast.get_docstring(node) or "")
+            telling = part is function.body[0] and "gradient" in (ast.get_docstring(function) or "")
             if branch or telling or _CHECK.match(lines[part.lineno].strip()):
                 dropped += range(part.lineno, _end(part))
     text = "\n".join(lines[i] for i in range(first, _end(node)) if i not in dropped)
@@ -46,21 +48,22 @@ def cut(module: str, node: ast.stmt, unused: Collection[str] = ()) -> str:
 
 
 def needs(module: str, text: str) -> Iterator[str]:
-    """The import or the definition of each global name in this code, and of those in them."""
-    nodes = ast.walk(ast.parse(text))
-    names = [node.id for node in nodes if isinstance(node, ast.Name)]
-    for name in dict.fromkeys(n for n in names if n in vars(sys.modules[module])):
-        value = vars(sys.modules[module])[name]
+    """The import or the definition of each global name in this code, and of those in them.
+
+    Other layers are imported, since a copy would give away their exercise.
+    """
+    tree, scope = ast.parse(text), vars(sys.modules[module])
+    names = dict.fromkeys(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
+    known = {"Layer", *_defined(tree.body[0])}
+    for name, value in [(n, scope[n]) for n in names if n in scope and n not in known]:
+        home = getattr(value, "__module__", module)
         if isinstance(value, ModuleType):
-            yield f"import {value.__name__}" + (f" as {name}" if name != value.__name__ else "")
-        elif isinstance(value, type):
-            if not re.search(rf"class {name}\b|class \w+\({name}\)", text):  # itself, or its base
-                yield f"from {value.__module__} import {name}"
+            yield f"import {value.__name__}" + f" as {name}" * (name != value.__name__)
+        elif hasattr(value, "backward") or not home.startswith("common."):
+            yield f"from {home} import {name}"
         else:
-            home = value.__module__ if isinstance(value, FunctionType) else module
             yield (helper := cut(home, definition(home, name)))
-            if isinstance(value, FunctionType):
-                yield from needs(home, helper.replace(f" {name}(", " _(", 1))
+            yield from needs(home, helper)
 
 
 def _defined(node: ast.stmt) -> list[str]:

@@ -34,7 +34,7 @@ def _cut_and_padded(call: Call) -> Iterator[tuple[Call, Call]]:
         cut = floats[:1] if _source_is_first(call) else floats
         N, S = len(x), given[cut[-1]].shape[-2]
         shorter = {name: given[name][..., :-1, :] for name in cut if given[name].shape[-2] > 1}
-        for leading in [(N,), (N, 1), (N, 1, 1)] * (S > 1):
+        for leading in [(N,), (N, 1), (N, 1, 1), ()] * (S > 1):
             mask = np.tile(np.arange(S) < S - 1, (*leading, 1))
             yield call.replacing(**shorter, mask=mask[..., :-1]), call.replacing(mask=mask)
     elif "lengths" in given and x.ndim == 3 and x.shape[1] > 1:
@@ -107,7 +107,8 @@ def _full_and_stepped(call: Call, x: Array, *others: Array) -> tuple[Array, list
 def _takes_mask(call: Call) -> bool:
     """Whether a sequence comes with one mask. Of two, as in a decoder block, either could pad."""
     masks = [name for name in call.arguments() if "mask" in name]
-    return masks == ["mask"] and next(iter(call.floats().values())).ndim > 2
+    x, *others = call.floats().values()
+    return masks == ["mask"] and (x.ndim > 2 or len(others) == 2)
 
 
 def _source_is_first(call: Call) -> bool:
