@@ -55,6 +55,9 @@ class Muon(Adam):
     A few directions dominate a matrix's gradient. Giving the rare ones an equal share makes a
     step more expensive than Adam's, but a model needs far fewer steps.
     Use `Muon(hidden_matrices(model))`.
+
+    This is a variant. The original has 5 rounds, a momentum of 0.95 and the scale
+    sqrt(max(1, rows / columns)).
     """
 
     def __init__(self, matrices: Sequence[Array], lr: float = 0.005, **adam: float) -> None:

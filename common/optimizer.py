@@ -36,6 +36,7 @@ class Optimizer:
             check_shape(self, "a gradient", grad, param.shape)
         self.steps += 1
         jobs = [job for arrays in zip(params, grads, self.memory) for job in self.cut(*arrays)]
+        jobs.sort(key=lambda job: -job[0].size)  # on several cores, the longest must start first
         list(each(lambda job: self.apply(*job), jobs))
 
     def prepare(self, params: Sequence[Array]) -> None:

@@ -53,7 +53,7 @@ class Bookkeeper:
             if self.at.first_lr == self.first_lr and not schedule:  # the caller's new rate stands
                 self.optimizer.lr = self.at.lr
         if split.workers is None:
-            split.choose_for(islice(batches(np.random.default_rng(0)), SAMPLE_BATCHES))
+            split.choose_for(list(islice(batches(np.random.default_rng(0)), SAMPLE_BATCHES)))
         self.history = trainer.history
         self.history.workers = split.workers or 1
         self.progress = Progress(max_epoch, trainer.verbose and eval_interval is not None)

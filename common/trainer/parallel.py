@@ -6,7 +6,6 @@ that BLAS is held to one thread meanwhile. The optional package threadpoolctl do
 """
 
 import copy
-import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -29,7 +28,7 @@ Answer = TypeVar("Answer")
 MOST_WORKERS = 64
 MOST_CHOSEN = 8  # beyond this, the threads mostly wait for Python's interpreter lock
 LEAST_WORK = 1e8  # multiplications in a part; a smaller one is mostly Python, which cannot overlap
-LEAST_ARRAY = 70_000  # numbers in a step's average array; below it, two parts were measured to lose
+PYTHON_COST = 14_000  # each further part costs as much time as this many numbers in every array
 
 
 def choose_workers(workers: int | None, work: float = np.inf) -> int:
@@ -49,27 +48,29 @@ def choose_workers(workers: int | None, work: float = np.inf) -> int:
     return int(workers or min(threads, usable_cores(), MOST_CHOSEN, work / LEAST_WORK))
 
 
-def work_of_step(model: Any, batches: Iterable[Sequence[Any]]) -> float:
-    """The `work` with which `choose_workers` suits a training step on such batches.
+def parts_for_step(model: Any, batches: Sequence[Sequence[Any]], cores: int) -> int:
+    """The number of parts that should make a training step on such batches fastest.
 
-    What counts is the size of the step's average array. Each of k parts has a k-th of every
-    array but all of the Python, which cannot overlap. So a step takes about
-    arrays / k + k python, and the best k grows as the square root of that size.
+    Each of k parts has a k-th of every array but all of the Python, which cannot overlap. So the
+    smaller the step's average array, the fewer parts pay. The factors were measured on two cores.
     """
     N, T = np.mean([(*np.shape(batch[0]), 1)[:2] for batch in batches], axis=0)
     layers = [layer for _, layer in walk(model)]
-    tables = sum(layer.params[0].shape[1] for layer in layers if isinstance(layer, Embedding))
     widths = [W.shape[1] for W in model.params if W.ndim == 2]
+    tables = [layer.params[0].shape[1] for layer in layers if isinstance(layer, Embedding)]
     # A recurrent cell makes its arrays anew at each of the T steps, so they are T times smaller.
     cells = [layer.cell for layer in layers if hasattr(getattr(layer, "cell", None), "params")]
     arrays = len(widths) + (T - 1) * sum(W.ndim == 2 for cell in cells for W in cell.params)
-    average = N * T * (sum(widths) - tables) / max(arrays, 1)
-    return 2 * LEAST_WORK * math.sqrt(average / LEAST_ARRAY)
+    python = PYTHON_COST * max(arrays, 1) / max(N * T * (sum(widths) - sum(tables)), 1)
+
+    times = {k: 1 / k + (k - 1) * python for k in range(2, cores + 1)}  # 1 is one core's time
+    times[1] = 0.4 + 0.6 / min(cores, 4)  # unsplit, BLAS's threads share out the products alone
+    return min(times, key=times.__getitem__)
 
 
-def advice(workers: int | None, work: float = np.inf) -> str:
-    """What to tell the user of a long job that only lacks threadpoolctl to use more cores."""
-    if workers == 1 or work < 2 * LEAST_WORK or blas() is not None or usable_cores() == 1:
+def advice() -> str:
+    """What to tell the user of a long job that more cores would help, if that needs a package."""
+    if blas() is not None or usable_cores() == 1:
         return ""
     return (
         f"With threadpoolctl this run could use all {usable_cores()} cores: about 1.3 times as "

@@ -26,8 +26,8 @@ from common.trainer.parallel import (
     advice,
     choose_workers,
     one_blas_thread,
+    parts_for_step,
     shared_copy,
-    work_of_step,
 )
 
 
@@ -37,7 +37,7 @@ class Split:
     def __init__(self, model: Any, workers: int | None) -> None:
         self.model, self.threads = model, Threads()
         self.workers = None if workers is None else choose_workers(workers)
-        self.advice = advice(workers) if workers else ""
+        self.advice = advice() if workers not in (None, 1) else ""
         self.side_by_side: bool | None = None  # the first batch tells
         self.drop_copies()
 
@@ -69,10 +69,10 @@ class Split:
         """[function(item) for item in items], shared out over the workers."""
         return self.threads.map(function, items, self.workers or 1)
 
-    def choose_for(self, batches: Iterable[Batch]) -> None:
+    def choose_for(self, batches: list[Batch]) -> None:
         """Choose the number of workers that suits steps on such batches."""
-        work = work_of_step(self.model, batches)
-        self.workers, self.advice = choose_workers(None, work), advice(None, work)
+        self.workers = parts_for_step(self.model, batches, choose_workers(None))
+        self.advice = advice() if parts_for_step(self.model, batches, 2) > 1 else ""
 
     def drop_copies(self) -> None:
         """Forget the copies, so that the next step copies the model as it is then."""

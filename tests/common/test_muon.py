@@ -33,3 +33,18 @@ def test_word_tables_are_not_hidden_matrices():
     model = tiny_model(tied=False)
     expected = [W for W in distinct(model.params) if W.ndim == 2 and 9 not in W.shape]
     assert list(map(id, hidden_matrices(model))) == list(map(id, expected))
+
+
+@pytest.mark.peers
+def test_pytorchs_muon_takes_the_same_steps_with_the_manuals_options():
+    torch = pytest.importorskip("torch")
+    W, *grads = np.random.default_rng(0).standard_normal((4, 16, 40), np.float32)
+    start, theirs = W.copy(), torch.nn.Parameter(torch.tensor(W))
+    options = {"momentum": 0.9, "ns_steps": 4, "adjust_lr_fn": "match_rms_adamw", "weight_decay": 0}
+    ours, peer = Muon([W], 0.01), torch.optim.Muon([theirs], 0.01, **options)
+    for g in grads:
+        ours.update([W], [g])
+        theirs.grad = torch.tensor(g)
+        peer.step()
+    # PyTorch orthogonalises in bfloat16, which has 2 to 3 digits.
+    assert np.linalg.norm(W - theirs.detach().numpy()) < 0.02 * np.linalg.norm(W - start)

@@ -195,7 +195,7 @@ def test_the_count_follows_the_cores_and_the_size_of_the_job(monkeypatch):
     lesson = Trainer(classifier(), SGD(), workers=None)
     lesson.fit(*three_classes(), 1)
     assert lesson.history.workers == 1
-    monkeypatch.setattr(parallel, "LEAST_ARRAY", 1)
+    monkeypatch.setattr(parallel, "PYTHON_COST", 1)
     large = Trainer(classifier(), SGD(), workers=None)
     large.fit(*three_classes(), 1)
     assert large.history.workers == 4
@@ -207,6 +207,16 @@ def test_the_count_follows_the_cores_and_the_size_of_the_job(monkeypatch):
     for wrong in (0, 1.5, True, "2", 1000):
         with pytest.raises(ValueError, match="workers must be"):
             Trainer(classifier(), SGD(), workers=wrong)
+
+
+def test_the_recipes_steps_are_split_and_small_or_recurrent_ones_are_not():
+    def parts(model, N, T):
+        batch = np.zeros((N, T), int)
+        return [parallel.parts_for_step(model, [(batch, batch)], cores) for cores in (1, 2, 4)]
+
+    transformer = Transformer(4000, 128, 4, 256, 1, 1)
+    assert parts(transformer, 128, 14) == [1, 2, 4] and parts(transformer, 8, 8) == [1, 1, 1]
+    assert parts(LanguageModel(60, 128, 128), 32, 35) == [1, 1, 1]
 
 
 def test_without_threadpoolctl_there_is_one_part_and_a_long_run_says_so_once(monkeypatch, capsys):
