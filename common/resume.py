@@ -204,8 +204,10 @@ def deferred_interrupt(enabled: bool) -> Iterator[threading.Event]:
 def _digest(data: tuple[Any, ...]) -> str:
     digest = hashlib.sha256()
     for item in data:
-        numbers = isinstance(item, np.ndarray) and item.dtype.kind in "biuf"
-        digest.update(np.ascontiguousarray(item) if numbers else ascii(to_json(item)).encode())
+        if isinstance(item, np.ndarray) and item.dtype.kind in "biuf":
+            digest.update(np.ascontiguousarray(item).data)
+        else:
+            digest.update(to_json(item).encode(errors="backslashreplace"))
     return digest.hexdigest()
 
 

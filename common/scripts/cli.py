@@ -8,13 +8,12 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from typing import Any, NoReturn, TextIO
 
 from common import ignore_false_matmul_warnings
 from common.output.notices import notice
-from common.scripts.lines import input_batches
 
 
 class _Parser(argparse.ArgumentParser):
@@ -99,17 +98,6 @@ def script_parser(
 def flag_values(args: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
     """Those of these settings that are flags, as keywords for a training function."""
     return {name: getattr(args, name) for name in names if hasattr(args, name)}
-
-
-def apply_recipe(args: argparse.Namespace, recipe: Mapping[str, Any]) -> None:
-    """Give every setting that the user left unset its value from `recipe`."""
-    for name, value in recipe.items():
-        if getattr(args, name, None) is None:
-            setattr(args, name, value)
-
-
-def input_lines(texts: Sequence[str], encoding: str = "utf-8-sig") -> Iterator[str]:  # GOING
-    return (line for lines in input_batches(texts, encoding) for line in lines)
 
 
 class _PatientStream:

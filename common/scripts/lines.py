@@ -67,7 +67,7 @@ def _arrivals(encoding: str) -> Iterator[str]:
     if sys.stdin.isatty() or not hasattr(sys.stdin, "buffer"):  # text already, not bytes
         yield from sys.stdin
         return
-    chunks = iter(lambda: sys.stdin.buffer.read1(CHUNK_BYTES), b"")  # type: ignore[attr-defined]
+    chunks = iter(lambda: sys.stdin.buffer.read1(CHUNK_BYTES), b"")  # type: ignore[union-attr]
     try:
         yield from codecs.iterdecode(chunks, encoding)
     except LookupError:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from common.checkpoint import ModelCard, read_model, to_json
+from common.checkpoint import read_model, to_json
 from common.output import plotting
 from common.output.storage import atomic_write, unused_path
 from common.resume import Checkpoints, History
@@ -138,7 +138,8 @@ class Run:
     def _stopped_run(self, out: Path | None) -> tuple[Path, dict[str, Any]]:
         """The folder and the notes of the newest run that agrees with the flags."""
         files = list(out.glob("*.resume.npz") if out else RUNS.glob("*/*.resume.npz"))
-        problem, agreeing = f"there is no stopped run of this script in {out or RUNS}", []
+        problem = f"there is no stopped run of this script in {out or RUNS}"
+        agreeing: list[tuple[bool, int, Path, dict[str, Any]]] = []
         for file in sorted(files, key=lambda file: file.stat().st_mtime):
             try:
                 notes = read_model(file, header_only=True).notes
@@ -169,11 +170,6 @@ class _RunCheckpoints(Checkpoints):
     def __init__(self, run: Run, resume: bool) -> None:
         super().__init__(run.folder, resume=resume)
         self.run, self.notes = run, {"flags": run.flags}
-
-    def __call__(self, card: ModelCard, name: str = "model") -> Checkpoints:  # GOING
-        other = self.named(name)
-        other.card = card
-        return other
 
     def save(self, *state: Any) -> None:
         self.run.remove_outdated()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -92,7 +92,7 @@ def _unmet(name: str, value: Any, usual: Any) -> str | None:
         return None if isinstance(value, bool) else "True or False"
     if isinstance(usual, int):
         least = 0 if name in MAY_BE_ZERO or usual == 0 else 1
-        if not (number and isinstance(value, Integral) and value >= least):
+        if type(value) is not int or value < least:
             return f"a whole number of {least} or more"
         return f"within the limit of {LIMITS[name]}" if value > LIMITS.get(name, value) else None
     if name in FRACTIONS:

@@ -36,7 +36,7 @@ class Split:
 
     def __init__(self, model: Any, workers: int | None) -> None:
         self.model, self.threads = model, Threads()
-        self.workers = None if workers is None else choose_workers(workers)
+        self.workers: Any = None if workers is None else choose_workers(workers)
         self.advice = advice() if workers not in (None, 1) else ""
         self.side_by_side: bool | None = None  # the first batch tells
         self.drop_copies()
@@ -76,7 +76,9 @@ class Split:
 
     def drop_copies(self) -> None:
         """Forget the copies, so that the next step copies the model as it is then."""
-        self.models, self.layers, self.copied = [], [[]], None
+        self.models: list[Any] = []
+        self.layers: list[list[Any]] = [[]]  # of each model
+        self.copied: Any = None
 
     def close(self) -> None:
         """Free the copies' memory, and end the threads."""
