@@ -44,15 +44,19 @@ def explain(translate: Translator, text: str) -> None:
     if result.alignment is None:
         return
     state = translate.model.start(translate.source.encode(text)[None])
-    hs = state["memory"] if "memory" in state else next(iter(state["source"].values()))  # (1, S, H)
-    contexts = result.alignment @ hs[0]  # (T, H)
+    (hs,) = state["source"]["memory"]  # (S, H)
+    contexts = result.alignment @ hs  # (T, H)
 
     print(f'\nThe encoder turns "{text}" into one state for each word:')
-    print(format_table([word, *h[:4], "..."] for word, h in zip(result.source, hs[0])))
+    print(format_table([word, *h[:4], "..."] for word, h in zip(result.source, hs)))
     print("\nEach output word weighs them anew. The weighted sum is its context:")
     rows = zip(readable(result.pieces), result.alignment, contexts)
     header = ["output", *result.source, "|", "context"]
     print(format_table(([word, *a, "|", *c[:4], "..."] for word, a, c in rows), header))
+    peaks = (result.source[s] for s in result.alignment.argmax(axis=1))
+    print(
+        "\nThe largest weights:", ", ".join(map("{} on {}".format, readable(result.pieces), peaks))
+    )
 
 
 def main(argv: list[str] | None = None) -> None:

@@ -73,7 +73,7 @@ def main(argv: list[str] | None = None) -> None:
         default = [None] if args.init else DEFAULT_MODELS.get(recipe_name(args) or "", [None])
         names, translators = list(dict.fromkeys(args.models or default)), {}
         for name in names:
-            checkpoints = run.checkpoints.named("model" if name == names[-1] else name)
+            checkpoints = run.checkpoints.named("model" if name == names[-1] else str(name))
             stopped = args.resume and checkpoints.model_path.exists()
             init = checkpoints.model_path if stopped else args.init
             print(f"\n{name}:\n" if len(names) > 1 else "", end="")

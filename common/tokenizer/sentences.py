@@ -20,7 +20,8 @@ _STARTER = re.compile(
 )
 _END = re.compile(
     r"""
-    (?<![.!?…]) (?P<sign> [.!?…।؟]+ ) (?P<closing> ["'”’“»«)\]]* ) \s+ (?= \W{0,3} (?P<next> \w+ ) )
+    (?<![.!?…]) (?P<sign> [.!?…।؟]+ ) (?P<closing> ["'”’“»«)\]]* ) \s+
+    (?= [^\w\s]{0,3} (?P<next> \w+ ) )  # the next word, perhaps after an opening quote
     | [。！？]+ (?! [。！？」』”）] ) \s*
     """,
     re.VERBOSE,

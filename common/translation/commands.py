@@ -13,25 +13,16 @@ from common.scripts.runs import Run
 from common.translation.corpora import Pair
 from common.translation.flags import FILES, add_column_flags, pairs_in, recipe_name
 from common.translation.phrasebook import EXAMPLES
-from common.translation.report import METRICS
 from common.translation.translation import Translation
 from common.translation.translator import Translator
 
 MOST_FIGURES = 20
 
 
-def scores_of(translator: Translator) -> dict[str, float]:
+def scores_of(translator: Translator) -> dict[str, Any]:
     """A trained translator's test scores, under their names in metrics.json."""
-    reports = {
-        "": translator.report,
-        "_without_overlap": translator.report and translator.report.novel,
-    }
-    return {
-        f"test_{metric}{suffix}": getattr(report, metric)
-        for suffix, report in reports.items()
-        for metric in METRICS
-        if report
-    }
+    metrics = translator.report.metrics if translator.report else {}
+    return {f"test_{name}": value for name, value in metrics.items()}
 
 
 def finish_run(

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, compress
+from typing import Any
 
-from common.splits import format_accuracy
+from common.core.arrays import Array
+from common.splits import accuracy_interval, format_accuracy
 from common.translation.codec import Codec
 from common.translation.scores import BLEU_ORDER, Score, bleu, chrf
 from common.translation.translation import Translation
@@ -20,13 +22,15 @@ SAMPLES = 4  # sentences that a report shows
 class Report:
     """The translations of some sources, beside each source's references. Print it.
 
-    novel: where training had near copies of some sources, the report on the others
+    overlap: how many sources have a near copy among the training pairs, where those are known
+    novel:   the report on the other sources
     """
 
     sources: list[str]
     references: list[list[str]]
     translations: list[Translation]
     codec: Codec
+    overlap: int = 0
     novel: "Report | None" = None
 
     @property
@@ -44,11 +48,28 @@ class Report:
         """The share of the outputs that equal one of their references."""
         return self._right / len(self.sources)
 
-    def only(self, chosen: Iterable[bool]) -> "Report":
-        """The report on some of the sources."""
-        rows = compress(zip(self.sources, self.references, self.translations), chosen)
-        sources, references, translations = map(list, zip(*rows))
-        return replace(self, sources=sources, references=references, translations=translations)
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """All the figures, under their names in a test's part of metrics.json."""
+        count = len(self.sources)
+        metrics = {name: getattr(self, name) for name in METRICS}
+        metrics.update(count=count, interval=accuracy_interval(self._right, count))
+        if self.overlap:
+            metrics["overlap"] = self.overlap
+        if self.novel:
+            metrics.update(
+                {f"{name}_without_overlap": getattr(self.novel, name) for name in METRICS}
+            )
+        return metrics
+
+    def without(self, copies: Array) -> "Report":
+        """This report, and beside it one on the sources that are not `copies` of training ones."""
+        rows = list(compress(zip(self.sources, self.references, self.translations), ~copies))
+        novel = None
+        if rows and copies.any():
+            sources, references, translations = map(list, zip(*rows))
+            novel = Report(sources, references, translations, self.codec)
+        return replace(self, overlap=int(copies.sum()), novel=novel)
 
     def samples(self) -> str:
         """A few of the translations."""
@@ -61,9 +82,10 @@ class Report:
     def __repr__(self) -> str:
         exact = format_accuracy(self._right, len(self.sources))
         lines = f"  {self._bleu}\n  {self._chrf}\n  exact matches {exact}"
+        if self.overlap:
+            lines += f"\n{self.overlap:,} of these sources have a near copy in training."
         if self.novel:
-            count = len(self.novel.sources)
-            lines += f"\nOn the {count:,} that have no near copy in training:\n{self.novel}"
+            lines += f" On the other {len(self.novel.sources):,}:\n{self.novel}"
         return lines
 
     @cached_property

@@ -14,7 +14,8 @@ from common.tokenizer import Tokenizer, choose_unit, split_sentences
 from common.translation.codec import END_ID, PAD_ID, START_ID, UNK_ID, Codec
 from common.translation.corpora import Corpus, within_limit
 from common.translation.report import Report
-from common.translation.translator import MAX_PIECES, SPARE_STEPS, Translator
+from common.translation.translation import MAX_PIECES
+from common.translation.translator import SPARE_STEPS, Translator
 
 UNITS = ("words", "subwords", "characters")
 TOKENS_A_ROW = 64  # a batch of longer sentences gets fewer rows, so that it fits in memory
@@ -108,13 +109,7 @@ class Task:
         if not self.test:
             return None
         report = self.translator(model).evaluate(self.test, beam_size, workers=workers)
-        copies = overlap(report.sources, (source for source, _ in self.train))
-        if copies.any():
-            notice(
-                f"{copies.sum():,} of {len(copies):,} test sources have a near copy in training."
-            )
-            report.novel = None if copies.all() else report.only(~copies)
-        return report
+        return report.without(overlap(report.sources, (source for source, _ in self.train)))
 
     def __str__(self) -> str:
         counts = (

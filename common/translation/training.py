@@ -1,6 +1,6 @@
 """What the three `learn_translator` functions share: all but the model and its recipes."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -45,7 +45,7 @@ class Recipes:
     """
 
     named: Mapping[str, Mapping[str, Any]]
-    by_size: list[tuple[int, Mapping[str, Any], int, int]]
+    by_size: Sequence[tuple[int, Mapping[str, Any], int, int]]
     choices: Mapping[str, Collection[str]] = field(default_factory=dict)
 
     def with_settings(self, defaults: Mapping[str, Any], **choices: Collection[str]) -> "Recipes":
@@ -77,7 +77,7 @@ class Training:
         checkpoints: Checkpoints | None,
     ) -> None:
         self.kind, self.checkpoints = kind, checkpoints
-        own = filter(callable, settings.values())  # the classes that a saved `init` may need
+        own: Any = filter(callable, settings.values())  # the classes that a saved `init` may need
         self.init = None if init is None else Translator.start_from(init, *kind.models, *own)
         if self.init and not isinstance(self.init.model, kind.models):
             held = type(self.init.model).__name__
@@ -89,7 +89,7 @@ class Training:
         )
         format_1 = checkpoints and checkpoints.resume and self.init and not self.init.target.spell
         corpus = split_corpus("own", pairs, valid, test, format_1_key if format_1 else copy_key)
-        self.first_pair = pairs[:1]
+        self.pairs = pairs
         self.settings = self._settings(recipes, recipe, settings, max(len(corpus.train), 1))
         self.corpus = replace(corpus, **{name: self.settings[name] for name in TEXT})
 
@@ -121,7 +121,7 @@ class Training:
         """Train, keep the epoch that validates best, and score it on the test pairs."""
         task, model, workers = self.task, translator.model, trainer.split.workers
         if trainer.verbose:
-            first = " -> ".join(self.first_pair[0])  # it shows a header that was taken for a pair
+            first = " -> ".join(self.pairs[0])  # it shows a header that was taken for a pair
             print(f"First pair: {first}\n{task}\n{model}", flush=True)
         if self.checkpoints:
             self.checkpoints.describe(translator.to_card(), self.settings, task.train, task.valid)
@@ -136,14 +136,15 @@ class Training:
             metric=METRICS[self.settings["metric"]],
         )
         translator.history = trainer.history
-        translator.report = report = task.report(model, self.settings["beam"], workers)
+        beam = self.settings["beam"]
+        translator.report = report = task.report(model, beam, workers)
+        if report:
+            translator.history.test = {name: getattr(report, name) for name in METRICS}
         if report and trainer.verbose:
-            count = len(report.sources)
             print(f"\nTest sentences:\n{report.samples()}")
-            print(f"\nTest scores on {count:,} sources, beam size {self.settings['beam']}:")
-            print(report)
+            print(f"\nTest scores on {len(report.sources):,} sources, beam size {beam}:\n{report}")
         elif trainer.verbose:
-            print(f"\nTraining sentences:\n{translator.evaluate(task.train[:100]).samples()}")
+            print(f"\nTraining sentences:\n{translator.evaluate(task.train[:100], beam).samples()}")
         return translator
 
     def _settings(

@@ -12,6 +12,8 @@ from common.translation.subwords import WORD_START
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+MAX_PIECES = 400  # in one sentence; attention's memory grows with the square of this
+
 
 class Candidate(NamedTuple):
     """One output of a beam search, with log P(output) / length^length_penalty."""
@@ -27,7 +29,7 @@ class Translation:
     source, pieces: what the model read (S pieces) and wrote (T pieces)
     unseen:         the words or characters of the source that training never showed
     attention:      (blocks, heads, T, S) weights on the source, if the model has them. A
-                    recurrent model has one block with one head
+                    recurrent model has one block with one head. None if S is over `MAX_PIECES`
     n_best:         the best outputs, if they were asked for, with `text` first
     """
 
@@ -67,7 +69,7 @@ class Translation:
         n_best.sort(key=lambda candidate: -candidate.score)
         source, pieces = self.source + other.source, self.pieces + other.pieces
         attention = None
-        if self.attention is not None and other.attention is not None:
+        if self.attention is not None and other.attention is not None and len(source) <= MAX_PIECES:
             T, S = len(self.pieces), len(self.source)
             shape = *self.attention.shape[:2], len(pieces), len(source)
             attention = np.zeros(shape, self.attention.dtype)  # no sentence looks at the other

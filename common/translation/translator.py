@@ -1,5 +1,6 @@
 """A model with its two codecs: text in, text out."""
 
+import math
 from collections.abc import Iterable
 from functools import reduce
 from typing import Any, ClassVar, TypeVar
@@ -18,13 +19,12 @@ from common.trainer.result import Result
 from common.translation.codec import END_ID, PAD_ID, START_ID, UNK_ID, Codec
 from common.translation.corpora import checked_pairs, within_limit
 from common.translation.report import Report, references_by_source
-from common.translation.translation import Candidate, Translation, readable
+from common.translation.translation import MAX_PIECES, Candidate, Translation, readable
 
 T = TypeVar("T", bound="Translator")
 
-MAX_PIECES = 400  # in one sentence; attention's memory grows with the square of this
 SPARE_STEPS = 10  # an output may have growth * len(source) + SPARE_STEPS pieces
-BATCH_ROWS = 500  # sentences times beam size
+BATCH_ROWS = 256  # sentences times beam size
 BATCH_TOKENS = 20_000  # source tokens times beam size
 SIDES = ("source", "target")
 
@@ -98,12 +98,12 @@ class Translator(Result):
                 return [[output] for output in outputs]
             return decoding.n_best(*problem, beam_size, length_penalty, never, attention)
 
-        lengths = [len(source) for source in sources]
-        weights = sum(W.size for W in self.model.params)
-        workers = choose_workers(workers, weights * len(sources) * beam_size)  # in one step
-        size = max(1, min(BATCH_ROWS // beam_size, -(-len(sources) // workers)))
+        count = math.ceil(len(sources) * beam_size / BATCH_ROWS) or 1  # batches of equal size
+        lengths, size = [len(source) for source in sources], math.ceil(len(sources) / count) or 1
         batches = by_length(lengths, size, BATCH_TOKENS / beam_size)[::-1]  # the slowest first
-        found = {}
+        one_step = sum(W.size for W in self.model.params) * len(sources) * beam_size
+        workers = choose_workers(workers, one_step)
+        found: dict[int, list[decoding.Hypothesis]] = {}
         for rows, beams in zip(batches, map_with_model(search, self.model, batches, workers)):
             found.update(zip(rows.tolist(), beams))
         done = (self._written(s, sources[i], found[i], n_best) for i, s in enumerate(sentences))
@@ -135,14 +135,19 @@ class Translator(Result):
         They are (heads, queries, keys), from one pass over the sentence and its whole translation.
         In the decoder, position 0 is the start token.
         """
+        sentences = self.sentences(sentence)
+        if len(sentences) != 1:
+            raise ValueError(f"attention_maps takes one sentence, got {len(sentences)}")
         output = self.target.vocabulary.encode(self(sentence, beam_size).pieces)
-        xs, ts = self.source.encode(sentence), np.array([START_ID, *output, END_ID])
+        xs, ts = self.source.encode(sentences[0]), np.array([START_ID, *output, END_ID])
         with evaluating(self.model):
             self.model.forward(xs[np.newaxis], ts[np.newaxis])
-        maps = {name: getattr(layer, "attention_weight", None) for name, layer in walk(self.model)}
-        # A multi-head layer may show the same array as the attention inside it.
-        outermost = {id(a): name for name, a in reversed(maps.items()) if np.ndim(a) == 4}
-        return {name: a[0] for name, a in maps.items() if name in outermost.values()}
+        maps: dict[str, Array] = {}
+        for name, layer in walk(self.model):
+            weights: Any = getattr(layer, "attention_weight", None)
+            if np.ndim(weights) == 4 and name.rpartition(".")[0] not in maps:  # not its inner part
+                maps[name] = weights[0]
+        return maps
 
     def sentences(self, text: str) -> list[str]:
         """The parts of a text that are translated one at a time."""
@@ -151,15 +156,12 @@ class Translator(Result):
             parts = split_sentences(parts[0])
             if self.source.unseen("."):  # its sentences had no full stops
                 parts = [part.removesuffix(".") or part for part in parts]
-        return [part for part in parts if part[:1].isalnum() or self.source.words(part)]
+        return [part for part in parts if self.source.words(part)]
 
     def can_read(self, text: str) -> bool:
         """Whether the text is not empty, and within the limit."""
-        sentences = self.sentences(text)
-        short = (
-            len(s) < MAX_PIECES / 3 or len(self.source.pieces(s)) <= MAX_PIECES for s in sentences
-        )
-        return bool(sentences) and all(short)
+        lengths = [len(self.source.pieces(sentence)) for sentence in self.sentences(text)]
+        return 0 < max(lengths, default=0) <= MAX_PIECES
 
     def to_card(self) -> ModelCard:
         card = ModelCard(type(self.model).__name__)

@@ -52,6 +52,7 @@ def test_the_users_choice_wins_and_only_usable_units_are_chosen():
         "ein hund läuft. |eine frau singt",
         "Ein hund läuft. |eine frau singt",
         "ein hund läuft . |eine frau singt .",
+        'ein schild mit " stop ! " darauf .',
         "Nimm z.B. Tee, z. B. am 3. Mai. |Oder zzgl. etwas Milch!",
         "Dr. Kim left the U.S. Army at 5 p.m. |He is 30. |She was born in 1990. |Really?! |Yes.",
         "J. A. Smith paid 3.14 at example.org on Sep. 27 for No. 5.",

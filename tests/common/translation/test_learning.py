@@ -78,6 +78,7 @@ def test_a_line_is_translated_sentence_by_sentence(trained):
     T, S = first.alignment.shape
     np.testing.assert_allclose(both.alignment[T:, S:], second.alignment, atol=1e-5)
     assert not both.alignment[:T, S:].any()
+    assert trained("Yes. " * MAX_PIECES).attention is None  # it would grow with the square
     assert trained("Yes. Take tea.").text == "はい、そうです。Nimm z.B. Tee."
 
 
@@ -110,7 +111,8 @@ def test_a_repeated_source_has_several_references(trained):
 
 
 @pytest.mark.parametrize("workers", [3, 8])
-def test_workers_change_no_translation(trained, workers):
+def test_workers_change_no_translation(trained, workers, monkeypatch):
+    monkeypatch.setattr("common.translation.translator.BATCH_ROWS", 4)
     texts = [source for source, _ in AS_WRITTEN] + ["", "Yes. He left."]
     alone, split = (trained.translate(texts, 2, workers=n) for n in (1, workers))
     assert [result.text for result in split] == [result.text for result in alone]
@@ -178,15 +180,16 @@ def test_script_and_function_give_the_same_weights_and_count_overlap(capsys):
     flags = [f"--{name}={write_pairs(name, pairs)}" for name, pairs in files.items()]
     flags += [f"--{name.replace('_', '-')}={size}" for name, size in TINY.items()]
     train_transformer.main([*flags, "--epochs", "1", "--beam", "1", "--seed", "3", "--out", "run"])
-    out, err = capsys.readouterr()
+    out = capsys.readouterr().out
     assert "column 1" in out and "First pair: I love music -> 난 음악을 사랑해" in out
     assert "40 pairs for training, 5 for validation, 8 for testing" in out
-    assert "3 of 8 test sources have a near copy" in err and "On the 5 that have no near" in out
+    assert "3 of these sources have a near copy in training. On the other 5:" in out
 
     result = learn(np.array(train), valid=valid, test=zip(*zip(*test)), rng=3)
     assert same_weights(result, Translator.load("run", Transformer))
     metrics = json.loads(Path("run/metrics.json").read_text("utf-8"))
-    assert metrics["test_chrf"] == result.report.chrf
+    assert metrics["test_chrf"] == result.report.chrf == result.history.test["chrf"]
+    assert (metrics["test_count"], metrics["test_overlap"]) == (8, 3)
     assert metrics["test_chrf_without_overlap"] == result.report.novel.chrf
 
 
