@@ -9,10 +9,7 @@ Every function takes one problem or a batch.
 import numpy as np
 
 from common.core.arrays import Array
-
-SINKHORN_STEPS = 6
-BLUR = 0.4  # of the costs' spread. Less is tighter in the end, but takes more steps to get there
-TINY = 1e-20
+from wmd.support.sinkhorn import guess_prices
 
 
 def centroid_bound(a: Array, b: Array, X: Array, Y: Array) -> Array:
@@ -60,7 +57,7 @@ def price_bound(a: Array, b: Array, C: Array) -> Array:
     plan T. A guess at v is made legal by the two minima below, so a poor guess can only loosen
     the bound. This is the one that the search uses: on articles it is within about 1%.
     """
-    u = row_minima(C - _guess_prices(a, b, C)[..., None, :])
+    u = row_minima(C - guess_prices(a, b, C))
     v = (C - u[..., None]).min(axis=-2)
     return (a * u).sum(axis=-1) + (b * v).sum(axis=-1)
 
@@ -69,31 +66,3 @@ def row_minima(C: Array) -> Array:
     """C.min(axis=-1). On short rows, NumPy finds the place of a minimum faster than its value."""
     places = C.argmin(axis=-1)
     return C.take(np.arange(0, C.size, C.shape[-1]).reshape(places.shape) + places)
-
-
-def _guess_prices(a: Array, b: Array, C: Array) -> Array:
-    """Column prices (..., n) from a few steps of Sinkhorn's method.
-
-    It scales the rows and columns of exp(-C / blur) in turn to the sums a and b. A column that
-    must be scaled up is in short supply, and blur * log(scale) is its price.
-    """
-    # What two documents share stays where it is. Without it the scales settle much sooner.
-    *batch, i, j = np.unravel_index(np.flatnonzero(C == 0), C.shape)
-    a, b = a.astype(np.float32), b.astype(np.float32)  # a guess needs no more
-    shared = np.minimum(a[(*batch, i)], b[(*batch, j)])
-    a[(*batch, i)] -= shared
-    b[(*batch, j)] -= shared
-
-    sample = C.ravel()[:: 1 + 2 * (C.size // 4096)]  # a few thousand cells show the spread
-    usual = float(sample.mean())
-    blur = BLUR * float(abs(sample - usual).mean()) or 1.0
-    K = (usual - C).astype(np.float32, copy=False)
-    K /= blur
-    np.exp(K.clip(-30, 30, out=K), out=K)  # with TINY, the clip keeps every product finite
-    a, b = a[..., None, :], b[..., None, :]
-    scale = b
-    with np.errstate(invalid="ignore"):  # any finite guess will do, and `fmax` lets no NaN out
-        for _ in range(SINKHORN_STEPS):
-            row_scale = a / (scale @ K.swapaxes(-1, -2) + TINY)
-            scale = b / (row_scale @ K + TINY)
-    return blur * np.log(np.fmax(scale[..., 0, :], TINY**1.5))

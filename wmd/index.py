@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from common.core.arrays import CACHE_BLOCK, Array
 from common.core.checks import check_ids, check_shape
 from common.output.notices import notice
+from common.trainer.parallel import choose_workers, map_parts
 from common.vectors import WordVectors
 from wmd.bounds import price_bound, relaxed_bound, row_minima
 from wmd.distance import rounded
@@ -24,6 +25,8 @@ Measure = Callable[[Array, Array, Array], Array]  # (B, m), (B, n), (B, m, n) ->
 METHODS = ("wmd", "rwmd", "wcd")
 MEASURES: dict[str, Measure] = {"wmd": least_cost, "rwmd": relaxed_bound}
 MOST_NUMBERS = 2**28  # in one table: 2 GB
+GROUP_WORDS = 128  # a product with fewer spends its time on reading the vocabulary's vectors
+LONG_QUERY = 40  # distinct words; shorter ones are mostly Python, which threads cannot overlap
 
 
 class DocumentIndex:
@@ -63,7 +66,7 @@ class DocumentIndex:
         method: "wmd" (exact), "rwmd" (relaxed) or "wcd" (the distance between centroids)
         """
         bag = make_bag(query, self.vectors, self.stop_words).require_words("the query")
-        return self._nearest(bag, k, method)
+        return self._search([bag], k, method)[0]
 
     def nearest_many(
         self,
@@ -72,10 +75,17 @@ class DocumentIndex:
         method: str = "wmd",
         workers: int | None = None,
     ) -> list[Hits]:
-        """`nearest` for each query. One with no usable word is reported and gets no hits."""
+        """`nearest` for each query. One with no usable word is reported and gets no hits.
+
+        workers: cores to share the queries among; by default, several if the queries are long
+        """
         bags = self._make_bags(queries, "queries")
         _report_empty(bags, "queries")
-        return [self._nearest(bag, k, method) if bag.words else Hits() for bag in bags]
+        words = sum(len(bag.words) for bag in bags)
+        long = words >= LONG_QUERY * len(bags) and len(self.bags.ids) >= LONG_QUERY * len(self)
+        workers = choose_workers(workers, words * self.matrix.size if long else 0)
+        found = map_parts(partial(self._search, k=k, method=method), _groups(bags), workers)
+        return [hits for group in found for hits in group]
 
     def between(self, first: ArrayLike, second: ArrayLike, method: str = "wmd") -> Array:
         """The distance from document first[p] to document second[p], for every p. (P,)"""
@@ -112,23 +122,40 @@ class DocumentIndex:
     def __repr__(self) -> str:
         return f"DocumentIndex({len(self):,} documents, {len(self.matrix):,} distinct words)"
 
-    def _nearest(self, query: Bag, k: int, method: str) -> Hits:
+    def _search(self, queries: list[Bag], k: int, method: str) -> list[Hits]:
+        """The hits of a few queries, which share one product with the vocabulary's vectors."""
         if not isinstance(k, int | np.integer) or k < 1:
             raise ValueError(f"DocumentIndex: k must be a whole number of 1 or more, got {k!r}")
-        a, X = query.weights, embed(query.words, self.vectors, self.normalize)
-        xx = squared_lengths(X)
-        slack = 1e-5 * math.sqrt(max(self.squares.max(), xx.max()))  # the bounds are float32
+        group = PackedBags([q.words for q in queries], [q.weights for q in queries])
+        X = embed(list(group.vocabulary), self.vectors, self.normalize)
+        largest = max(self.squares.max(), squared_lengths(X).max(initial=0))
+        slack = 1e-5 * math.sqrt(largest)  # the bounds are float32
+        own = [(q.weights, ids) for q, ids in zip(queries, np.split(group.ids, group.starts[1:]))]
         if _check_method(method) == "wcd":
-            distances = cost_table(self._centroids, (a @ X)[None])[:, 0]
-            distances[self.empty] = math.inf
-            return k_nearest(k, distances, [distances.take], slack)
+            return [self._by_centroid(a @ X[i], k, slack) if len(a) else Hits() for a, i in own]
         longest = int(self.bags.sizes.argmax())
         where = f"the query against {_name(longest, self.names)}: "
-        _check_pair(len(a), self.bags.sizes[longest], method, where)
+        _check_pair(group.sizes.max(), self.bags.sizes[longest], method, where)
 
-        # The query's words against the whole vocabulary, once: a bound's costs are then look-ups.
-        _check_table(len(a), len(self.matrix), "distinct words", "shorten the query, or use wcd")
-        table = self._rough_costs.table(X)  # (V, m)
+        # The queries' words against the whole vocabulary, once: a bound's costs are then look-ups.
+        _check_table(len(X), len(self.matrix), "distinct words", "shorten the query, or use wcd")
+        table = self._rough_costs.table(X)  # (V, words)
+        tables = (table.take(i, axis=1) for _, i in own) if len(own) > 1 else [table]
+        return [
+            self._by_stages(a, X[i], costs, k, method, slack) if len(a) else Hits()
+            for (a, i), costs in zip(own, tables)
+        ]
+
+    def _by_centroid(self, centroid: Array, k: int, slack: float) -> Hits:
+        distances = cost_table(self._centroids, centroid[None])[:, 0]
+        distances[self.empty] = math.inf
+        return k_nearest(k, distances, [distances.take], slack)
+
+    def _by_stages(
+        self, a: Array, X: Array, table: Array, k: int, method: str, slack: float
+    ) -> Hits:
+        """The query has masses a: (m,) at X: (m, D). table: (V, m), rough costs from every word."""
+        xx = squared_lengths(X)
 
         # The two directions of the relaxed distance. One costs next to nothing: a word is equally
         # far from its nearest query word in whichever document it stands.
@@ -187,6 +214,19 @@ class DocumentIndex:
         if isinstance(docs, str):
             raise TypeError(f"DocumentIndex: give a list of {name}, not one string")
         return [make_bag(doc, self.vectors, self.stop_words) for doc in docs]
+
+
+def _groups(queries: list[Bag]) -> list[list[Bag]]:
+    """Consecutive queries with up to `GROUP_WORDS` words between them. A longer one is alone."""
+    groups: list[list[Bag]] = []
+    room = 0
+    for query in queries:
+        if not groups or len(query.words) > room:
+            groups.append([])
+            room = GROUP_WORDS
+        groups[-1].append(query)
+        room -= len(query.words)
+    return groups
 
 
 def _report_empty(bags: list[Bag], kind: str, names: Sequence[str] | None = None) -> list[int]:

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from common.core.arrays import Array
+from wmd.support.first_plan import cell_ranks, cells_in_order
 from wmd.support.tree import Tree
 
 MAX_NODES = 4000  # rows plus columns
 AT_ONCE = 72  # problems: enough to share NumPy's calls, and their trees still fit the cache
-STRETCH = 1500  # cells that the greedy start reads one by one
 LARGEST = 1e150  # so that no sum or product overflows
 USE_RELAXED = "use the relaxed distance (relaxed_distance, or method rwmd)"
 
@@ -102,39 +102,20 @@ def _offers(C: Array, price: Array) -> Iterable[tuple[int, int, int, float, floa
 
 
 def _greedy_trees(a: Array, b: Array, C: Array) -> tuple[list[Tree], Array]:
-    """First plans, which fill cheap cells first; and C, infinite at the nodes with no mass.
-
-    Adding a constant to a row or a column changes no plan's rank. With their means taken out,
-    "cheap" means cheap for this row and this column, which saves up to a fifth of the pivots.
-    """
+    """First plans, which fill likely cells first; and C, infinite at the nodes with no mass."""
     B, m, n = C.shape
-    mass, counts = _in_grains(a, b), [[m, n]] * B
-    centred = C - C @ b[:, :, None] - a[:, None] @ C
+    mass, counts, ranks = _in_grains(a, b), [[m, n]] * B, cell_ranks(a, b, C)
     if not mass.all():  # such nodes stay outside the tree, so their cells must never enter
         inside = mass > 0
-        closed = np.where(inside[:, :m, None] & inside[:, None, m:], 0, np.inf)
-        C, centred = C + closed, centred + closed
+        open_cells = inside[:, :m, None] & inside[:, None, m:]
+        C, ranks = np.where(open_cells, C, np.inf), np.where(open_cells, ranks, np.inf)
         mass = np.where(inside, mass, np.array(None))
         counts = np.add.reduceat(inside, [0, m], axis=1, dtype=int).tolist()
-    order = centred.reshape(B, m * n).argsort()
-    rows = order // n
-    columns = order - rows * n + m
-    trees = []
-    for left, i, j, costs, count in zip(mass.tolist(), rows, columns, C, counts):
-        # A memoryview hands out plain Python numbers, and only those that are asked for.
-        cells = zip(i.data, j.data) if m * n <= STRETCH else _open_cells(i, j, left)
-        trees.append(Tree(left, cells, costs.data, m, *count))
-    return trees, C
-
-
-def _open_cells(rows: Array, columns: Array, left: list[float | None]) -> Iterator[tuple[int, int]]:
-    """A long list of cells. After each stretch, NumPy drops those of nodes with nothing `left`."""
-    stretch = STRETCH
-    while len(rows):
-        yield from zip(rows[:stretch].data, columns[:stretch].data)
-        unused = np.array([mass is not None for mass in left])
-        keep = (unused.take(rows) & unused.take(columns)).nonzero()[0]
-        rows, columns, stretch = rows.take(keep), columns.take(keep), 4 * stretch
+    left = mass.tolist()
+    return [
+        Tree(masses, cells, costs.data, m, *count)
+        for masses, cells, costs, count in zip(left, cells_in_order(ranks, left), C, counts)
+    ], C
 
 
 def _in_grains(a: Array, b: Array) -> Array:

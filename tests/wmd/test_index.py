@@ -49,6 +49,16 @@ def test_search_equals_brute_force(method, shape, normalize):
             assert_same_hits(index.nearest(query, k, method), distances, k)
 
 
+@pytest.mark.parametrize("method", BRUTE_FORCE)
+def test_the_hits_depend_neither_on_the_workers_nor_on_the_other_queries(method):
+    vectors, docs = collection(V=300, count=60, longest=60)
+    index, queries = DocumentIndex(docs[12:], vectors), [["zebra"], *docs[:12], []]
+    alone = [[], *(index.nearest(query, 3, method) for query in docs[:12]), []]
+    for workers in (1, 3, 8):
+        assert index.nearest_many(queries, 3, method, workers) == alone
+    assert index.nearest_many([], 3, method) == [] and index.nearest_many([[]], 3, method) == [[]]
+
+
 def test_equal_distances_go_by_index():
     vectors, docs = collection(V=5, count=120, longest=4)  # full of copies and reorderings
     index = DocumentIndex(docs, vectors)

@@ -6,7 +6,15 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from wmd import capacity_bound, centroid_bound, price_bound, relaxed_bound, solve_transport
+from wmd import (
+    Transport,
+    capacity_bound,
+    centroid_bound,
+    price_bound,
+    relaxed_bound,
+    solve_transport,
+)
+from wmd.support.costs import cost_table
 from wmd.support.tree import NONE, Tree
 
 KINDS = ("random", "equal masses", "counts", "tied costs", "all tied", "zero mass", "one row")
@@ -50,6 +58,27 @@ def test_the_prices_prove_the_plan_and_no_bound_is_above_it(kind):
         assert np.count_nonzero(plan.flows) < len(a) + len(b)
         assert relaxed_bound(a, b, C) - 1e-12 <= capacity_bound(a, b, C) <= plan.total + 1e-12
         assert price_bound(a, b, C) <= plan.total + 1e-12
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_start_from_guessed_prices_ends_in_the_same_proof(kind, monkeypatch):
+    monkeypatch.setattr("wmd.support.first_plan.LARGE", 1)
+    rng = np.random.default_rng(3)
+    for unit in [1, 1e-100, 1e100] * 4:
+        a, b, C = problem(kind, rng, 30)
+        total, flows, u, v = solve_transport(a, b, unit * C)
+        assert_proved(a, b, C, Transport(total / unit, flows, u / unit, v / unit))
+
+
+def test_guessed_prices_save_most_of_the_swaps(monkeypatch):
+    rng, swaps, pivot = np.random.default_rng(0), [], Tree.pivot
+    (a, b), (X, Y) = rng.dirichlet([5] * 100, 2), rng.standard_normal((2, 100, 50))
+    monkeypatch.setattr(Tree, "pivot", lambda *edge: swaps.append(edge) or pivot(*edge))
+    guided = solve_transport(a, b, cost_table(X, Y)).total, len(swaps)
+    monkeypatch.setattr("wmd.support.first_plan.LARGE", 10**9)
+    assert solve_transport(a, b, cost_table(X, Y)).total == pytest.approx(guided[0], rel=1e-12)
+    assert guided[1] < (len(swaps) - guided[1]) / 2
 
 
 @pytest.mark.peers

@@ -46,7 +46,7 @@ def k_nearest(k: int, rough: Array, stages: Sequence[ForDocuments], slack: float
             if end <= done:
                 return
             sift(docs[done:end], stages[0](docs[done:end]), stages[1:])
-            done, step = end, 1 + end // 8 if len(stages) == 1 else 4 * end
+            done, step = end, 1 + end // 2 if len(stages) == 1 else 4 * end
 
     usable = rough < math.inf
     sift(usable.nonzero()[0], rough[usable], stages)
