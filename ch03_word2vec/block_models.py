@@ -16,11 +16,13 @@ Both models take N blocks. With one target in each, they are `CBOW` and `SkipGra
     weights:  (N, B, S), how much contexts[n, s] counts as a neighbour of target[n, b]
 """
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import DTypeLike
 
 from common.base_model import BaseModel
-from common.core.arrays import Array, Rng, as_rng, init_weight
+from common.core.arrays import Array, Rng, as_rng, as_rows, init_weight
 from common.core.checks import check_positive, check_shape
 from common.layers import Embedding, Layer, SigmoidWithLoss
 
@@ -70,15 +72,14 @@ class BlockCBOW(BlockModel):
     def forward(self, contexts: Array, target: Array, weights: Array, negatives: Array) -> float:
         check_shape(self, "weights", weights, (*target.shape, contexts.shape[1]))
         total = np.einsum("nbs->nb", weights)[:, :, None]
-        self.cache = share = weights / np.where(total > 0, total, 1)
-        h = share @ self.in_layer.forward(contexts)  # (N, B, S) (N, S, H) -> (N, B, H)
-        own_word = np.eye(target.shape[1], dtype=h.dtype)  # h_b predicts target_b alone
-        return self.ns_loss.forward(h, target, np.tile(own_word, (len(h), 1, 1)), negatives)
+        share = weights / np.where(total > 0, total, 1)
+        vectors = self.in_layer.forward(contexts)  # (N, S, H); h = share @ vectors
+        own_word = np.eye(target.shape[1], dtype=vectors.dtype)  # h_b predicts target_b alone
+        return self.ns_loss.forward(vectors, target, own_word, negatives, share)
 
     def backward(self, dout: float = 1) -> None:
-        share = self.cache
-        dh = self.ns_loss.backward(dout)
-        self.in_layer.backward(share.swapaxes(1, 2) @ dh)
+        dvectors = self.ns_loss.backward(dout)
+        self.in_layer.backward(dvectors)
 
 
 class BlockDot(Layer):
@@ -112,7 +113,8 @@ class BlockSamplingLoss(Layer):
         loss = sum_s weights_bs (-log sigmoid(h_b . W[true_s])
                                  - k / K sum_n log sigmoid(-h_b . W[n])),  averaged over the h_b
 
-    h: (N, B, H), true: (N, S), weights: (N, B, S), negatives: (N, K)
+    h: (N, B, H), true: (N, S), weights: (N, B, S) or (B, S), negatives: (N, K)
+    share: (N, B, R), to predict from the B mixtures `share @ h` of an h of shape (N, R, H)
     """
 
     def __init__(self, W: Array, sample_size: int = 5) -> None:
@@ -122,18 +124,38 @@ class BlockSamplingLoss(Layer):
         self.dot = self.add("dot", BlockDot(W))
         self.loss = self.add("loss", SigmoidWithLoss())
 
-    def forward(self, h: Array, true: Array, weights: Array, negatives: Array) -> float:
-        (N, B, _), S, K, k = h.shape, true.shape[1], negatives.shape[1], self.sample_size
-        check_shape(self, "weights", weights, (N, B, S))
-        words = _amid(true, negatives)  # (N, S + K)
-        labels = _amid(np.ones((B, S), h.dtype), np.zeros((B, K), h.dtype))
-        # A pair's weight goes to its true word, and k / K of it to every negative.
-        spread = _amid(np.eye(S, dtype=h.dtype), np.full((S, K), k / K, h.dtype)) / (N * B)
-        scores = self.dot.forward(h, words)
-        return self.loss.forward(scores, labels, np.tensordot(weights, spread, 1))
+    def forward(
+        self, h: Array, true: Array, weights: Array, negatives: Array, share: Array | None = None
+    ) -> float:
+        scores = self.dot.forward(h, _amid(true, negatives))  # (N, B, S + K)
+        self.cache = (share,)
+        if share is not None:
+            # (share h) . w = share (h . w), and a row of scores is much shorter than a vector.
+            scores = share @ scores
+
+        (N, B, _), S, K, k = scores.shape, true.shape[1], negatives.shape[1], self.sample_size
+        check_shape(self, "weights", weights, (N, B, S)[-weights.ndim :])
+        labels, spread = _labels_and_spread(B, S, K, k, h.dtype)
+        weight = (as_rows(weights) @ (spread / (N * B))).reshape(-1, B, S + K)
+        return self.loss.forward(scores, labels, np.broadcast_to(weight, scores.shape))
 
     def backward(self, dout: float = 1) -> Array:
-        return self.dot.backward(self.loss.backward(dout))
+        (share,) = self.cache
+        dscores = self.loss.backward(dout)
+        if share is not None:
+            dscores = share.swapaxes(1, 2) @ dscores
+        return self.dot.backward(dscores)
+
+
+@cache
+def _labels_and_spread(B: int, S: int, K: int, k: int, dtype: np.dtype) -> tuple[Array, Array]:
+    """labels: (B, S + K), 1 for a true word and 0 for a negative
+
+    spread: (S, S + K), gives a pair's weight to its true word, and k / K of it to each negative
+    """
+    labels = _amid(np.ones((B, S)), np.zeros((B, K)))
+    spread = _amid(np.eye(S), np.full((S, K), k / K))
+    return labels.astype(dtype), spread.astype(dtype)
 
 
 def _amid(true: Array, negative: Array) -> Array:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ch03_word2vec.block_models import MODELS, BlockModel
+from ch03_word2vec.support.block_trainer import MOST_PARTS, BlockTrainer
 from ch03_word2vec.support.blocks import Blocks
 from ch03_word2vec.support.corpus import Corpus
 from ch03_word2vec.support.learnt_vectors import LearntVectors
@@ -13,7 +14,6 @@ from ch03_word2vec.support.one_update_sgd import OneUpdateSGD
 from common.core.arrays import Rng, as_rng
 from common.resume import Checkpoints
 from common.schedules import linear_decay
-from common.trainer import Trainer
 from common.trainer.parallel import choose_workers
 from common.trainer.settings import merge_settings
 
@@ -29,8 +29,7 @@ RECIPE = {  # gensim's defaults, but for the last two
 }
 UNITS = ("words", "spaces", "subwords", "characters")
 LIMITS = {"window": 100, "negatives": 100, "dimensions": 10_000}
-# More words in a step hide Python's cost for it, but `OneUpdateSGD` then passes over more rows.
-STEP_WORDS = {"cbow": 2048, "skip-gram": 1024}
+LEAST_SHARED = 150_000  # words x dimensions; smaller batches gain nothing from more cores
 
 
 def learn_vectors(
@@ -56,13 +55,13 @@ def learn_vectors(
     """
     start = None if init is None else LearntVectors.start_from(init)
     s = _settings(model, start, settings)
-    rng, workers = as_rng(rng), choose_workers(workers)
+    rng = as_rng(rng)
 
     # 1. The data
     corpus = Corpus(sentences, s["min_count"], s["unit"], start.words if start else None)
     corpus.check_window(s["window"])
     B, K = block_shape(s)
-    blocks = Blocks(corpus, s["window"], B, K, s["sample"], STEP_WORDS[s["model"]])
+    blocks = Blocks(corpus, s["window"], B, K, s["sample"])
     s["epochs"], s["lr"] = s["epochs"] or default_epochs(corpus.size), s["lr"] or default_rate(s)
     if verbose:
         print(corpus)
@@ -78,8 +77,10 @@ def learn_vectors(
     if checkpoints:
         card = LearntVectors.card(corpus.vocab.words, s)
         checkpoints.describe(card, s, corpus.ids, corpus.lines)
-    trainer = Trainer(network, optimizer, rng, verbose, workers)
-    trainer.train(blocks, s["epochs"], schedule=linear_decay(), checkpoints=checkpoints)
+    work = math.inf if blocks.N * B * H >= LEAST_SHARED else 0
+    workers = min(choose_workers(workers, work), MOST_PARTS)
+    trainer = BlockTrainer(network, optimizer, rng, verbose, workers)
+    trainer.learn(blocks, s["epochs"], schedule=linear_decay(), checkpoints=checkpoints)
 
     # 5. The result
     vectors = LearntVectors(corpus.vocab.words, network, s)
@@ -93,13 +94,13 @@ def default_epochs(words: int) -> int:
 
 
 def default_rate(s: dict[str, Any]) -> float:
-    """0.08 for skip-gram and 0.2 for CBOW.
+    """0.07 for skip-gram and 0.2 for CBOW.
 
     CBOW's mean hands each neighbour only its share of the gradient, where word2vec.c hands
     over all of it, hence the higher rate. A word's gradient grows with the negatives and, in
     skip-gram, with the window, so with much of either the rate falls to keep steps short.
     """
-    rate = 0.2 if s["model"] == "cbow" else 0.08 * min(1, 6 / (s["window"] + 1))
+    rate = 0.2 if s["model"] == "cbow" else 0.07 * min(1, 6 / (s["window"] + 1))
     return rate * min(1, 15 / s["negatives"])
 
 
@@ -110,8 +111,8 @@ def block_shape(s: dict[str, Any]) -> tuple[int, int]:
     negatives would each stand for more pairs, and make the vectors noisier. Skip-gram has
     several pairs for each of CBOW's, so it draws twice as many.
     """
-    B = max(8, math.ceil(1.6 * s["window"]))
-    return B, math.ceil(s["negatives"] * B / 5) * (1 if s["model"] == "cbow" else 2)
+    B = max(16, math.ceil(1.6 * s["window"]))
+    return B, math.ceil(s["negatives"] * B / 10) * (1 if s["model"] == "cbow" else 2)
 
 
 def _settings(model: Any, start: LearntVectors | None, given: dict[str, Any]) -> dict[str, Any]:

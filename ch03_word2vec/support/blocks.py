@@ -6,9 +6,11 @@ import numpy as np
 
 from ch03_word2vec.negative_sampling import UnigramSampler
 from ch03_word2vec.support.corpus import Corpus
-from common.batches import Batch, Epoch, LazyEpoch
+from common.batches import Batch, LazyEpoch
 from common.core.arrays import Array
 
+# More words in a batch hide Python's cost for it, but `OneUpdateSGD` then passes over more rows.
+MOST_WORDS = 2048
 FEWEST_STEPS = 256  # in an epoch, so that the words of a short text are moved often enough
 
 
@@ -31,21 +33,20 @@ class Blocks:
 
     Each epoch subsamples the corpus, cuts it into blocks of B words and shuffles them. Words on
     different lines are never neighbours. Nor are words in different blocks, so the cuts move
-    from epoch to epoch. A batch has at most `step_words` words.
+    from epoch to epoch.
     """
 
-    def __init__(
-        self, corpus: Corpus, window: int, B: int, K: int, sample: float, step_words: int
-    ) -> None:
+    def __init__(self, corpus: Corpus, window: int, B: int, K: int, sample: float) -> None:
         self.corpus, self.B, self.K = corpus, B, K
-        self.sampler = UnigramSampler(corpus.ids, rng=0)  # only its table is used
+        # Shuffled once, any stretch of the sampler's table is a fair draw of negatives.
+        self.draws = np.random.default_rng(0).permutation(UnigramSampler(corpus.ids, rng=0).table)
         self.band = window_band(B, window)
         self.keep = corpus.keep_chances(sample)
         epoch_words = self.keep @ corpus.vocab.counts
-        self.N = max(1, int(min(step_words, epoch_words / FEWEST_STEPS) / B))
+        self.N = max(1, int(min(MOST_WORDS, epoch_words / FEWEST_STEPS) / B))
 
-    def __call__(self, rng: "np.random.Generator") -> Epoch:
-        N, B, corpus = self.N, self.B, self.corpus
+    def __call__(self, rng: "np.random.Generator") -> LazyEpoch:
+        N, B, K, corpus = self.N, self.B, self.K, self.corpus
         kept = np.flatnonzero(rng.random(len(corpus.ids), np.float32) < self.keep.take(corpus.ids))
         before = int(rng.integers(B))  # padding in front moves the cuts
         steps = max(1, math.ceil((before + len(kept)) / (N * B)))
@@ -54,11 +55,13 @@ class Blocks:
         own_lines = -1 - np.arange(sum(padding), dtype=np.int32)  # so padding has no neighbours
         lines = np.concatenate([own_lines[:before], corpus.lines[kept], own_lines[before:]])
 
-        def batch(blocks: Array) -> Batch:
+        def batch(plan: tuple[Array, int]) -> Batch:
+            blocks, start = plan
             words, line = ids.take(blocks, axis=0), lines.reshape(-1, B).take(blocks, axis=0)
             # line[n, b] == line[n, s] for all b and s, in half the time of a broadcast
             same_line = line.repeat(B, axis=1) == line.repeat(B, axis=0).reshape(N, -1)
-            negatives = rng.choice(self.sampler.table, (N, self.K))
+            negatives = self.draws[start : start + N * K].reshape(N, K)
             return words, words, self.band * same_line.reshape(N, B, B), negatives
 
-        return LazyEpoch(list(rng.permutation(steps * N).reshape(steps, N)), batch)
+        starts = rng.integers(len(self.draws) - N * K, size=steps).tolist()
+        return LazyEpoch(list(zip(rng.permutation(steps * N).reshape(steps, N), starts)), batch)

@@ -37,7 +37,7 @@ class LearntVectors(WordVectors, Result):
     @classmethod
     def load(cls, path: str | Path, *options: Any, **named: Any) -> Any:  # type: ignore[override]
         """Open a run's folder or its model.npz. A vector file gives plain `WordVectors`."""
-        if Path(path).is_file() and Path(path).suffix != ".npz":
+        if _is_vector_file(path):
             return WordVectors.load(path, *options, **named)
         saved = read_model(path, cls.kinds)
         words, s = saved.card.vocabularies["words"], saved.card.settings
@@ -49,10 +49,9 @@ class LearntVectors(WordVectors, Result):
 
     @classmethod
     def start_from(cls, init: Any, *classes: type) -> "LearntVectors":
-        start = super().start_from(init)
-        if not isinstance(start, cls):
+        if isinstance(init, str | Path) and _is_vector_file(init):
             raise ValueError(f"init {init} holds only vectors; name the folder of their run")
-        return start
+        return super().start_from(init)
 
     @staticmethod
     def card(words: list[str], settings: dict[str, Any]) -> ModelCard:
@@ -61,3 +60,7 @@ class LearntVectors(WordVectors, Result):
 
     def to_card(self) -> ModelCard:
         return self.card(self.words, self.settings)
+
+
+def _is_vector_file(path: str | Path) -> bool:
+    return Path(path).is_file() and Path(path).suffix != ".npz"

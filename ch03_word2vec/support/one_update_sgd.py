@@ -1,5 +1,7 @@
 """The optimizer for blocks: a word moves once a step, however often the step holds it."""
 
+import numpy as np
+
 from common.core.arrays import Array
 from common.core.gradients import Gradient, RowGradient
 from common.optimizer import SGD
@@ -19,6 +21,10 @@ class OneUpdateSGD(SGD):
     def apply(self, W: Array, g: Gradient, memory: list[Array]) -> None:
         if not isinstance(g, RowGradient):
             raise TypeError("OneUpdateSGD needs the gradients of Embedding(W, sparse=True)")
-        moved = -float(self.lr) * g.rows
-        moved += W.take(g.ids, axis=0)
-        W[g.ids] = moved
+        places, last = np.arange(len(g.ids)), np.empty(len(W), np.intp)
+        last[g.ids] = places  # of a repeated index, NumPy keeps the last assignment
+        winners = np.flatnonzero(last.take(g.ids) == places)
+        ids, moved = g.ids.take(winners), g.rows.take(winners, axis=0)
+        moved *= -float(self.lr)
+        moved += W.take(ids, axis=0)
+        W[ids] = moved

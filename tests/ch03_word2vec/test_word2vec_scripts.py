@@ -23,9 +23,9 @@ from ch03_word2vec import (
 from ch03_word2vec.simple_cbow import SimpleCBOW
 from ch03_word2vec.simple_skip_gram import SimpleSkipGram
 from ch03_word2vec.support import texts
+from ch03_word2vec.support.block_trainer import BlockTrainer
 from common.scripts.runs import Run
 from common.tokenizer import tokenize
-from common.trainer import Trainer
 from common.vectors import WordVectors
 from tests.common.files import write
 
@@ -139,19 +139,20 @@ def test_init_goes_on_with_the_unit_and_the_case_of_its_run():
     assert before.words == after.words and (before.matrix != after.matrix).any(axis=1).all()
 
 
-def test_ctrl_c_and_resume_give_the_vectors_of_an_unbroken_run(monkeypatch):
+@pytest.mark.parametrize("workers", ["1", "3"])
+def test_ctrl_c_and_resume_give_the_vectors_of_an_unbroken_run(workers, monkeypatch):
     write(TEXT)
-    train_skip_gram.main([*TRAIN, "--out", "whole"])
-    step = Trainer.step
+    train_skip_gram.main([*TRAIN, "--out", "whole", "--workers", workers])
+    step = BlockTrainer.step
 
     def interrupted(trainer, *arguments):
-        if trainer.history.epochs == 1 and trainer.history.steps % 10 == 5:
+        if trainer.history.epochs == 1 and trainer.history.steps % 5 == 3:
             signal.raise_signal(signal.SIGINT)
         return step(trainer, *arguments)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="saved"):
-        patch.setattr(Trainer, "step", interrupted)
-        train_skip_gram.main([*TRAIN, "--out", "out"])
+        patch.setattr(BlockTrainer, "step", interrupted)
+        train_skip_gram.main([*TRAIN, "--out", "out", "--workers", workers])
     with pytest.raises(ValueError, match="window 5, not 2"):
         train_skip_gram.main([*TRAIN, "--out", "out", "--resume", "--window", "2"])
     train_skip_gram.main([*TRAIN, "--out", "out", "--resume"])

@@ -1,5 +1,7 @@
 """From a text to blocks, and from blocks to vectors."""
 
+import copy
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,11 +9,14 @@ import pytest
 
 from ch03_word2vec import learn_vectors, synthetic
 from ch03_word2vec.block_models import BlockCBOW
+from ch03_word2vec.support.block_trainer import BlockTrainer
 from ch03_word2vec.support.blocks import Blocks, window_band
 from ch03_word2vec.support.corpus import Corpus
+from ch03_word2vec.support.one_update_sgd import OneUpdateSGD
 from ch03_word2vec.support.quality import analogy_score, similarity_score
 from ch03_word2vec.support.texts import LONGEST_LINE, file_lines
 from ch03_word2vec.training import default_epochs
+from common.batches import LazyEpoch
 from common.tokenizer import tokenize
 from common.vectors import WordVectors
 from common.vocabulary import Vocabulary
@@ -45,7 +50,7 @@ def test_the_band_is_the_chance_of_being_inside_a_window_of_random_size():
 def test_blocks_pair_only_words_of_one_line_and_in_time_all_of_them():
     lines = [[f"{line}.{i}" for i in range(size)] for line, size in enumerate([7, 1, 12, 3])]
     corpus, seen = Corpus(lines, 1), {}
-    blocks, words = Blocks(corpus, window=2, B=5, K=3, sample=0, step_words=10), corpus.vocab.words
+    blocks, words = Blocks(corpus, window=2, B=5, K=3, sample=0), corpus.vocab.words
     for seed in range(20):
         for contexts, target, weights, _ in blocks(np.random.default_rng(seed)):
             for n, b, s in np.argwhere(weights):
@@ -95,15 +100,44 @@ def test_gensim_keeps_the_same_words_and_learns_no_more(model):
     assert analogy_score(ours, QUESTIONS).value >= analogy_score(theirs, QUESTIONS).value - 0.03
 
 
-def test_one_seed_gives_one_result():
-    sentences = synthetic.sentences(40, 0)
-    a, b, c = (learn_vectors(sentences, rng=seed, epochs=1).matrix for seed in (1, 1, 2))
+@pytest.mark.parametrize("workers", [1, 3, 8])
+def test_one_seed_and_one_count_of_workers_give_one_result(workers):
+    learn = partial(learn_vectors, synthetic.sentences(40, 0), epochs=1, workers=workers)
+    a, b, c = (learn(rng=seed).matrix for seed in (1, 1, 2))
     assert np.array_equal(a, b) and not np.array_equal(a, c)
+
+
+@pytest.mark.parametrize("workers", [2, 3])
+def test_workers_start_from_the_same_weights_and_all_their_gradients_count(workers):
+    blocks = Blocks(Corpus(synthetic.sentences(40, 0)), window=2, B=4, K=3, sample=0)
+    epoch = blocks(np.random.default_rng(0))
+    one_step = LazyEpoch(epoch.plans[:workers], epoch.make)
+    model, expected = (BlockCBOW(99, 5, rng=0, dtype=np.float64) for _ in range(2))
+    trainer = BlockTrainer(model, OneUpdateSGD(0.5), 0, False, workers)
+    trainer.learn(lambda rng: one_step, 1)
+
+    batches, parts = list(one_step), trainer.history.workers  # 1 without threadpoolctl
+    for start in range(0, workers, parts):
+        grads = []
+        for batch in batches[start : start + parts]:
+            expected.forward(*batch)
+            expected.backward()
+            grads.append(copy.deepcopy(expected.grads))
+        for part in grads:
+            OneUpdateSGD(0.5).update(expected.params, part)
+    assert all(map(np.array_equal, model.params, expected.params))
 
 
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize(
-    "settings", [{}, {"sample": 0}, {"window": 40, "sample": 0}, {"negatives": 100, "sample": 0}]
+    "settings",
+    [
+        {},
+        {"sample": 0},
+        {"window": 40, "sample": 0},
+        {"negatives": 100, "sample": 0},
+        {"workers": 8, "sample": 0},
+    ],
 )
 def test_training_stays_tame_when_one_word_is_half_of_the_text(model, settings):
     rng = np.random.default_rng(0)
