@@ -7,6 +7,7 @@ synthetic grammar.
 import argparse
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -27,8 +28,14 @@ MOST_TOKENS = 100
 SENTENCE = "The animal didn't cross the street because it"
 LESSON_SENTENCE = "the dogs near the tree"
 SCRIPTS = ["I like rice", "나는 밥을 좋아해", "🍚😋"]
-SAMPLERS = [(1.0, 1, None), (0.5, None, None), (1.0, None, None), (2.0, None, None)]
-SAMPLERS += [(2.0, 5, None), (2.0, None, 0.5)]  # temperature, top-k, top-p
+SAMPLERS: dict[str, dict[str, Any]] = {
+    "greedy": {"top_k": 1},
+    "temperature 0.5": {"temperature": 0.5},
+    "temperature 1": {},
+    "temperature 1, top-p 0.8": {"top_p": 0.8},
+    "temperature 2": {"temperature": 2},
+    "temperature 2, top-k 5": {"temperature": 2, "top_k": 5},
+}
 
 
 def label(writer: GPTWriter, token_id: int) -> str:
@@ -97,11 +104,11 @@ def show_heads(run: Run, weights: Array, tokens: list[str]) -> None:
 def show_samples(writer: GPTWriter, sentence: str, seed: int) -> None:
     """Print how the sentence goes on under each way of choosing a token."""
     rows = []
-    for temperature, top_k, top_p in SAMPLERS:
-        text = writer.write(sentence, 12, temperature, top_k, seed, top_p)
-        rows.append((temperature, top_k, top_p, repr(text[len(sentence) :])))
+    for name, options in SAMPLERS.items():
+        text = writer.write(sentence, 12, rng=seed, **options)
+        rows.append((name, repr(text.removeprefix(sentence))))
     print("\nA high temperature flattens the odds. Top-k and top-p cut off the unlikely tokens:")
-    print(format_table(rows, ["temperature", "top-k", "top-p", "continuation"]))
+    print(format_table(rows, ["choice", "continuation"]))
 
 
 def parse_args(argv: list[str] | None) -> argparse.Namespace:

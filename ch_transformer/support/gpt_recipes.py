@@ -36,6 +36,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         **TINY,
         "unit": "words",
         "d_model": 32,
+        "d_ff": 64,
         "context_size": 16,
         "dropout": 0.0,
         "epochs": 5,

@@ -32,6 +32,7 @@ def draw_curves(history: History, levels: Mapping[str, float], title: str) -> "F
     low, high = ax.get_ylim()
     ax.set_ylim(low / (high / low) ** 0.05, high)  # room for the lowest label
     ax.xaxis.set_major_formatter("{x:,.0f}")
-    ax.yaxis.set_major_formatter("{x:,.4g}")
-    ax.yaxis.set_minor_formatter("{x:,.4g}" if high < 30 * low else "")
+    ax.yaxis.set_major_formatter("{x:,g}")
+    digits = "123456789" if high < 5 * low else "235"  # more labels would overlap
+    ax.yaxis.set_minor_formatter(lambda y, _: f"{y:,g}" if str(y)[0] in digits else "")
     return figure
