@@ -165,9 +165,8 @@ def _difference(found: Array, expected: Array) -> str:
         return "is zero everywhere"
     if close(-found, expected):
         return "has the wrong sign"
-    if found.size > 1 and close(
-        found * np.vdot(expected, expected) / np.vdot(found, expected), expected
-    ):
+    factor = np.vdot(found, expected) / np.vdot(expected, expected)
+    if found.size > 1 and close(found / factor, expected):
         return "is off by a constant factor"
     return "has other values"
 

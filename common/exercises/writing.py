@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import re
 import textwrap
 from collections.abc import Collection
 from pathlib import Path
@@ -104,9 +103,7 @@ def _members(exercise: Exercise, given: Collection[str]) -> list[str]:
     texts = {name: cut(module, node, _unused(exercise)) for name, node in methods.items()}
     kept = [name for name in ("__init__", "create", *given) if name in texts]
     for name in kept:  # the list grows as it is read
-        kept += {
-            called for called in re.findall(r"self\.(\w+)\(", texts[name]) if called in texts
-        } - {*kept}
+        kept += [other for other in texts if f"self.{other}(" in texts[name] and other not in kept]
     start = min(node.lineno for node in methods.values())
     constants = [cut(module, node) for node in body if node.lineno < start]
     return constants + [text for name, text in texts.items() if name in kept]
