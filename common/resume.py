@@ -22,6 +22,7 @@ from common.optimizer import Optimizer
 from common.output.notices import notice
 
 SAVE_SECONDS = 30.0  # the most work that a crash can cost
+SLOW_SAVE_SECONDS = 1.5  # a model that takes longer to save is saved less often in proportion
 CARRIED = ("h", "c")  # what a stateful layer takes from one batch to the next
 
 
@@ -86,7 +87,7 @@ class Checkpoints:
         self.card, self.resume = card, resume
         self.settings: dict[str, Any] = {}
         self.notes: dict[str, Any] = {}
-        self.saved_at = time.monotonic()
+        self.due_at = time.monotonic() + SAVE_SECONDS
         self.folder.mkdir(parents=True, exist_ok=True)
 
     @property
@@ -116,10 +117,11 @@ class Checkpoints:
 
     def due(self) -> bool:
         """Whether the last save is old enough for another."""
-        return time.monotonic() - self.saved_at >= SAVE_SECONDS
+        return time.monotonic() >= self.due_at
 
     def save(self, model: Any, optimizer: Any, history: History, position: Position) -> None:
         """Write both files."""
+        start = time.monotonic()
         groups = {
             "best": position.best_weights,
             "optimizer": _optimizer_memory(optimizer),
@@ -140,7 +142,8 @@ class Checkpoints:
         best = position.best_weights or named_params(model)
         save_model(self.model_path, model, self.card, notes, weights=best)
         save_model(self.resume_path, model, self.card, notes | state, **groups)
-        self.saved_at = time.monotonic()
+        end = time.monotonic()
+        self.due_at = end + SAVE_SECONDS * max(1, (end - start) / SLOW_SAVE_SECONDS)
 
     def restore(self, model: Any, optimizer: Any) -> tuple[History, Position] | None:
         """When resuming, put the model and the optimizer back as they were saved."""

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 RUNS = Path("runs")
-# Flags that a resumed run need not repeat. It goes on with the workers that it began with.
-NOT_SETTINGS = ("out", "overwrite", "resume", "show", "figure_format", "workers")
+NOT_SETTINGS = ("out", "overwrite", "resume", "show", "figure_format")  # they change no result
+MAY_CHANGE = ("epochs", "workers")  # on resuming; a model keeps the workers that it began with
 
 
 class Run:
@@ -189,14 +189,14 @@ def _stored_settings(notes: dict[str, Any]) -> dict[str, Any]:
 
 
 def _first_change(flags: dict[str, Any], stored: dict[str, Any]) -> str | None:
-    """The first flag that was stored with another value. The number of epochs may change."""
+    """The first flag that was stored with another value."""
 
     def plain(value: Any) -> Any:  # "data.csv" and "./data.csv" are one setting
         if isinstance(value, list):
             return list(map(plain, value))
         return os.path.abspath(value) if isinstance(value, str) else value
 
-    shared = (key for key in flags if key in stored and key != "epochs")
+    shared = (key for key in flags if key in stored and key not in MAY_CHANGE)
     return next((key for key in shared if plain(flags[key]) != plain(stored[key])), None)
 
 

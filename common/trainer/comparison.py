@@ -44,7 +44,8 @@ def compare_runs(*runs: Any) -> Comparison:
     trainings = [_training(name, run) for name, run in given.items()]
 
     names = dict.fromkeys(name for training in trainings for name in training.settings)
-    differing = [k for k in names if len({str(t.settings.get(k)) for t in trainings}) > 1]
+    values = {k: {str(t.settings[k]) for t in trainings if k in t.settings} for k in names}
+    differing = [k for k in names if len(values[k]) > 1]
     rows = [
         {"run": t.name, **{k: t.settings.get(k) for k in differing}, **_measures(t.history)}
         for t in trainings

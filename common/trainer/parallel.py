@@ -28,6 +28,7 @@ Answer = TypeVar("Answer")
 MOST_WORKERS = 64
 MOST_CHOSEN = 8  # beyond this, the threads mostly wait for Python's interpreter lock
 LEAST_WORK = 1e8  # multiplications in a part; a smaller one is mostly Python, which cannot overlap
+SPARE_BYTES = 1 << 28  # for the gradients of all the copies, unless the user names a count
 PYTHON_COST = 14_000  # each further part costs as much time as this many numbers in every array
 
 
@@ -63,7 +64,8 @@ def parts_for_step(model: Any, batches: Sequence[Sequence[Any]], cores: int) -> 
     arrays = len(widths) + (T - 1) * sum(W.ndim == 2 for cell in cells for W in cell.params)
     python = PYTHON_COST * max(arrays, 1) / max(N * T * (sum(widths) - sum(tables)), 1)
 
-    times = {k: 1 / k + (k - 1) * python for k in range(2, cores + 1)}  # 1 is one core's time
+    most = min(cores, 1 + SPARE_BYTES // max(sum(W.nbytes for W in model.params), 1))
+    times = {k: 1 / k + (k - 1) * python for k in range(2, most + 1)}  # 1 is one core's time
     times[1] = 0.4 + 0.6 / min(cores, 4)  # unsplit, BLAS's threads share out the products alone
     return min(times, key=times.__getitem__)
 
