@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from common import summary, trace
-from common.layers import MatMul, MultiHeadAttention, SoftmaxWithLoss
+from common.layers import MatMul, MultiHeadAttention, SoftmaxWithLoss, TimeLSTM
 from tests.common.toy_models import classifier, normal, three_classes, tied_language_model
 
 
@@ -79,3 +79,9 @@ def test_trace_can_stop_at_a_depth(capsys):
     trace(MultiHeadAttention.create(4, 2), np.ones((1, 3, 4), np.float32), depth=1)
     out = capsys.readouterr().out
     assert "ScaledDotProductAttention" in out and "Dropout" not in out
+
+
+def test_a_time_layer_lists_the_weights_of_its_cell_once(capsys):
+    summary(TimeLSTM.create(2, 3))
+    printed = capsys.readouterr().out
+    assert printed.count("Wx (2, 12)") == 1 and "shared" not in printed and "72 weights" in printed
