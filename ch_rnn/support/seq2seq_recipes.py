@@ -39,7 +39,7 @@ MEDIUM = LANGUAGE | {"hidden_size": 128, "dropout": 0.3, "batch_size": 64, "epoc
 
 RECIPES = Recipes(
     named={
-        "lesson": SMALL,
+        "lesson": SMALL | {"optimizer": "muon", "lr": 0.02, "epochs": 30},
         "addition": EXACT | {"hidden_size": 128, "batch_size": 128, "epochs": 8},
         "date": EXACT | {"batch_size": 64, "epochs": 1},
         "kor-eng": MEDIUM,

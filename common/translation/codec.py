@@ -102,7 +102,7 @@ class Codec:
 
     def with_options(self, **options: Any) -> "Codec":
         """The same pieces, used in another way."""
-        codec = Codec(self.vocabulary.words, self.merges, **self.options | options)
+        codec = type(self)(self.vocabulary.words, self.merges, **self.options | options)
         codec.subwords = self.subwords
         return codec
 
@@ -156,7 +156,7 @@ class Codec:
         return len(self.vocabulary)
 
     def __reduce__(self) -> tuple[Any, ...]:  # for copy and pickle, which leave the caches out
-        return partial(Codec, **self.options), (self.vocabulary.words, self.merges)
+        return partial(type(self), **self.options), (self.vocabulary.words, self.merges)
 
     def _chunks(self, text: str) -> list[str]:
         """The stretches that the tokenizer is given, one at a time."""

@@ -1,5 +1,6 @@
 """Text to ids and back, with nothing lost."""
 
+import copy
 import pickle
 import random
 import unicodedata
@@ -84,8 +85,13 @@ def test_an_endless_word_or_space_is_handled():
         assert codec.decode(codec.encode(text)) == text
 
 
-def test_a_codec_can_be_pickled():
-    codec = Codec.learn(TARGETS, subwords=9)
+class OwnCodec(Codec):
+    pass
+
+
+def test_a_codec_can_be_copied_and_pickled():
+    codec = OwnCodec.learn(TARGETS, subwords=9)
+    assert type(copy.deepcopy(codec)) is OwnCodec
     assert pickle.loads(pickle.dumps(codec)).pieces(TARGETS[0]) == codec.pieces(TARGETS[0])
 
 
