@@ -72,7 +72,7 @@ def main(argv: list[str] | None = None) -> None:
         head, noun = np.unravel_index(abs(tired - wide).argmax(), tired.shape)
         weights = float(tired[head, noun]), float(wide[head, noun])
         print(f'\nIn head {head}, "it" gives "{SHOWN["tired"][nouns_at[noun]]}" the weight')
-        print(f'{weights[0]:.2f} before "tired" and {weights[1]:.2f} before "wide".')
+        print(f'{weights[0]:.2f} if the last word is "tired", and {weights[1]:.2f} if "wide".')
         print('The query of "it" is the same in both sentences, and so is the key of that noun.')
         print("The weights differ because the last word competes with it in one softmax.")
         run.finish(trainer.history, test_accuracy=right.mean(), answers=answers, weights=weights)

@@ -74,8 +74,10 @@ def softmax_cross_entropy(z: Array, t: Array) -> tuple[Array, float]:
     y = np.exp(z)
     total = y.sum(axis=1, keepdims=True)
     y /= total
-    loss = np.log(total).sum() - np.vdot(t, z)
-    return y, float(loss)
+    t_dot_z = np.vdot(t, z)
+    if np.isnan(t_dot_z):  # a masked score is -inf, and must add nothing where its t is 0
+        t_dot_z = np.vdot(t[t > 0], z[t > 0])
+    return y, float(np.log(total).sum() - t_dot_z)
 
 
 def cross_entropy_error(y: ArrayLike, t: ArrayLike) -> float:

@@ -54,7 +54,8 @@ class Sublayers:
         """Bring `params` and `grads` up to date, in place, if a layer or weight below changed."""
         held = self.follow(owner)
         unregistered = [held[place] for place in held if place not in self.places.values()]
-        counted, params, parts = [], [], []
+        params: list[Any] = []
+        counted, parts = [], []
         for i, layer in enumerate([*self.layers.values(), *unregistered]):
             theirs, below = getattr(layer, "params", []), getattr(layer, "_sublayers", None)
             # A second attribute for a layer that is already counted adds nothing.

@@ -46,7 +46,7 @@ class SoftmaxWithLoss(Layer):
     def forward(self, x: Array, t: Array) -> float:
         self.x, self.t = as_floats(x), t
         counted, t = check_targets(self, t, self.x.shape, self.ignore_label)
-        x = np.maximum(self.x[counted], np.finfo(self.x.dtype).min)  # (K, V); 0 * -inf is NaN
+        x = self.x[counted]  # (K, V)
         t = smoothed(t, x, self.smoothing)  # (K, V)
         y, loss = softmax_cross_entropy(x, t)
         self.cache, self.count = (y, t, counted), len(x)

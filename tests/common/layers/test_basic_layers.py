@@ -235,6 +235,7 @@ def test_a_soft_target_is_not_reduced_to_its_argmax():
     assert loss == pytest.approx(1.440, abs=5e-4)
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("t", [[1], [[0, 1, 0]]])
 def test_the_wrong_class_far_ahead_and_a_masked_class(t):
     layer = SoftmaxWithLoss()
