@@ -137,7 +137,7 @@ class BlockSamplingLoss(Layer):
         check_shape(self, "weights", weights, (N, B, S)[-weights.ndim :])
         labels, spread = _labels_and_spread(B, S, K, k, h.dtype)
         weight = (as_rows(weights) @ (spread / (N * B))).reshape(-1, B, S + K)
-        return self.loss.forward(scores, labels, np.broadcast_to(weight, scores.shape))
+        return self.loss.forward(scores, labels, weight.repeat(N // len(weight), axis=0))
 
     def backward(self, dout: float = 1) -> Array:
         (share,) = self.cache

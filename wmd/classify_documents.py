@@ -30,7 +30,7 @@ from common.vectors import WordVectors
 from wmd import synthetic
 from wmd.index import METHODS, DocumentIndex
 from wmd.knn import Classifier, Score, Search, Split, copy_keys, make_splits
-from wmd.support.bags import is_ignored, listing, words_of
+from wmd.support.bags import listing, sift
 from wmd.support.counting import CountIndex
 from wmd.support.flags import (
     PUBLIC_VECTORS,
@@ -140,8 +140,7 @@ def classify(args: argparse.Namespace, run: Run) -> None:
     start = time.process_time()
     data, texts, labels = read_documents(args)
     stop_words, vectors = chosen_stop_words(args), vectors_for(args, texts)
-    cut = (words_of(text, vectors, stop_words) for text in texts)
-    words = [[word for word in doc if not is_ignored(word, stop_words)] for doc in cut]
+    words = [sift(text, vectors, stop_words)[0] for text in texts]
     every = [[word.lower() for word in doc] for doc in words]
     known = [[word for word in doc if word in vectors.index] for doc in words]
     if not any(known):

@@ -107,8 +107,8 @@ def _greedy_trees(a: Array, b: Array, C: Array) -> tuple[list[Tree], Array]:
     mass, counts, ranks = _in_grains(a, b), [[m, n]] * B, cell_ranks(a, b, C)
     if not mass.all():  # such nodes stay outside the tree, so their cells must never enter
         inside = mass > 0
-        open_cells = inside[:, :m, None] & inside[:, None, m:]
-        C, ranks = np.where(open_cells, C, np.inf), np.where(open_cells, ranks, np.inf)
+        closed = np.where(inside[:, :m, None] & inside[:, None, m:], 0, np.inf)
+        C, ranks = C + closed, ranks + closed
         mass = np.where(inside, mass, np.array(None))
         counts = np.add.reduceat(inside, [0, m], axis=1, dtype=int).tolist()
     left = mass.tolist()

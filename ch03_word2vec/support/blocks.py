@@ -11,7 +11,7 @@ from common.core.arrays import Array
 
 # More words in a batch hide Python's cost for it, but `OneUpdateSGD` then passes over more rows.
 MOST_WORDS = 2048
-FEWEST_STEPS = 256  # in an epoch, so that the words of a short text are moved often enough
+FEWEST_STEPS = 200  # in an epoch, so that the words of a short text are moved often enough
 
 
 def window_band(B: int, window: int) -> Array:
@@ -43,7 +43,7 @@ class Blocks:
         self.band = window_band(B, window)
         self.keep = corpus.keep_chances(sample)
         epoch_words = self.keep @ corpus.vocab.counts
-        self.N = max(1, int(min(MOST_WORDS, epoch_words / FEWEST_STEPS) / B))
+        self.N = math.ceil(min(MOST_WORDS, epoch_words / FEWEST_STEPS) / B)
 
     def __call__(self, rng: "np.random.Generator") -> LazyEpoch:
         N, B, K, corpus = self.N, self.B, self.K, self.corpus
@@ -57,7 +57,8 @@ class Blocks:
 
         def batch(plan: tuple[Array, int]) -> Batch:
             blocks, start = plan
-            words, line = ids.take(blocks, axis=0), lines.reshape(-1, B).take(blocks, axis=0)
+            words = ids.take(blocks, axis=0).astype(np.intp)  # or each look-up would convert them
+            line = lines.reshape(-1, B).take(blocks, axis=0)
             # line[n, b] == line[n, s] for all b and s, in half the time of a broadcast
             same_line = line.repeat(B, axis=1) == line.repeat(B, axis=0).reshape(N, -1)
             negatives = self.draws[start : start + N * K].reshape(N, K)

@@ -23,7 +23,7 @@ class OneUpdateSGD(SGD):
             raise TypeError("OneUpdateSGD needs the gradients of Embedding(W, sparse=True)")
         places, last = np.arange(len(g.ids)), np.empty(len(W), np.intp)
         last[g.ids] = places  # of a repeated index, NumPy keeps the last assignment
-        winners = np.flatnonzero(last.take(g.ids) == places)
+        winners = places[last.take(g.ids) == places]
         ids, moved = g.ids.take(winners), g.rows.take(winners, axis=0)
         moved *= -float(self.lr)
         moved += W.take(ids, axis=0)

@@ -37,6 +37,8 @@ def split_token(token: str, entries: Container[str]) -> list[str]:
     """
     if entry := _entry(token, entries):
         return [entry]
+    if token.isascii() and token.isalnum():  # most unknown words, and they have no parts
+        return [token]
     pieces: list[str] = []
     for part in parts_of(token):
         if entry := _entry(part, entries):

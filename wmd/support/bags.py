@@ -48,19 +48,17 @@ class Bag(NamedTuple):
 
 def make_bag(document: Document, vectors: WordVectors, stop_words: frozenset[str]) -> Bag:
     """Count a document's words, and set aside those that cannot take part."""
+    words, ignored = sift(document, vectors, stop_words)
     counts: dict[str, int] = {}
-    unknown: dict[str, None] = {}  # sets that remember their order
-    ignored: dict[str, None] = {}
-    for word in words_of(document, vectors, stop_words):
-        if is_ignored(word, stop_words):
-            ignored[word] = None
-        elif word in vectors.index:
+    unknown: dict[str, None] = {}  # a set that remembers its order
+    for word in words:
+        if word in vectors.index:
             counts[word] = counts.get(word, 0) + 1
         else:
             unknown[word] = None
     total = sum(counts.values())
     weights = np.array([count / total for count in counts.values()])
-    return Bag(list(counts), weights, list(unknown), list(ignored))
+    return Bag(list(counts), weights, list(unknown), list(dict.fromkeys(ignored)))
 
 
 def tokens_of(document: Document) -> Iterable[str]:
@@ -68,13 +66,24 @@ def tokens_of(document: Document) -> Iterable[str]:
     return tokenize(document, lower=False) if isinstance(document, str) else iter(document)
 
 
-def words_of(document: Document, vectors: WordVectors, stop_words: frozenset[str]) -> list[str]:
-    """The tokens as the vectors spell them. One that has no vector falls back to its parts."""
-    words = []
+def sift(
+    document: Document, vectors: WordVectors, stop_words: frozenset[str]
+) -> tuple[list[str], list[str]]:
+    """(the words as the vectors spell them, the stop words and punctuation marks)
+
+    A token that has no vector falls back to its parts.
+    """
+    words: list[str] = []
+    ignored: list[str] = []
     for token in tokens_of(document):
-        whole = is_ignored(token, stop_words) or token in vectors.index
-        words += [token] if whole else split_token(token, vectors.index)
-    return words
+        if is_ignored(token, stop_words):
+            ignored.append(token)
+        elif token in vectors.index:
+            words.append(token)
+        else:
+            for part in split_token(token, vectors.index):
+                (ignored if is_ignored(part, stop_words) else words).append(part)
+    return words, ignored
 
 
 def is_ignored(token: str, stop_words: frozenset[str]) -> bool:

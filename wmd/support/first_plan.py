@@ -36,9 +36,10 @@ def cells_in_order(ranks: Array, left: list[Masses]) -> Iterator[Iterator[Cell]]
         return map(chain, map(_likely_tree, ranks), map(_open_cells, ranks, left))
     if m * n > STRETCH:
         return map(_open_cells, ranks, left)
-    rows, columns = np.divmod(ranks.reshape(B, m * n).argsort(), n)
+    order = ranks.reshape(B, m * n).argsort()
+    rows = order // n
     # A memoryview hands out plain Python numbers, and only those that are asked for.
-    return (zip(i.data, j.data) for i, j in zip(rows, columns + m))
+    return (zip(i.data, j.data) for i, j in zip(rows, order - rows * n + m))
 
 
 def _open_cells(ranks: Array, left: Masses) -> Iterator[Cell]:
@@ -48,7 +49,7 @@ def _open_cells(ranks: Array, left: Masses) -> Iterator[Cell]:
         nodes = np.flatnonzero([mass is not None for mass in left])
         rows, columns = nodes[nodes < m], nodes[nodes >= m]
         order = ranks.take(rows, axis=0).take(columns - m, axis=1).ravel().argsort()
-        i, j = np.divmod(order[: STRETCH // 2 + len(order) // 8], len(columns))
+        i, j = np.divmod(order[: STRETCH // 4 + len(order) // 8], len(columns))
         yield from zip(rows.take(i).data, columns.take(j).data)
 
 

@@ -32,7 +32,7 @@ def guess_reduced_costs(a: Array, b: Array, C: Array) -> Array:
     for blur, steps in FINE:
         u, v = _prices(a, b, R, blur, steps)
         R -= u + v
-    R[free] = -np.inf
+    R[free] = R.min() - 1
     return R
 
 
