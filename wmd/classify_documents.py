@@ -176,9 +176,10 @@ def classify(args: argparse.Namespace, run: Run) -> None:
 
     baseline = classes[0][1] / len(labels)
     run.save_figure(report(scores, 1 - baseline, data), "errors")
-    if not (args.data or args.documents):
-        print("These sentences are made of synonyms, which suits WMD. Try --data twitter.")
     accuracy = {name: 1 - np.mean([s.error for s in row]) for name, row in scores.items()}
+    print(f"The lowest error is that of {max(accuracy, key=accuracy.__getitem__)}.")
+    if not (args.data or args.documents):
+        print("These sentences are made of synonyms, which only vectors see. Try --data twitter.")
     run.finish(
         cpu_seconds=time.process_time() - start,
         test_accuracy=next(iter(accuracy.values())),  # WMD's, unless it is skipped

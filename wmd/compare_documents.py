@@ -51,9 +51,9 @@ def show_president(between: Compare, run: Run) -> dict[str, float]:
     print("\n4. The nearest to D0 comes first. No lower bound is above the distance.\n")
     print(ranking({f"{name} {D[int(name[1])]}": c for name, c in to_first.items()}))
 
-    figure, axes = new_figure(1, 3, size=(13, 3.6))
-    for ax, (name, comparison) in zip(axes, to_first.items()):
-        plot_flows(comparison, f"{name} to D0", ax)
+    figure, axes = new_figure(1, 2, size=(9.6, 4))
+    for ax, name in zip(axes, ("D1", "D3")):
+        plot_flows(to_first[name], f"{name} to D0", ax)
     run.save_figure(figure, "flows")
     run.save_figure(plot_costs(to_first["D3"], "D3 to D0"), "costs")
     return {f"{name} to D0": comparison.distance for name, comparison in to_first.items()}
@@ -64,6 +64,7 @@ def show_prince(between: Compare) -> dict[str, float]:
     comparisons = {text: between(PRINCE, text) for text in ROYALS}
     print(f'\n5. "{PRINCE}" shares no word with either text, so counting cannot choose.\n')
     print(ranking(comparisons))
+    print(f'WMD chooses "{min(ROYALS, key=lambda text: comparisons[text].distance)}".')
     backwards = " ".join(reversed(PRINCE.split()))
     print(f'\nOrder is ignored: "{backwards}" is at {between(PRINCE, backwards).distance:.6f}.')
     return {text: comparison.distance for text, comparison in comparisons.items()}

@@ -11,7 +11,7 @@ from common.output.notices import notice
 from common.scripts.cli import finite_number, positive_int, script_parser
 from common.vectors import WordVectors
 
-CORPUS_ONLY = ("min_count", "negatives", "sample", "unit", "keep_case", "init")
+CORPUS_ONLY = ("min_count", "negatives", "sample", "unit", "text_column", "keep_case", "init")
 PUBLIC_VECTORS = "google-news"
 VECTOR_SOURCES = f"a word2vec, GloVe or fastText file, a word2vec run's folder, or {PUBLIC_VECTORS}"
 
@@ -35,12 +35,13 @@ def parse_training_flags(
     add("--negatives", type=positive_int, help="random words for each true one (default: 5)")
     add("--sample", type=finite_number, help="thin out words above this share (default: 0.001)")
     add("--unit", "--tokenizer", choices=UNITS, help="of the text (default: chosen from it)")
+    add("--text-column", metavar="C", help="read only this column of --text, by name or number")
     add("--keep-case", action="store_true", default=None, help="do not lower-case --text")
     add("--init", metavar="RUN", help="go on training this run's vectors, with its vocabulary")
 
     args = parser.parse_args(argv)
-    if args.data and args.keep_case:
-        parser.error("--keep-case is for --text; the public corpora are read in lower case")
+    if args.data and (args.keep_case or args.text_column):
+        parser.error("--keep-case and --text-column are for --text, not for --data")
     for name in () if args.text or args.data or args.resume else CORPUS_ONLY:
         if getattr(args, name) is not None:
             parser.error(f"--{name.replace('_', '-')} needs --text or --data")

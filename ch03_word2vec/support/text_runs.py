@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ch03_word2vec.support.learnt_vectors import LearntVectors
-from ch03_word2vec.support.texts import TOKENISED, file_lines, public_lines
+from ch03_word2vec.support.texts import TOKENISED, column_lines, file_lines, public_lines
 from ch03_word2vec.support.word_map import plot_word_map
 from ch03_word2vec.training import RECIPE
 from common.output.notices import notice
@@ -27,7 +27,12 @@ def read_sentences(
     args: argparse.Namespace, init: str | Path | None
 ) -> tuple[Iterator[list[str]], dict[str, Any]]:
     """The tokens of each line that the flags name, and the settings for `learn_vectors`."""
-    lines = public_lines(args.data) if args.data else file_lines(args.text, args.encoding)
+    if args.data:
+        lines = public_lines(args.data)
+    elif args.text_column:
+        lines = column_lines(args.text, args.text_column, args.encoding)
+    else:
+        lines = file_lines(args.text, args.encoding)
     first, keep_case = list(islice(lines, FIRST_LINES)), args.keep_case
     start = None if init is None else LearntVectors.start_from(init)
     unit, why = choose_unit(first, ("words", "subwords"), args.unit)
@@ -41,7 +46,10 @@ def read_sentences(
     print(why, flush=True)
     tokenizer = get_tokenizer("spaces" if unit == "spaces" else "words", lower=not keep_case)
     settings = flag_values(args, RECIPE) | {"unit": unit, "init": start, "workers": args.workers}
-    return map(tokenizer, chain(first, lines)), settings
+    lines = chain(first, lines)
+    if unit != "spaces":  # in a table such as NSMC's, an id or a label is no neighbour of the text
+        lines = (cell for line in lines for cell in line.split("\t"))
+    return map(tokenizer, lines), settings
 
 
 def report(run: Run, vectors: LearntVectors) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from common.datasets import fetch
 from common.tables import read_labelled
+from common.tables.columns import Table
 from common.text import ENCODING, read_lines, text_files
 
 TOKENISED = ("ptb", "brown", "wikitext-2")  # corpora with a space between any two tokens
@@ -22,6 +23,13 @@ def file_lines(paths: Iterable[str | Path], encoding: str = ENCODING) -> Iterato
             for line in read_lines(file, encoding):
                 # Some corpora, such as text8, are one line, whose tokens would fill the memory.
                 yield from _PIECE.findall(line) if len(line) > LONGEST_LINE else [line]
+
+
+def column_lines(paths: Iterable[str | Path], column: str, encoding: str) -> Iterator[str]:
+    """The cells of one column of these tables, which is a name or a number from 1."""
+    for path in paths:
+        table = Table(path, encoding, [column])
+        yield from table.columns[table.given(column, "--text-column") or 0]
 
 
 def public_lines(name: str) -> Iterator[str]:

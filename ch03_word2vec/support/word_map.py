@@ -7,6 +7,7 @@ import numpy as np
 
 from common.core.arrays import Array
 from common.output.plotting import new_figure
+from common.output.printing import display_width
 from common.vectors import WordVectors
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def plot_word_map(
     flat = vectors.matrix.shape[1] == 2
     points = vectors.matrix[rows] if flat else principal_plane(vectors.unit(rows))
 
-    figure, ax = new_figure(size=(7.5, 5.5))
+    figure, ax = new_figure(size=(8, 5.4))
     ax.scatter(*points.T, c=list(colours.values()), s=18)
     for (word, colour), spot in zip(colours.items(), _label_spots(points, list(colours))):
         ax.annotate(word, spot, (3, 3), textcoords="offset points", color=colour)
@@ -54,10 +55,11 @@ def _label_spots(points: Array, words: list[str]) -> Array:
     """Each label at its point, or as little below it as keeps it clear of the labels above."""
     span = np.maximum(np.ptp(points, axis=0), 1e-9)
     spots = points / span
+    widths = [LETTER * (display_width(word) + 1) for word in words]
     order = np.argsort(-spots[:, 1])
     for placed, i in enumerate(order):
         for j in sorted(order[:placed], key=lambda j: -spots[j, 1]):
             dx, dy = spots[i] - spots[j]
-            if -LETTER * (len(words[i]) + 1) < dx < LETTER * (len(words[j]) + 1) and abs(dy) < LINE:
+            if -widths[i] < dx < widths[j] and abs(dy) < LINE:
                 spots[i, 1] = spots[j, 1] - LINE
     return spots * span

@@ -13,6 +13,7 @@ from common.core.checks import check_positive, check_shape
 from common.functions import as_floats
 from common.text import ENCODING
 from common.vectors.files import read_vectors, write_vectors
+from common.vectors.pieces import split_token
 
 Ranking = list[tuple[str, float]]
 
@@ -106,7 +107,9 @@ class WordVectors:
         row = self.index.get(word, self.index.get(_composed(word)))
         if row is None:
             cases = [other for other in (word.lower(), word.title()) if other in self.index]
-            hint = f"; {cases[0]!r} has one" if cases else ""
+            parts = split_token(word, self.index)
+            hint = f"; it is cut into {' + '.join(parts)}" if len(parts) > 1 else ""
+            hint = f"; {cases[0]!r} has one" if cases else hint
             raise UnknownWord(f"{word!r} has no vector among these {len(self):,} words{hint}")
         return row
 

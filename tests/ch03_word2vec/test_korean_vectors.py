@@ -35,6 +35,8 @@ def test_with_no_flags_a_korean_word_is_near_other_words_and_serves_wmd(capsys):
     vectors = WordVectors.load("out")
     assert [word for word in vectors if word.startswith("영화")] == ["영화"]
     assert vectors.most_similar("영화")[0][0] == "드라마"
+    with pytest.raises(KeyError, match=r"cut into 영화 \+ 를"):
+        vectors["영화를"]
     index = wmd.DocumentIndex(["국수도 먹었다", "드라마도 찍었다"], vectors)
     assert index.nearest("영화만을 봤다")[0][0] == 1
 

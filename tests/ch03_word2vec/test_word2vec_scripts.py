@@ -24,6 +24,8 @@ from ch03_word2vec.simple_cbow import SimpleCBOW
 from ch03_word2vec.simple_skip_gram import SimpleSkipGram
 from ch03_word2vec.support import texts
 from ch03_word2vec.support.block_trainer import BlockTrainer
+from ch03_word2vec.support.flags import parse_training_flags
+from ch03_word2vec.support.text_runs import read_sentences
 from common.scripts.runs import Run
 from common.tokenizer import tokenize
 from common.vectors import WordVectors
@@ -129,6 +131,15 @@ def test_the_script_and_the_function_give_the_same_vectors():
     train_cbow.main([*TRAIN, "--out", "out", "--seed", "3"])
     vectors = learn_vectors(map(tokenize, TEXT.splitlines()), "cbow", 3, epochs=2, dimensions=8)
     assert np.array_equal(vectors.matrix, WordVectors.load("out").matrix)
+
+
+def test_the_labels_of_a_table_are_no_neighbours_of_its_text():
+    write("id,review,label\n" + '7,"good, fine",yes\n' * 9)
+    train_cbow.main([*TRAIN, "--text-column", "review", "--out", "out"])
+    assert WordVectors.load("out").words == ["good", ",", "fine"]
+    write("7\tgood film\tyes\n")
+    sentences, _ = read_sentences(parse_training_flags("", "", TRAIN), None)
+    assert list(sentences) == [["7"], ["good", "film"], ["yes"]]
 
 
 def test_init_goes_on_with_the_unit_and_the_case_of_its_run():

@@ -28,7 +28,7 @@ def plot_flows(comparison: Comparison, title: str = "Flows", ax: "Axes | None" =
     targets = sorted(heights, key=heights.__getitem__)
 
     rows = max(len(sources), len(targets))
-    ax = ax or new_figure(size=(6.4, max(4, 1 + 0.28 * rows)))[1]
+    ax = ax or new_figure(size=(6.4, max(4, 1 + 0.28 * rows)), for_slide=rows <= 15)[1]
     left, right = ({w: (y + 0.5) / len(ws) for y, w in enumerate(ws)} for ws in (sources, targets))
     for x, gap, side, bag, places in [
         (0, -0.04, "right", comparison.a, left),
@@ -46,7 +46,7 @@ def plot_flows(comparison: Comparison, title: str = "Flows", ax: "Axes | None" =
         if len(moves) <= MOST_NUMBERED:
             spots.append(_free_spot(*y, spots))
             label, box = f"{mass:.2f} × {cost:.2f}", {"color": "white", "alpha": 0.8, "pad": 1}
-            ax.text(*spots[-1], label, size=8, ha="center", va="center", bbox=box)
+            ax.text(*spots[-1], label, ha="center", va="center", bbox=box)
 
     legend = "moves: mass × distance" if spots else "moves, as thick as their mass"
     part = f" (the heaviest {len(moves)} of {len(every):,})" if len(every) > len(moves) else ""
