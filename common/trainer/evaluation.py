@@ -1,8 +1,10 @@
 """Scoring trained sequence models, with dropout off."""
 
 import math
+import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -12,7 +14,7 @@ from common.core.arrays import Array
 from common.core.checks import check_positive
 from common.core.tree import evaluating, walk
 from common.resume import state_names
-from common.trainer.parallel import Threads, choose_workers, shared_copy
+from common.trainer.parallel import choose_workers, map_with_model
 
 IGNORE = -1  # the target that the losses leave out
 
@@ -37,13 +39,11 @@ def eval_perplexity(
     xs = np.pad(corpus[:-1], filling).reshape(batch_size, -1)
     ts = np.pad(corpus[1:].astype(np.intp), filling, constant_values=IGNORE).reshape(xs.shape)
     work = sum(W.size for W in model.params) * xs[:, :time_size].size
-    workers, total = min(choose_workers(workers, work), batch_size), 0.0
-    with evaluating(model), _fresh_state(model), closing(Threads()) as threads:
-        models = [model, *(shared_copy(model) for _ in range(workers - 1))]
-        for start in range(0, xs.shape[1], time_size):
-            x, t = xs[:, start : start + time_size], ts[:, start : start + time_size]
-            parts = zip(models, np.array_split(x, workers), np.array_split(t, workers))
-            total += sum(threads.map(lambda part: _summed_loss(*part), parts, workers))
+    workers = min(choose_workers(workers, work), batch_size)
+    streams = zip(np.array_split(xs, workers), np.array_split(ts, workers))
+    stop = threading.Event()
+    with evaluating(model):
+        total = sum(map_with_model(partial(_read, time_size, stop), model, streams, workers))
     return math.exp(min(total / count, 700))  # exp(710) is past the largest float
 
 
@@ -75,11 +75,22 @@ def eval_seq2seq(
     return int(right)
 
 
-def _summed_loss(model: Any, xs: Array, ts: Array) -> float:
+def _read(time_size: int, stop: threading.Event, model: Any, streams: tuple[Array, Array]) -> float:
+    """The summed loss of some streams, window by window. An error in one part stops them all."""
     # A model in the textbook's style turns its own dropout on again unless it is told not to.
     flag = {"train_flg": False} if "train_flg" in signature(model.forward).parameters else {}
-    count = np.count_nonzero(ts != IGNORE)
-    return count * float(model.forward(xs, ts, **flag)) if count else 0.0
+    (xs, ts), total = streams, 0.0
+    try:
+        with _fresh_state(model):
+            for start in range(0, xs.shape[1], time_size):
+                x, t = xs[:, start : start + time_size], ts[:, start : start + time_size]
+                count = np.count_nonzero(t != IGNORE)
+                if count and not stop.is_set():
+                    total += count * float(model.forward(x, t, **flag))
+    except BaseException:
+        stop.set()
+        raise
+    return total
 
 
 @contextmanager

@@ -168,3 +168,12 @@ def test_perplexity_is_the_same_on_any_number_of_cores(workers, tokens):
         scores = [eval_perplexity(model, CORPUS[:tokens], 7, 4, n) for n in (1, workers)]
         assert scores[0] == pytest.approx(scores[1], rel=1e-12)
         assert expected is None or model.forward(XS, TS) == expected
+
+
+def test_an_error_in_one_stream_ends_the_scoring_and_restores_the_state():
+    model, _ = twins(Rnnlm)
+    model.forward(XS, TS)
+    h = model.lstm_layer.h
+    with pytest.raises(ValueError, match="id 99 is outside"):
+        eval_perplexity(model, np.r_[CORPUS, 99, 0], 4, 3, workers=2)
+    assert model.lstm_layer.h is h and model.training
