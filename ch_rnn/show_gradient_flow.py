@@ -1,6 +1,6 @@
 """Backpropagation through time: each step's share of a gradient, vanishing, exploding, clipping.
 
-Going one step back multiplies the gradient by tanh's slope and by a matrix:
+Going one step back multiplies the gradient by tanh's derivative and by a matrix:
 
     dh_prev = (dh * (1 - h^2)) Wh^T
 
@@ -81,6 +81,11 @@ def size(*arrays: Array) -> float:
     return float(np.linalg.norm(np.concatenate([array.ravel() for array in arrays])))
 
 
+def fate(sizes: list[float]) -> str:
+    """What became of a gradient of size 1."""
+    return "vanishes" if sizes[-1] < 1e-3 else "explodes" if sizes[-1] > 1e3 else "lasts"
+
+
 def show_shares(xs: Array, dh: Array, rng: np.random.Generator) -> list[float]:
     """Check that the steps' shares add up to the gradient. Returns their sizes, in time order."""
     weights = rnn_weights(1.0, rng)
@@ -102,8 +107,10 @@ def show_flow(xs: Array, dh: Array, rng: np.random.Generator) -> dict[str, list[
     rows = [(name, *(f"{sizes[back]:.1e}" for back in marks)) for name, sizes in flows.items()]
     print("\n2. The size of the gradient as it travels back:\n")
     print(format_table(rows, ["steps back", *map(str, marks)]))
-    print("\nA gain above 1 can still vanish, because tanh's slope is below 1. The LSTM's memory")
-    print("is multiplied by the forget gate alone, so its gradient lasts while that gate is open.")
+    print(f"\nWith gain 1.2 the RNN's gradient {fate(flows['RNN, gain 1.2'])}: ", end="")
+    print("tanh's derivative, at most 1, is a factor too.")
+    print(f"With forget bias 4 the LSTM's {fate(flows['LSTM, forget bias 4'])}: ", end="")
+    print("its memory is multiplied by the forget gate alone.")
     return flows
 
 
@@ -134,24 +141,25 @@ def main(argv: list[str] | None = None) -> None:
     args = parser.parse_args(argv)
     if args.steps > MAX_STEPS:
         parser.error(f"--steps is at most {MAX_STEPS}, beyond which the gradients overflow")
-    rng, run = np.random.default_rng(args.seed), Run(args, "show_gradient_flow")
-    xs, dh = rng.standard_normal((N, args.steps, D)), rng.standard_normal((N, H))
-    dh /= size(dh)  # the loss sends a gradient of size 1 to the last state
+    rng = np.random.default_rng(args.seed)
+    with Run(args, __file__) as run:
+        xs, dh = rng.standard_normal((N, args.steps, D)), rng.standard_normal((N, H))
+        dh /= size(dh)  # the loss sends a gradient of size 1 to the last state
 
-    shares = show_shares(xs[:, :8], dh, rng)
-    flows = show_flow(xs, dh, rng)
-    clipping = show_clipping(xs, dh, rng)
+        shares = show_shares(xs[:, :8], dh, rng)
+        flows = show_flow(xs, dh, rng)
+        clipping = show_clipping(xs, dh, rng)
 
-    figure, (left, middle, right) = new_figure(1, 3, size=(13, 4), width_ratios=(2, 3, 2))
-    left.bar(range(1, len(shares) + 1), shares)
-    left.set(title="Each step's share of dWh", xlabel="step", ylabel="size of the share")
-    curves = {name: (np.arange(len(sizes)), sizes) for name, sizes in flows.items()}
-    plot_curves(
-        curves, "Vanishing and exploding", "steps back", "size of the gradient", True, middle
-    )
-    plot_curves(clipping, "Clipping", "gain of Wh", "size of the weights' gradient", True, right)
-    run.save_figure(figure, "gradient_flow")
-    run.finish(gradient_at_first_step={name: sizes[-1] for name, sizes in flows.items()})
+        figure, (left, right) = new_figure(1, 2, size=(9.6, 3.8))
+        left.bar(range(1, len(shares) + 1), shares)
+        left.set(title="Each step's share of dWh", xlabel="step", ylabel="size of the share")
+        plot_curves(clipping, "Clipping", "gain of Wh", "size of the gradient", True, right)
+        run.save_figure(figure, "shares_and_clipping")
+        curves = {name: (np.arange(len(sizes)), sizes) for name, sizes in flows.items()}
+        title = "Vanishing and exploding"
+        figure = plot_curves(curves, title, "steps back", "size of the gradient", log_y=True)
+        run.save_figure(figure, "gradient_flow")
+        run.finish(gradient_at_first_step={name: sizes[-1] for name, sizes in flows.items()})
 
 
 if __name__ == "__main__":

@@ -2,10 +2,12 @@
 
 A synthetic story starts with John and may switch to Jane. A plain RNN and an LSTM read it and
 choose the pronoun from their last state. A new pair is trained for each distance between the
-switch and the end, and tested on stories that it has not seen.
+switch and the end, and tested on stories that it has not seen. Either model may start again
+from new weights, up to three times, if its training loss does not fall.
 """
 
 import sys
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,13 +18,14 @@ if not __package__:  # run as a file: find the packages next to this folder
 
 from ch_rnn.classifier import Classifier
 from ch_rnn.reader import Reader
-from ch_rnn.sentences import PRONOUNS, STORY_WORDS, SWITCH, stories
+from ch_rnn.support.stories import PRONOUNS, STORY_WORDS, SWITCH, stories
 from common.core.arrays import Array
+from common.functions import sigmoid
 from common.layers.cell import split_gates
 from common.optimizer import Adam
 from common.output.plotting import new_figure, plot_curves, plot_heatmap
 from common.output.printing import format_table
-from common.scripts.cli import positive_int, run_script, script_parser
+from common.scripts.cli import finite_number, positive_int, run_script, script_parser
 from common.scripts.runs import Run
 from common.splits import split_by_key
 from common.trainer import Trainer
@@ -32,8 +35,31 @@ if TYPE_CHECKING:
 
 D, H, BATCH_SIZE = 8, 12, 32
 GATES = ("forget", "input", "output")
-SHOWN = 14  # words in the heat maps
+STARTS = 4
+SHOWN = 9  # words in the heat maps
+LEARNT = 0.95  # the accuracy from which a model counts as having learnt the task
 MAX_DISTANCE = 2000
+
+
+def new_model(cell: str, forget_bias: float, rng: np.random.Generator) -> Classifier:
+    """An untrained model that chooses the pronoun from its last state."""
+    model = Classifier(Reader(len(STORY_WORDS), D, H, cell, rng=rng), len(PRONOUNS), rng=rng)
+    model.reader.embed.params[0] *= 10  # words as loud as the state, so they compete with it
+    if cell == "lstm":  # start by keeping the memory and letting little in
+        _, _, b = model.reader.rnn.params
+        b_f, _, b_i, _ = split_gates(b, 4)
+        b_f[...], b_i[...] = forget_bias, -forget_bias
+    return model
+
+
+def learns(model: Classifier, xs: Array, ts: Array, steps: int, rng: np.random.Generator) -> bool:
+    """Train until the loss is near 0. Returns whether that happened within `steps`."""
+    trainer, losses = Trainer(model, Adam(0.02), rng), []
+    for rows in rng.integers(len(xs), size=(steps, BATCH_SIZE)):
+        losses.append(trainer.step((xs[rows], ts[rows]), max_grad=1.0))
+        if max(losses[-10:]) < 0.02:
+            return True
+    return False
 
 
 def train_and_test(
@@ -42,14 +68,10 @@ def train_and_test(
     """A model trained on stories of this distance, and its accuracy on other such stories."""
     xs, ts = stories(distance, 2000, rng)
     train, test = split_by_key(map(bytes, xs), (0.75, 0.25), rng)
-    model = Classifier(Reader(len(STORY_WORDS), D, H, cell, rng=rng), len(PRONOUNS), rng=rng)
-    model.reader.embed.params[0] *= 10  # words as loud as the state, so they compete with it
-    if cell == "lstm":  # start by keeping the memory and letting little in
-        b_f, _, b_i, _ = split_gates(model.reader.rnn.params[2], 4)
-        b_f[...], b_i[...] = forget_bias, -forget_bias
-    trainer = Trainer(model, Adam(0.02), rng)
-    for rows in rng.choice(train, (steps, BATCH_SIZE)):
-        trainer.step((xs[rows], ts[rows]), max_grad=1.0)
+    for _ in range(STARTS):  # an unlucky draw of the first weights should not decide the lesson
+        model = new_model(cell, forget_bias, rng)
+        if learns(model, xs[train], ts[train], steps, rng):
+            break
     return model, float(np.mean(model.predict(xs[test]).argmax(axis=1) == ts[test]))
 
 
@@ -64,10 +86,26 @@ def show_gates(model: Classifier, story: Array) -> "Figure":
     rows = [(name, *(f"{value:.2f}" for value in gate[SWITCH])) for name, gate in gates.items()]
     print(format_table(rows, ["unit", *map(str, range(H))]))
 
-    figure, axes = new_figure(1, len(GATES), size=(13, 3.8))
+    figure, axes = new_figure(1, len(GATES), size=(9.6, 4))
     for ax, (name, gate) in zip(axes, gates.items()):
         plot_heatmap(gate.T, None, words, f"The {name} gate", "word", "unit", ax, limits=(0, 1))
     return figure
+
+
+def conclusion(distances: list[int], accuracies: dict[str, list[float]], forget_bias: float) -> str:
+    """How far each cell remembered."""
+    lines = []
+    for name, scores in accuracies.items():
+        learnt = [distance for distance, score in zip(distances, scores) if score >= LEARNT]
+        reach = f"remembers the name over {learnt[-1]} words" if learnt else "never learns the task"
+        lines.append(f"The {name} {reach}.")
+    if accuracies["LSTM"][-1] < LEARNT:
+        lines.append("For longer distances, raise --forget-bias or --steps.")
+    lines.append(
+        f"The LSTM's forget gate starts at sigmoid({forget_bias:g}) = {sigmoid(forget_bias):.3f}: "
+        "the share of its memory that a step keeps."
+    )
+    return "\n".join(lines)
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -83,11 +121,11 @@ def main(argv: list[str] | None = None) -> None:
         metavar="N",
         help="words after the switch",
     )
-    add("--steps", type=positive_int, default=150, metavar="N", help="training steps for a model")
+    add("--steps", type=positive_int, default=80, metavar="N", help="most steps after a start")
     add(
         "--forget-bias",
-        type=float,
-        default=4.0,
+        type=finite_number,
+        default=5.0,
         metavar="X",
         help="at the start; the input gate's is -X",
     )
@@ -95,24 +133,28 @@ def main(argv: list[str] | None = None) -> None:
     distances = sorted(set(args.distances))
     if distances[-1] > MAX_DISTANCE:
         parser.error(f"a distance is at most {MAX_DISTANCE}")
-    rng, run = np.random.default_rng(args.seed), Run(args, "show_lstm_gates")
 
-    accuracies: dict[str, list[float]] = {"RNN": [], "LSTM": []}
-    for distance in distances:
-        for name, scores in accuracies.items():
+    with Run(args, __file__) as run:
+        print("Accuracy on unseen synthetic stories; guessing gives 0.5.\n", flush=True)
+        accuracies: dict[str, list[float]] = {"RNN": [], "LSTM": []}
+        farthest = None  # the LSTM that learnt the longest distance
+        for distance, name in product(distances, accuracies):
+            rng = np.random.default_rng([args.seed, distance])
             model, score = train_and_test(name.lower(), distance, args.steps, args.forget_bias, rng)
-            scores.append(score)
-    print("Accuracy on unseen synthetic stories; guessing gives 0.5.\n")
-    print(format_table(zip(distances, *accuracies.values()), ["distance", *accuracies]))
-    print(f"\nThe LSTM starts with a forget bias of {args.forget_bias:g}. Its memory lasts only if")
-    print("that gate starts open: compare --forget-bias 4 with --forget-bias 0.")
-    curves = {name: (distances, scores) for name, scores in accuracies.items()}
-    title = '"he" or "she", long after the name'
-    run.save_figure(plot_curves(curves, title, "words after the name", "accuracy"), "accuracy")
+            accuracies[name].append(score)
+            if name == "LSTM" and score >= LEARNT:
+                farthest = model, distance
+        print(format_table(zip(distances, *accuracies.values()), ["distance", *accuracies]))
+        print("\n" + conclusion(distances, accuracies, args.forget_bias))
+        curves = {name: (distances, scores) for name, scores in accuracies.items()}
+        title = '"he" or "she", long after the name'
+        run.save_figure(plot_curves(curves, title, "words after the name", "accuracy"), "accuracy")
 
-    xs, ts = stories(distances[-1], 100, rng)
-    run.save_figure(show_gates(model, xs[ts.argmax()]), "gates")  # the last LSTM, on a Jane story
-    run.finish(distances=distances, accuracies=accuracies)
+        if farthest:  # the gates of a model that has not learnt would explain nothing
+            model, distance = farthest
+            xs, ts = stories(distance, 100, rng)
+            run.save_figure(show_gates(model, xs[ts.argmax()]), "gates")  # a story with Jane
+        run.finish(distances=distances, accuracies=accuracies)
 
 
 if __name__ == "__main__":

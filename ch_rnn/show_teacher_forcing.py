@@ -15,13 +15,13 @@ import numpy as np
 from ch_rnn.peeky_seq2seq import PeekySeq2seq
 from ch_rnn.seq2seq import Seq2seq
 from common.optimizer import Adam
-from common.output.plotting import new_figure, plot_curves
+from common.output.plotting import plot_curves
 from common.output.printing import format_table
 from common.scripts.cli import positive_int, run_script, script_parser
 from common.scripts.runs import Run
 from common.trainer import Trainer
 from common.translation.corpora import split_corpus
-from common.translation.training import Task
+from common.translation.task import Task
 
 DIGITS = "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"
 EXAMPLE = 325  # the training pair whose inputs are printed
@@ -56,6 +56,18 @@ def what_is_fed(task: Task, model: Seq2seq, ratio: float) -> str:
     return "".join(task.target.vocabulary.decode(fed[1:]))
 
 
+def conclusion(scores: dict[str, list[float]]) -> str:
+    """Which model learnt sooner, by the mean of its scores over the epochs."""
+    forced, free = np.mean(scores["always"]), np.mean(scores["never"])
+    means = f"Over these epochs, forcing averages {forced:.2f} and no forcing {free:.2f}"
+    if forced <= free:
+        return f"{means}: in this run, forcing gained nothing."
+    return (
+        f"{means}: forcing learns sooner.\n"
+        "Without it, one wrong letter puts every later input out of step with its target."
+    )
+
+
 def main(argv: list[str] | None = None) -> None:
     """Train one model for each ratio, from the same weights and on the same batches."""
     parser = script_parser(
@@ -63,32 +75,31 @@ def main(argv: list[str] | None = None) -> None:
     )
     parser.add_argument("--epochs", type=positive_int, default=12, help="passes over the data")
     args = parser.parse_args(argv)
-    run, task = Run(args, "teacher-forcing"), spelling_task()
 
-    source, target = task.train[EXAMPLE]
-    print(f"Synthetic task: {source} -> {target}. After one epoch, the decoder is fed:\n")
-    beginner = train(task, 1.0, 1, args.seed).model
-    rows = [(name, what_is_fed(task, beginner, ratio)) for name, ratio in RATIOS.items()]
-    print(format_table(rows, ["teacher forcing", "inputs"]))
-    print("\nForcing feeds the true letter at every step, not only after a mistake.")
+    with Run(args, __file__) as run:
+        task = spelling_task()
+        source, target = task.train[EXAMPLE]
+        print(f"Synthetic task: {source} -> {target}. After one epoch, the decoder is fed:\n")
+        beginner = train(task, 1.0, 1, args.seed).model
+        rows = [(name, what_is_fed(task, beginner, ratio)) for name, ratio in RATIOS.items()]
+        print(format_table(rows, ["teacher forcing", "inputs"]))
+        print("\nForcing feeds the true letter at every step, not only after a mistake.")
 
-    trainers = {name: train(task, ratio, args.epochs, args.seed) for name, ratio in RATIOS.items()}
-    scores = {name: trainer.history.scores for name, trainer in trainers.items()}
-    epochs = range(1, args.epochs + 1)
-    print(f"\nExact matches on {len(task.valid)} held-out numbers, by teacher forcing:\n")
-    print(format_table(zip(epochs, *scores.values()), ["epoch", *scores]))
-    print(
-        "\nWithout forcing, one wrong letter puts every later input out of step with its target.\n"
-        "The training losses cannot be compared: a forced decoder has an easier question."
-    )
+        scores = {
+            name: train(task, ratio, args.epochs, args.seed).history.scores
+            for name, ratio in RATIOS.items()
+        }
+        epochs = range(1, args.epochs + 1)
+        print(f"\nExact matches on {len(task.valid)} held-out numbers, by teacher forcing:\n")
+        print(format_table(zip(epochs, *scores.values()), ["epoch", *scores]))
+        print("\n" + conclusion(scores))
+        print("The training losses cannot be compared: a forced decoder has an easier question.")
 
-    figure, (left, right) = new_figure(1, 2)
-    losses = {name: trainer.curve() for name, trainer in trainers.items()}
-    plot_curves(losses, "Training, by teacher forcing", "step", "loss", ax=left)
-    curves = {name: (epochs, values) for name, values in scores.items()}
-    plot_curves(curves, "Held-out numbers, never forced", "epoch", "exact matches", ax=right)
-    run.save_figure(figure, "teacher-forcing")
-    run.finish(validation=scores)
+        curves = {name: (epochs, values) for name, values in scores.items()}
+        title = "Teacher forcing in training; none in this test"
+        figure = plot_curves(curves, title, "epoch", "exact matches on held-out numbers")
+        run.save_figure(figure, "teacher-forcing")
+        run.finish(accuracy=scores)
 
 
 if __name__ == "__main__":

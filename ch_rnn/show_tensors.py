@@ -42,29 +42,30 @@ def examples(sentences: Array, rng: np.random.Generator) -> list[tuple[str, Arra
 def main(argv: list[str] | None = None) -> None:
     """Print the tensors' shapes, and take the sentences through a recurrent layer."""
     args = script_parser(__doc__, "python ch_rnn/show_tensors.py", reads=False).parse_args(argv)
-    rng, run = np.random.default_rng(args.seed), Run(args, "show_tensors")
-    vocab = Vocabulary.build(SENTENCES)
-    ids = np.array([vocab.encode(sentence) for sentence in SENTENCES])  # (N, T)
-    xs = np.eye(len(vocab), dtype=np.float32)[ids]  # (N, T, V): each id becomes a one-hot row
+    rng = np.random.default_rng(args.seed)
+    with Run(args, __file__) as run:
+        vocab = Vocabulary.build(SENTENCES)
+        ids = np.array([vocab.encode(sentence) for sentence in SENTENCES])  # (N, T)
+        xs = np.eye(len(vocab), dtype=np.float32)[ids]  # (N, T, V): each id becomes a one-hot row
 
-    rows = [(what, x.ndim, x.shape, axes) for what, x, axes in examples(xs, rng)]
-    print(format_table(rows, ["tensor", "rank", "shape", "axes"]))
-    print(f"\nThe sentences, one-hot over {', '.join(vocab)}:")
-    print(format_table((" ".join(words), *x.astype(int)) for words, x in zip(SENTENCES, xs)))
+        rows = [(what, x.ndim, x.shape, axes) for what, x, axes in examples(xs, rng)]
+        print(format_table(rows, ["tensor", "rank", "shape", "axes"]))
+        print(f"\nThe sentences, one-hot over {', '.join(vocab)}:")
+        print(format_table((" ".join(words), *x.astype(int)) for words, x in zip(SENTENCES, xs)))
 
-    rnn = TimeRNN.create(len(vocab), 3, rng)
-    hs = rnn.forward(xs)
-    print(f"\n{rnn} turns {xs.shape} into {hs.shape}, with the same weights at each word.")
-    print("h = tanh(x Wx + h_prev Wh + b), so the three states agree until the names differ:")
-    rows_of_states = [(" ".join(words), *h.round(2)) for words, h in zip(SENTENCES, hs)]
-    print(format_table(rows_of_states, ["sentence", "h after word 1", "h after word 2"]))
+        rnn = TimeRNN.create(len(vocab), 3, rng)
+        hs = rnn.forward(xs)
+        print(f"\nTimeRNN turns {xs.shape} into {hs.shape}, with the same weights at each word.")
+        print("h = tanh(x Wx + h_prev Wh + b), so the three states agree until the names differ:")
+        rows_of_states = [(" ".join(words), *h.round(2)) for words, h in zip(SENTENCES, hs)]
+        print(format_table(rows_of_states, ["sentence", "h after word 1", "h after word 2"]))
 
-    figure, axes = new_figure(1, len(xs), size=(11, 2.4))
-    for n, ax in enumerate(axes):
-        title = f"xs[{n}] of a {xs.shape} tensor"
-        plot_heatmap(xs[n], SENTENCES[n], vocab.words, title, "vocabulary", "word", ax)
-    run.save_figure(figure, "tensors")
-    run.finish(shapes={what: shape for what, _, shape, _ in rows})
+        figure, axes = new_figure(1, len(xs), size=(9.6, 2.6))
+        for n, ax in enumerate(axes):
+            title = f"xs[{n}] of a {xs.shape} tensor"
+            plot_heatmap(xs[n], SENTENCES[n], vocab.words, title, "vocabulary", "word", ax)
+        run.save_figure(figure, "tensors")
+        run.finish(shapes={what: shape for what, _, shape, _ in rows})
 
 
 if __name__ == "__main__":

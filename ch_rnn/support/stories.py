@@ -1,16 +1,11 @@
-"""The lessons' data: a few fixed sentences, and small generators of synthetic ones."""
+"""Synthetic stories whose last word depends on a name long before."""
 
 import numpy as np
 
 from common.core.arrays import Array
-from common.vocabulary import UNK
-
-# The generators below never give these four, so the lessons' verdicts on them are not recall.
-GOOGLE_SENTENCES = ["I work at google", "I google at work"]
-TRAFFIC_SENTENCES = ["traffic ticket fines", "traffic is fine"]
 
 DEEDS = "walked cooked read sang slept ran ate swam wrote drove danced smiled"
-STORY_WORDS = [UNK, "John", "Jane", *DEEDS.split()]
+STORY_WORDS = ["John", "Jane", *DEEDS.split()]
 PRONOUNS = ["he", "she"]
 SWITCH = 4  # the position at which Jane may enter
 
@@ -22,7 +17,7 @@ def stories(distance: int, count: int, rng: np.random.Generator) -> tuple[Array,
 
     Returns ids (count, 5 + distance) in STORY_WORDS, and answers (count,) in PRONOUNS.
     """
-    john, jane, first_deed = 1, 2, 3
+    john, jane, first_deed = 0, 1, 2
     xs = rng.integers(first_deed, len(STORY_WORDS), (count, SWITCH + 1 + distance))
     switches = rng.integers(2, size=count)
     xs[:, 0] = john
