@@ -8,13 +8,14 @@ from benchmarks.harness import Row, near
 from benchmarks.translators import decoding_rows, epoch_row, training_row
 from ch_attention.attention_seq2seq import AttentionSeq2seq
 from ch_attention.bahdanau import BahdanauSeq2seq
+from ch_rnn.support.seq2seq_recipes import RECIPES
 
 
 def rows(seed: int) -> list[Row]:
     """Training, then decoding."""
     return [
         textbook_row(seed),
-        epoch_row(seed, BahdanauSeq2seq, dropout=0.2, smoothing=0.1),
+        epoch_row(seed, BahdanauSeq2seq, RECIPES),
         *decoding_rows(seed, BahdanauSeq2seq, {"vocab_size": near(4000, seed)}, "ch_attention"),
     ]
 

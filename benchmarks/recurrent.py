@@ -39,7 +39,7 @@ def language_model_row(seed: int, depth: int, H: int, steps: int, dropout: float
         return LanguageModel(V, H, H, depth, dropout=dropout, tied=dropout > 0, rng=seed)
 
     def ours() -> Job:
-        trainer = RnnlmTrainer(model := build(), SGD(5.0), verbose=False)
+        trainer = RnnlmTrainer(model := build(), SGD(5.0), verbose=False, workers=None)
         return Job(
             lambda: trainer.fit(ids[:-1], ids[1:], 1, N, T, max_grad=0.25),
             lambda _: model.forward(*probe, train_flg=False),

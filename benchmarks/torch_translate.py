@@ -1,6 +1,7 @@
 """The peer of translate.py --beam 1: python -m benchmarks.torch_translate MODEL < sentences"""
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,15 +21,24 @@ def twin(model: Any) -> Any:
     return twins.get(type(model), TorchSeq2seq)(model)
 
 
+def greedy_search(translator: Translator) -> Callable[[list[str]], list[str]]:
+    """PyTorch's `translator.translate`. The benchmark's outputs all run to the length limit."""
+    model = twin(translator.model).eval()
+
+    def translate(texts: list[str]) -> list[str]:
+        xs, lengths = pad([translator.source.encode(text) for text in texts], PAD_ID)
+        steps = int(translator.growth * xs.shape[1]) + SPARE_STEPS
+        batches = np.array_split(np.arange(len(xs)), -(-len(xs) // BATCH_ROWS))
+        outputs = (model.greedy(xs[rows], lengths[rows], START_ID, steps) for rows in batches)
+        return [translator.target.decode(ids) for batch in outputs for ids in batch.numpy()]
+
+    return translate
+
+
 def main() -> None:
-    """Translate standard input. The benchmark's outputs all run to the length limit."""
+    """Translate standard input."""
     translator = Translator.load(sys.argv[1], Transformer, BahdanauSeq2seq)
-    model, target = twin(translator.model).eval(), translator.target
-    xs, lengths = pad([translator.source.encode(line) for line in sys.stdin], PAD_ID)
-    steps = int(translator.growth * xs.shape[1]) + SPARE_STEPS
-    for rows in np.array_split(np.arange(len(xs)), -(-len(xs) // BATCH_ROWS)):
-        for ids in model.greedy(xs[rows], lengths[rows], START_ID, steps).numpy():
-            print(target.text(target.vocabulary.decode(ids)))
+    print(*greedy_search(translator)(sys.stdin.read().splitlines()), sep="\n")
 
 
 if __name__ == "__main__":

@@ -2,10 +2,10 @@
 
 from benchmarks.harness import Row, near
 from benchmarks.translators import decoding_rows, epoch_row
+from ch_transformer.support.translator_recipes import RECIPES
 from ch_transformer.transformer import Transformer
 
 SMALL = {"d_model": 128, "num_heads": 4, "d_ff": 256, "encoder_blocks": 4, "decoder_blocks": 4}
-RECIPE = {**SMALL, "encoder_blocks": 3, "decoder_blocks": 2, "norm_first": True}
 
 
 def rows(seed: int) -> list[Row]:
@@ -13,6 +13,6 @@ def rows(seed: int) -> list[Row]:
     # Untrained and tied, a model would only repeat itself.
     untied = {"vocab_size": near(8000, seed), **SMALL, "tied": False}
     return [
-        epoch_row(seed, Transformer, **RECIPE),
+        epoch_row(seed, Transformer, RECIPES),
         *decoding_rows(seed, Transformer, untied, "ch_transformer"),
     ]

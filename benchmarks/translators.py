@@ -1,8 +1,9 @@
-"""The rows that every translator has: a training step, an epoch, decoding and translate.py.
+"""The rows that every translator has: training, decoding and translate.py.
 
 `build` makes one of our models from a seed. The peer is a PyTorch copy of it, weights included.
 """
 
+import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
@@ -11,14 +12,13 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import Job, Row, command
-from common.checkpoint import save_model
 from common.core.tree import evaluating
-from common.decoding import beam_search, generate
 from common.optimizer import Adam
 from common.trainer import Trainer
-from common.translation.codec import SPECIALS, START_ID, Codec
+from common.translation.codec import SPECIALS, Codec
 from common.translation.corpora import named_corpus
-from common.translation.training import Task
+from common.translation.task import Task
+from common.translation.training import Recipes
 from common.translation.translator import Translator
 
 LENGTH = 14  # tokens in a Multi30k sentence
@@ -31,7 +31,8 @@ def training_row(
     """Forward, backward, clipping and Adam on each batch. The sides agree on the first loss."""
 
     def ours() -> Job:
-        trainer = Trainer(build(), Adam(LR))
+        trainer = Trainer(build(), Adam(LR), workers=None)
+        trainer.split.choose_for(list(batches()))  # as `train` does
         with evaluating(trainer.model):
             loss = trainer.model.forward(*next(iter(batches())))
         return Job(lambda: [trainer.step(batch, 1.0) for batch in batches()], lambda _: loss)
@@ -61,72 +62,56 @@ def tenth_of_multi30k() -> Task:
     return Task(replace(corpus, train=corpus.train[::10]))
 
 
-def epoch_row(seed: int, kind: type, **settings: Any) -> Row:
+def epoch_row(seed: int, kind: type, recipes: Recipes) -> Row:
     """Real sentences in length buckets, with their padding. Both sides use our batching."""
+    recipe, arguments = recipes.named["multi30k-de-en"], inspect.signature(kind).parameters
+    settings = {name: x for name, x in recipe.items() if name in arguments and x is not None}
     return training_row(
         f"An epoch of the recipe's {kind.__name__} on a tenth of Multi30k, with Adam",
         lambda: kind(**tenth_of_multi30k().sizes, **settings, rng=seed),
-        lambda: tenth_of_multi30k().batches(128)(np.random.default_rng(seed)),
+        lambda: tenth_of_multi30k().batches(recipe["batch_size"])(np.random.default_rng(seed)),
     )
 
 
 def decoding_rows(seed: int, kind: type, settings: dict[str, Any], package: str) -> list[Row]:
-    """A model with random weights writes LENGTH tokens for each source."""
-    V, build = settings["vocab_size"], partial(kind, **settings, rng=seed)
+    """A model with random weights writes LENGTH tokens for each source, from text to text."""
+    words = [f"w{i}" for i in range(len(SPECIALS), settings["vocab_size"])]
 
-    def sources(N: int) -> Any:
-        return np.random.default_rng(seed).integers(len(SPECIALS), V, size=(N, LENGTH))
+    def translator() -> Translator:
+        model, codec = kind(**settings, rng=seed), Codec([*SPECIALS, *words])
+        model.output.params[1][: len(SPECIALS)] = -1e4  # so that no output ends early
+        return Translator(model, codec, codec, growth=0.3, arguments=settings)
 
-    def greedy(N: int, side: str) -> Any:
-        model, batches = build(), np.array_split(sources(N), -(-N // 250))
-        if side == "peer":
-            from benchmarks.torch_translate import twin
+    def sources(N: int) -> list[str]:
+        return list(map(" ".join, np.random.default_rng(seed).choice(words, (N, LENGTH))))
 
-            search = twin(model).eval().greedy
-            return lambda: np.concatenate(
-                [search(x, np.full(len(x), LENGTH), START_ID, LENGTH) for x in batches]
-            )
-        return lambda: np.array(
-            [
-                best.ids
-                for x in batches
-                for best in generate(model, model.start(x), [START_ID] * len(x), LENGTH)
-            ]
-        )
+    def call(N: int, beam_size: int) -> Any:
+        search = partial(translator().translate, sources(N), beam_size, attention=False)
+        return lambda: [result.text for result in search()]
 
-    def beam(N: int) -> Any:
-        model, batches = build(), np.array_split(sources(N), -(-N // 100))
-        return lambda: [
-            len(beam_search(model, model.start(x), [START_ID] * len(x), LENGTH, None))
-            for x in batches
-        ]
+    def peer_call(N: int) -> Any:
+        from benchmarks.torch_translate import greedy_search
+
+        return partial(greedy_search(translator()), sources(N))
 
     def script(N: int, module: str, *flags: str) -> Any:
-        codec = Codec([*SPECIALS, *(f"w{i}" for i in range(len(SPECIALS), V))])
-        model = build()
-        save_model("model.npz", model, Translator(model, codec, codec, 0.3).card(settings))
-        text = "".join(" ".join(codec.vocabulary.decode(x)) + "\n" for x in sources(N))
-        return lambda: command("-m", module, "model.npz", *flags, stdin=text).splitlines()
+        translator().save("model", overwrite=True)
+        text = "\n".join(sources(N))
+        return lambda: command("-m", module, "model", *flags, stdin=text).splitlines()
 
     def agree(a: Any, b: Any) -> bool:  # rounding can tip a near tie
-        return np.shape(a) == np.shape(b) and np.mean(np.array(a) == np.array(b)) > 0.98
+        return len(a) == len(b) and np.mean(np.array(a) == np.array(b)) > 0.98
 
-    rows, translate = [], f"{package}.translate"
-    for N in (1000, 1):
-        size = f"{N:,} x {LENGTH} tokens"
-        compare = partial(Row, peer_name="PyTorch", agree=agree, rounds=3)
-        rows += [
-            compare(
-                f"Greedy search, {size}",
-                partial(greedy, N, "ours"),
-                partial(greedy, N, "peer"),
-            ),
-            Row(f"Beam search of width 5, {size}", partial(beam, N), rounds=2),
-            compare(
-                f"translate.py --beam 1, {size}",
-                partial(script, N, translate, "--beam", "1"),
-                partial(script, N, "benchmarks.torch_translate"),
-            ),
-            Row(f"translate.py --beam 5, {size}", partial(script, N, translate), rounds=2),
-        ]
-    return rows
+    compare = partial(Row, peer_name="PyTorch", agree=agree, rounds=3)
+    many, one = f"1,000 x {LENGTH} tokens", f"1 x {LENGTH} tokens"
+    return [
+        compare(f"Greedy search, {many}", partial(call, 1000, 1), partial(peer_call, 1000)),
+        compare(f"Greedy search, {one}", partial(call, 1, 1), partial(peer_call, 1)),
+        compare(
+            f"translate.py --beam 1, {many}",
+            partial(script, 1000, f"{package}.translate", "--beam", "1"),
+            partial(script, 1000, "benchmarks.torch_translate"),
+        ),
+        Row(f"Beam search of width 5, {many}", partial(call, 1000, 5), rounds=3),
+        Row(f"translate.py, {one}", partial(script, 1, f"{package}.translate"), rounds=3),
+    ]
