@@ -44,7 +44,7 @@ RECIPES = Recipes(
         "date": EXACT | {"batch_size": 64, "epochs": 1},
         "kor-eng": MEDIUM,
         "fra-eng": LANGUAGE | {"dropout": 0.1, "batch_size": 192, "epochs": 3},
-        "multi30k-de-en": LANGUAGE,
+        "multi30k-de-en": LANGUAGE | {"epochs": 11},
         "multi30k-en-de": LANGUAGE,
     },
     by_size=[(0, SMALL, 300, 32), (2000, MEDIUM, 1400, 3), (15_000, LANGUAGE, 1800, 3)],

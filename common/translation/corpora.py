@@ -28,8 +28,8 @@ TEXT_RECIPES: dict[str, dict[str, Any]] = {
     "date": {"unit": "characters", "metric": "accuracy"},
     "kor-eng": {"subwords": 1000},
     "fra-eng": {"subwords": 4000},
-    "multi30k-de-en": {"subwords": 4000, "metric": "bleu", "tokenised": True},
-    "multi30k-en-de": {"subwords": 4000, "metric": "bleu", "tokenised": True},
+    "multi30k-de-en": {"subwords": 4000, "metric": "bleu", "tokenized": True},
+    "multi30k-en-de": {"subwords": 4000, "metric": "bleu", "tokenized": True},
 }
 
 
@@ -41,7 +41,7 @@ class Corpus:
                unless `source_unit` or `target_unit` says otherwise
     subwords:  the number of byte-pair merges for each language; 0 keeps whole words
     keep_case: whether the source keeps its capitals. The target always does
-    tokenised: the targets come as published tokens, "a kid 's toy .", and are scored as they are
+    tokenized: the targets come as published tokens, "a kid 's toy .", and are scored as they are
     metric:    what picks the best epoch: "bleu", "chrf" or "accuracy" (exact matches)
     """
 
@@ -54,7 +54,7 @@ class Corpus:
     target_unit: str | Tokenizer | None = None
     subwords: int | None = None
     keep_case: bool = False
-    tokenised: bool = False
+    tokenized: bool = False
     metric: str = "chrf"
 
 

@@ -89,7 +89,7 @@ class Report:
         return lines
 
     @cached_property
-    def _tokenised(self) -> bool:
+    def _tokenized(self) -> bool:
         """Whether model and references both write "a dog ." as published corpora do."""
         as_typed = sum(bool(re.search(r"\w[.!?]$", group[0])) for group in self.references)
         return self._writes_tokens and as_typed < len(self.references) / 2
@@ -100,7 +100,7 @@ class Report:
 
     @cached_property
     def _outputs(self) -> list[str]:
-        if self._tokenised:
+        if self._tokenized:
             return [" ".join(self.codec.tokens(result.pieces)) for result in self.translations]
         return [result.text for result in self.translations]
 
@@ -111,7 +111,7 @@ class Report:
 
     @cached_property
     def _bleu(self) -> Score:
-        if self._tokenised:
+        if self._tokenized:
             return bleu(self._outputs, self.references, "none")
         lower = self._writes_tokens  # such corpora are also lower-cased
         score = bleu(self._outputs, self.references, lower=lower)

@@ -70,6 +70,8 @@ class Task:
             within_limit(pairs, [can_read(s) and bool(t) for s, t in pairs], split, MAX_PIECES)
             for split, pairs in (("validation", corpus.valid), ("test", corpus.test))
         )
+        held_out = [source for source, _ in self.valid + self.test]
+        self.copies = set(compress(held_out, overlap(held_out, sources) if held_out else []))
 
     @property
     def sizes(self) -> dict[str, Any]:
@@ -109,13 +111,15 @@ class Task:
         if not self.test:
             return None
         report = self.translator(model).evaluate(self.test, beam_size, workers=workers)
-        return report.without(overlap(report.sources, (source for source, _ in self.train)))
+        return report.without(np.array([source in self.copies for source in report.sources]))
 
     def __str__(self) -> str:
         counts = (
             f"{len(self.train):,} pairs for training, {len(self.valid):,} for validation, "
             f"{len(self.test):,} for testing"
         )
+        if copies := sum(source in self.copies for source, _ in self.valid):
+            counts += f"\n{copies:,} of the validation pairs have a near copy in training."
         sizes = f"Vocabularies: {len(self.source):,} source and {len(self.target):,} target pieces"
         return "\n".join([counts, *self.units, sizes])
 
@@ -137,7 +141,7 @@ class Task:
 
     def _target_codec(self, texts: Sequence[str]) -> Codec:
         unit, merges = self._unit("Target", texts, self.corpus.target_unit)
-        if self.corpus.tokenised and unit == "words":  # the spaces as written are already gone
+        if self.corpus.tokenized and unit == "words":  # the spaces as written are already gone
             return Codec.learn(texts, merges, unit="spaces", spacing=False)
         return Codec.learn(texts, merges, unit=unit)
 

@@ -25,7 +25,7 @@ TEXT: dict[str, Any] = {
     "target_unit": None,
     "subwords": None,
     "keep_case": False,
-    "tokenised": False,
+    "tokenized": False,
     "metric": "chrf",
 }
 CHOICES = {"unit": UNITS, "source_unit": UNITS, "target_unit": UNITS, "metric": METRICS}

@@ -164,6 +164,8 @@ class Translator(Result):
         return 0 < max(lengths, default=0) <= MAX_PIECES
 
     def to_card(self) -> ModelCard:
+        if not self.arguments:
+            raise ValueError("to be saved, a Translator needs the `arguments` that built its model")
         card = ModelCard(type(self.model).__name__)
         card.settings.update(model=self.arguments, growth=self.growth, by_sentence=self.by_sentence)
         for side, codec in zip(SIDES, (self.source, self.target)):

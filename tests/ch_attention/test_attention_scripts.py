@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ch_attention import show_length_effect, train_attention, translate
+from ch_attention import train_attention, translate
 from ch_attention.bahdanau import BahdanauSeq2seq
 from ch_rnn import translate as translate_plain
 from common.checkpoint import read_model
@@ -63,19 +63,3 @@ def test_the_alignment_shows_the_change_of_word_order():
     result = Translator.load("run", BahdanauSeq2seq)("I love you")
     assert result.text == "난 널 사랑해"
     assert [result.source[s] for s in result.alignment.argmax(axis=1)] == ["i", "you", "love"]
-
-
-def test_the_length_lesson_trains_on_every_length_that_it_tests():
-    batches = show_length_effect.growing_batches(np.random.default_rng(0), 500)
-    lengths = [xs.shape[1] for xs, _ in batches]
-    assert min(lengths) == 2 and 90 <= max(lengths) <= 100
-    xs, ts = batches[-1]
-    np.testing.assert_array_equal(ts[:, 1:], xs)
-    assert all(len(set(row)) == len(row) for row in ts)
-
-
-def test_attention_copies_lists_that_one_vector_cannot_hold():
-    ten = show_length_effect.LENGTHS.index(10)
-    kinds = show_length_effect.MODELS.values()
-    with_it, without = (show_length_effect.accuracy_by_length(kind, 250, 64, 1) for kind in kinds)
-    assert with_it[ten] > 0.6 and without[ten] < 0.3

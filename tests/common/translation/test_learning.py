@@ -12,7 +12,7 @@ import ch_rnn
 import ch_transformer
 from ch_transformer import train_transformer, translate
 from ch_transformer.transformer import Transformer
-from common.layers import GRU, AdditiveAttention, LayerNorm
+from common.layers import GRU, AdditiveAttention, LayerNorm, MultiHeadAttention, NoPositions
 from common.scripts.runs import Run
 from common.translation.phrasebook import EXAMPLES, synthetic_pairs
 from common.translation.translator import MAX_PIECES, Translator
@@ -193,8 +193,9 @@ def test_script_and_function_give_the_same_weights_and_count_overlap(capsys):
     assert metrics["test_chrf_without_overlap"] == result.report.novel.chrf
 
 
-def test_only_the_missing_split_is_held_out():
-    result = learn(PAIRS, valid=PAIRS[:2])
+def test_only_the_missing_split_is_held_out(capsys):
+    result = learn(PAIRS, valid=PAIRS[:2], verbose=True)
+    assert "2 of the validation pairs have a near copy" in capsys.readouterr().out
     assert len(result.report.sources) == round(len(PAIRS) / 10) and result.report.novel is None
     assert learn(PAIRS, valid=[], test=[]).report is None
 
@@ -207,6 +208,10 @@ def test_each_language_gets_its_own_unit(capsys):
 
 
 class MyNorm(LayerNorm):
+    pass
+
+
+class MyHeads(MultiHeadAttention):
     pass
 
 
@@ -226,9 +231,12 @@ def syllables(text):
     ("chapter", "own"),
     [
         (ch_transformer, {"norm": MyNorm}),
+        (ch_transformer, {"attention": MyHeads}),
+        (ch_transformer, {"positions": NoPositions}),
         (ch_transformer, {"target_unit": syllables}),
         (ch_rnn, {"cell": MyCell}),
         (ch_attention, {"attention": MyAttention}),
+        (ch_attention, {"cell": MyCell}),
     ],
 )
 def test_own_code_trains_and_is_asked_for_on_loading(chapter, own):
@@ -239,6 +247,11 @@ def test_own_code_trains_and_is_asked_for_on_loading(chapter, own):
     loaded = type(result).load("run", code)
     assert same_weights(loaded, result) and loaded("thank you").text == result("thank you").text
     assert learn(chapter=chapter, init="run", **own).history.epochs == 1
+
+
+def test_own_attention_can_go_into_the_textbooks_model():
+    result = learn(chapter=ch_attention, attention=MyAttention, replaces="dot")
+    assert isinstance(result.model.decoder.attention.layer, MyAttention)
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,8 @@ def translator():
     sizes = {"d_model": 8, "num_heads": 2, "d_ff": 8, "encoder_blocks": 1, "decoder_blocks": 1}
     settings = {**task.sizes, **sizes, "tied": False}
     translator = task.translator(Transformer(**settings, rng=0))
+    with pytest.raises(ValueError, match="needs the `arguments`"):
+        translator.save("model.npz")
     translator.arguments = settings
     translator.save("model.npz")
     return translator
