@@ -58,8 +58,12 @@ class SavedModel:
 
     def load_into(self, model: Any) -> None:
         """Copy the weights into `model`. If any does not fit, the model stays untouched."""
-        for name, needed in layer_classes(model).items() if self.layers else ():
-            if (stored := self.layers.get(name, needed)) != needed:
+        layers = layer_classes(model)
+        # A model in the textbook's style may make layers in `forward`, so there some may be absent.
+        all_ours = all(_is_ours(type(layer)) for _, layer in walk(model))
+        for name in {**layers, **self.layers} if self.layers else ():
+            stored, needed = self.layers.get(name, "missing"), layers.get(name, "missing")
+            if stored != needed and (all_ours or "missing" not in (stored, needed)):
                 raise ValueError(
                     f"{self.path} does not fit this {type(model).__name__}: layer {name} is "
                     f"{stored} in the file and {needed} in the model; in Python, put that layer "
@@ -95,10 +99,7 @@ class SavedModel:
 def layer_classes(model: Any) -> dict[str, str]:
     """The name of the class of each layer inside `model`. A namesake of ours is told apart."""
     kinds = {name: type(layer) for name, layer in walk(model) if name}
-    return {
-        name: kind.__name__ + ("" if kind.__module__.split(".")[0] in PACKAGES else " (your own)")
-        for name, kind in kinds.items()
-    }
+    return {k: c.__name__ + ("" if _is_ours(c) else " (your own)") for k, c in kinds.items()}
 
 
 def save_model(
@@ -174,6 +175,10 @@ def to_json(value: Any, indent: int | None = None) -> str:
         return item.tolist() if isinstance(item, np.ndarray | np.generic) else str(item)
 
     return json.dumps(value, ensure_ascii=False, indent=indent, default=plain)
+
+
+def _is_ours(kind: type) -> bool:
+    return kind.__module__.partition(".")[0] in PACKAGES
 
 
 def _describe(weight: Array | None) -> str:

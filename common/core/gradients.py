@@ -95,11 +95,12 @@ def distinct(params: Sequence[Array]) -> list[Array]:
 
 
 def remove_duplicate(
-    params: Sequence[Array], grads: Sequence[Gradient]
+    params: Sequence[Array], grads: Sequence[Gradient], in_place: bool = False
 ) -> tuple[list[Array], list[Gradient]]:
     """List each shared or tied weight once, with the sum of its gradients.
 
-    Sharing is recognised by memory, never by value. The lists and arrays given stay as they are.
+    Sharing is recognised by memory, never by value. The lists and arrays given stay as they are,
+    unless `in_place` lets one of a weight's gradients receive the sum.
     """
     if len(params) != len(grads):
         raise ValueError(f"there are {len(params)} params but {len(grads)} grads")
@@ -107,7 +108,7 @@ def remove_duplicate(
     for group in shared_groups(params):
         param, grad = params[group[0][0]], grads[group[0][0]]
         if len(group) > 1:
-            grad = add_up(gradients_of(group, grads), in_place=False)
+            grad = add_up(gradients_of(group, grads), in_place)
         merged_params.append(param)
         merged_grads.append(grad)
     return merged_params, merged_grads

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -24,11 +24,7 @@ SAMPLE_BATCHES = 16  # that tell the size of a step
 
 
 class Bookkeeper:
-    """The records of one call of `Trainer.train`. `at` says where that call stands.
-
-    It begins where a stopped run ended. When its `with` block ends well, it saves, and gives
-    the model its best weights.
-    """
+    """The records of one call of `Trainer.train`. `at` says where that call stands."""
 
     def __init__(
         self,
@@ -45,6 +41,7 @@ class Bookkeeper:
         self.first_lr: Any = getattr(self.optimizer, "lr", None)
         self.at = Position(int(trainer.rng.integers(2**63)), first_lr=self.first_lr)
         split = trainer.split
+        split.close()  # its copies may be older than the model
         if checkpoints and (restored := checkpoints.restore(self.model, self.optimizer)):
             trainer.history, self.at = restored
             if split.workers not in (None, trainer.history.workers):
@@ -54,30 +51,30 @@ class Bookkeeper:
                 self.optimizer.lr = self.at.lr
         if split.workers is None:
             split.choose_for(list(islice(batches(np.random.default_rng(0)), SAMPLE_BATCHES)))
-        self.history = trainer.history
-        self.history.workers = split.workers or 1
+        self.history, self.first_step = trainer.history, self.at.step
+        self.history.workers = split.workers
         self.progress = Progress(max_epoch, trainer.verbose and eval_interval is not None)
         self.progress.advice, split.advice = split.advice, ""
         self.clock = time.perf_counter(), time.process_time()
         _mention_untrained_layers(self.model)
 
-    def __enter__(self) -> "Bookkeeper":
-        self.trainer.split.drop_copies()
-        self.on_exit = ExitStack()
-        self.on_exit.callback(self.progress.close)
-        if self.schedule:
-            self.on_exit.callback(setattr, self.optimizer, "lr", self.first_lr)
-        self.on_exit.callback(self.trainer.split.close)
-        self.on_exit.enter_context(np.errstate(all="ignore"))  # `require_finite` reports instead
-        self.interrupted = self.on_exit.enter_context(deferred_interrupt(bool(self.checkpoints)))
-        return self
-
-    def __exit__(self, error: type | None, *details: object) -> None:
-        with self.on_exit:
-            if error is None:
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Surround the loop. If it ends well, save, and give the model its best weights."""
+        try:
+            with (
+                deferred_interrupt(self.checkpoints is not None) as self.interrupted,
+                np.errstate(over="ignore", invalid="ignore"),  # reported once, with advice, instead
+            ):
+                yield
                 self._save()
-                for name, W in named_params(self.model).items() if self.at.best_weights else ():
-                    W[...] = self.at.best_weights[name]
+        finally:
+            self.progress.close()
+            self.trainer.split.close()
+            if self.schedule:
+                self.optimizer.lr = self.first_lr
+        for name, W in named_params(self.model).items() if self.at.best_weights else ():
+            W[...] = self.at.best_weights[name]
 
     def rest_of(self, epoch: int) -> Iterator[Batch]:
         """The epoch's batches that are still to come. The schedule sets the rate before each."""
@@ -97,7 +94,6 @@ class Bookkeeper:
     def end_step(self, loss: float) -> None:
         """Record the loss. Show the progress and save, if it is time to."""
         at, history = self.at, self.history
-        self.progress.count_step(self.epochs_done)
         at.loss_sum += loss
         at.loss_count += 1
         history.steps += 1
@@ -121,7 +117,7 @@ class Bookkeeper:
             with evaluating(self.model):
                 score = require_finite("validation score", float(validate()), history.steps)
             history.scores.append(score)
-            self.trainer.split.drop_copies()  # `validate` may have changed the model's options
+            self.trainer.split.close()  # `validate` may have changed the model, but not its copies
             sign = 1 if history.higher_is_better else -1
             # On a tie the later weights win: they have seen more training.
             if at.best_score is None or sign * score >= sign * at.best_score:
@@ -135,7 +131,8 @@ class Bookkeeper:
         status = f"{self.trainer.quantity} {values[-1]:.4g}" if values else "starting"
         if scores:
             status += f" | validation {self.history.metric} {scores[-1]:.4g}"
-        self.progress.show(self.epochs_done, status)
+        steps = self.at.step - self.first_step
+        self.progress.show(self.epochs_done, steps, self.epoch_size, status)
 
     def _save(self) -> None:
         before, self.clock = self.clock, (time.perf_counter(), time.process_time())

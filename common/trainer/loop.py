@@ -49,7 +49,7 @@ class Trainer:
         if self.split.workers == 1:
             loss = float(self.model.forward(*batch))
             self.model.backward()
-            params, grads = remove_duplicate(self.model.params, self.model.grads)
+            params, grads = remove_duplicate(self.model.params, self.model.grads, in_place=True)
         else:  # the same three lines, for each part of the batch on a core of its own
             loss, params, grads = self.split.gradients(batch)
         require_finite("loss", loss, self.history.steps + 1)
@@ -102,7 +102,7 @@ class Trainer:
         check_positive(self, max_epoch=max_epoch, max_grad=max_grad, eval_interval=eval_interval)
         books = Bookkeeper(self, batches, max_epoch, eval_interval, schedule, checkpoints)
         self.history.metric, self.history.higher_is_better = metric, higher_is_better
-        with books:
+        with books.running():
             for epoch in range(books.at.epoch, max_epoch):
                 for batch in books.rest_of(epoch):
                     loss = self.step(batch, max_grad)

@@ -120,8 +120,8 @@ class Threads:
                 list(waiting)  # after an error, this leaves the others nothing more to take
 
         with one_blas_thread():
-            running = [helper.submit(work, k) for k, helper in zip(range(1, workers), self.helpers)]
             try:
+                running = [self.helpers[k - 1].submit(work, k) for k in range(1, workers)]
                 work(0)
                 for helper in running:
                     helper.result()

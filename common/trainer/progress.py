@@ -26,14 +26,7 @@ class Progress:
         self.max_epoch, self.enabled = max_epoch, enabled
         self.terminal = sys.stderr.isatty()
         self.started = self.shown = time.perf_counter()
-        self.first, self.steps, self.width = 0.0, 0, 0
-        self.advice = ""
-
-    def count_step(self, done: float) -> None:
-        """Count a step that began after `done` epochs."""
-        if not self.steps:
-            self.first = done  # a resumed run does not start at 0
-        self.steps += 1
+        self.width, self.advice = 0, ""
 
     def due(self, ended_epoch: int | None = None) -> bool:
         """Whether to show a line after this step, or after this epoch, counted from 1."""
@@ -43,13 +36,13 @@ class Progress:
         wait = min(FIRST_SECONDS + 3 * (self.shown - self.started), SILENCE_SECONDS)
         return time.perf_counter() - self.shown >= (REDRAW_SECONDS if self.terminal else wait)
 
-    def show(self, done: float, status: str) -> None:
-        """Report `done` epochs (a fraction too), with the speed and the time left."""
+    def show(self, done: float, steps: int, epoch_size: int, status: str) -> None:
+        """Report `done` epochs (a fraction too), and the speed of the `steps` since the start."""
         self.shown = time.perf_counter()
         if not self.enabled:
             return
         elapsed = max(self.shown - self.started, 1e-9)
-        left = elapsed * (self.max_epoch - done) / max(done - self.first, 1e-9)
+        left = (self.max_epoch - done) * epoch_size * elapsed / max(steps, 1)
         if self.advice and elapsed > FIRST_SECONDS and left > LONG_SECONDS:
             self.close()
             notice(self.advice)
@@ -57,7 +50,7 @@ class Progress:
         clock = f"{format_duration(left)} left" if left else f"took {format_duration(elapsed)}"
         line = (
             f"epoch {math.ceil(done)}/{self.max_epoch} | {status} | "
-            f"{self.steps / elapsed:,.1f} steps/s | {clock}"
+            f"{steps / elapsed:,.1f} steps/s | {clock}"
         )
         if self.terminal:
             line = line.ljust(self.width)[: shutil.get_terminal_size().columns - 1]

@@ -39,7 +39,7 @@ class Split:
         self.workers: Any = None if workers is None else choose_workers(workers)
         self.advice = advice() if workers not in (None, 1) else ""
         self.side_by_side: bool | None = None  # the first batch tells
-        self.drop_copies()
+        self.close()
 
     def gradients(self, batch: Batch) -> tuple[float, list[Array], list[Gradient]]:
         """The whole batch's loss, the distinct weights, and the whole batch's gradient for each."""
@@ -74,16 +74,12 @@ class Split:
         self.workers = parts_for_step(self.model, batches, choose_workers(None))
         self.advice = advice() if parts_for_step(self.model, batches, 2) > 1 else ""
 
-    def drop_copies(self) -> None:
-        """Forget the copies, so that the next step copies the model as it is then."""
+    def close(self) -> None:
+        """End the threads and free the copies. A further step copies the model as it is then."""
+        self.threads.close()
         self.models: list[Any] = []
         self.layers: list[list[Any]] = [[]]  # of each model
         self.copied: Any = None
-
-    def close(self) -> None:
-        """Free the copies' memory, and end the threads."""
-        self.drop_copies()
-        self.threads.close()
 
     def _prepare_copies(self, params: list[Array], batch: Batch) -> None:
         def look() -> Any:  # changes if a layer is replaced, or dropout is switched

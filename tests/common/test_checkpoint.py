@@ -13,7 +13,7 @@ import pytest
 
 import common
 from common.checkpoint import ModelCard, read_model, save_model
-from common.layers import Affine, Embedding, Layer
+from common.layers import Affine, Embedding, Layer, Tanh
 from common.output.storage import atomic_write
 from tests.common.toy_models import classifier, same_weights, tied_language_model
 
@@ -178,3 +178,16 @@ def test_the_textbooks_pickle_is_named_and_never_opened(protocol, monkeypatch):
     monkeypatch.delattr(pickle, "load")
     with pytest.raises(ValueError, match="Rnnlm.pkl is a Python pickle.*can run code"):
         classifier().load_params("Rnnlm.pkl")
+
+
+def test_a_layer_that_only_the_file_has_is_refused():
+    def build():
+        model = Layer()
+        model.add("affine", Affine.create(2, 2))
+        return model
+
+    model = build()
+    model.add("tanh", Tanh())
+    save_model("model.npz", model)
+    with pytest.raises(ValueError, match="layer tanh is Tanh in the file and missing in the model"):
+        read_model("model.npz").load_into(build())

@@ -18,6 +18,7 @@ from common.optimizer import SGD, Adam
 from common.resume import Checkpoints
 from common.trainer import RnnlmTrainer, Trainer, parallel, progress
 from common.trainer.parallel import choose_workers, map_parts, map_with_model, shared_copy
+from tests.common.own_layers import DelayedRNN
 from tests.common.toy_models import classifier, same_weights, three_classes, tied_language_model
 
 TEXT = np.arange(121) * 3 % 7
@@ -86,6 +87,13 @@ def test_carried_states_are_dealt_out_and_joined(workers):
         lambda: LanguageModel(7, 4, 4, 2, tied=True, rng=0, dtype=np.float64), ids, workers
     )
     assert_allclose(split.lstm_layer.c, whole.lstm_layer.c)
+
+
+def test_a_learners_own_cell_with_three_states():
+    ids = np.random.default_rng(0).integers(0, 7, (3, 2, 5, 4))
+    assert_same_training(
+        lambda: LanguageModel(7, 4, 4, cell=DelayedRNN, rng=0, dtype=np.float64), ids, 3
+    )
 
 
 class Regression:
