@@ -114,9 +114,10 @@ def save_model(
     notes:   anything further that JSON can hold
     groups:  further named arrays, or other `weights` than the model has now
     """
+    version = FORMAT_VERSION if card or notes else 1  # bare weights need nothing of a later one
     card = card or ModelCard(type(model).__name__)
     groups = {"weights": named_params(model), **groups}
-    header = {"format": FORMAT, "version": FORMAT_VERSION, **vars(card)}
+    header = {"format": FORMAT, "version": version, **vars(card)}
     header.update(layers=layer_classes(model), notes=notes or {})
     entries: dict[str, Any] = {"header": np.frombuffer(to_json(header).encode(), np.uint8)}
     for group, arrays in groups.items():

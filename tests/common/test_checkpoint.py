@@ -25,7 +25,7 @@ def test_weights_and_words_come_back_exactly():
     held, file = loaded.params[0], read_model("모델 1", "toy")
     file.load_into(loaded)
     assert held.tobytes() == saved.params[0].tobytes()
-    assert file.card == card
+    assert file.card == card and file.version == 2
 
 
 def test_a_tied_weight_is_stored_once_under_its_name():
@@ -35,6 +35,7 @@ def test_a_tied_weight_is_stored_once_under_its_name():
     assert same_weights(saved, loaded)
     names = "embed.W lstm.Wx lstm.Wh lstm.b output.b"
     assert list(read_model("Chain.npz").weights) == names.split()
+    assert read_model("Chain.npz").version == 1
 
 
 def test_a_file_of_format_version_1_opens():
