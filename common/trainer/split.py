@@ -19,6 +19,7 @@ from common.batches import Batch
 from common.core.arrays import Array
 from common.core.gradients import Gradient, Group, add_up, gradients_of, scaled, shared_groups
 from common.core.tree import walk
+from common.layers import AffineSoftmaxLoss, SoftmaxWithLoss
 from common.output.notices import notice
 from common.resume import generators, state_names
 from common.trainer.parallel import (
@@ -29,6 +30,8 @@ from common.trainer.parallel import (
     parts_for_step,
     shared_copy,
 )
+
+OURS = SoftmaxWithLoss, AffineSoftmaxLoss  # they have a `count` from their first forward pass on
 
 
 class Split:
@@ -107,7 +110,9 @@ class Split:
             raise ValueError(f"to split a batch, each of its arrays needs {N} rows; use workers=1")
         # A loss that skips targets but keeps no count leaves the shares unknown.
         losses = (x for x in self.layers[0] if hasattr(x, "ignore_label"))
-        skipped = [loss.ignore_label for loss in losses if not hasattr(loss, "count")]
+        skipped = [
+            x.ignore_label for x in losses if not (isinstance(x, OURS) or hasattr(x, "count"))
+        ]
         if any(np.any(x == label) for label in skipped for x in batch[1:]):
             return [batch]
         slices = _slices(N, min(len(self.models), N))

@@ -120,6 +120,13 @@ def test_a_model_in_the_textbooks_style_with_and_without_padding():
     assert_same_training(Regression, [(x, t), (x, np.where(t == 0, -1, t)), (x, t)], 3)
 
 
+def test_padded_targets_are_split_from_the_first_step_on():
+    (x, t), model = three_classes(), classifier()
+    t[:3] = -1
+    Trainer(model, SGD(), workers=3).step((x, t))
+    assert model.sublayers["output"].count == 7  # of the first part's 10 rows
+
+
 def test_a_layer_that_draws_from_np_random_stays_repeatable(capsys):
     def run():
         np.random.seed(0)
