@@ -22,7 +22,7 @@ from ch_rnn.support.seq2seq_recipes import add_recipe_flags
 from common.output.printing import format_table
 from common.scripts.cli import run_script, script_parser
 from common.scripts.runs import Run
-from common.translation.commands import finish_run
+from common.translation.finish import finish_run
 from common.translation.flags import read_data, recipe_name, training_options
 from common.translation.phrasebook import EXAMPLES
 from common.translation.translation import readable

@@ -25,9 +25,9 @@ from common.output.printing import format_table
 from common.scripts.cli import finite_number, run_script, script_parser
 from common.scripts.runs import Run
 from common.time_layers import CELLS
-from common.translation.commands import finish_run, scores_of
-from common.translation.corpora import Pair
+from common.translation.finish import finish_run, scores_of
 from common.translation.flags import read_data, recipe_name, training_options
+from common.translation.pairs import Pair
 from common.translation.phrasebook import EXAMPLES
 from common.translation.translation import readable
 from common.translation.translator import Translator

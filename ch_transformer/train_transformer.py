@@ -15,7 +15,7 @@ from ch_transformer.support.translator_recipes import RECIPES
 from ch_transformer.translator import learn_translator
 from common.scripts.cli import positive_int, run_script, script_parser
 from common.scripts.runs import Run
-from common.translation.commands import finish_run
+from common.translation.finish import finish_run
 from common.translation.flags import add_training_flags, read_data, training_options
 
 

@@ -1,5 +1,7 @@
-"""What the three chapters' scripts share: the end of a training run, and `translate.py`."""
+"""The `translate.py` command of every chapter."""
 
+import argparse
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,47 +11,13 @@ from common.output.notices import notice
 from common.output.storage import unused_path
 from common.scripts.cli import finite_number, positive_int, script_parser
 from common.scripts.lines import answer_lines
-from common.scripts.runs import Run
-from common.translation.corpora import Pair
-from common.translation.flags import FILES, add_column_flags, pairs_in, recipe_name
-from common.translation.phrasebook import EXAMPLES
+from common.tables import read_pairs, read_parallel
+from common.translation.pairs import Pair
 from common.translation.translation import Translation
 from common.translation.translator import Translator
 
 MOST_FIGURES = 20
-
-
-def scores_of(translator: Translator) -> dict[str, Any]:
-    """A trained translator's test scores, under their names in metrics.json."""
-    metrics = translator.report.metrics if translator.report else {}
-    return {f"test_{name}": value for name, value in metrics.items()}
-
-
-def finish_run(
-    run: Run, translators: dict[str, Translator], pairs: list[Pair], **metrics: Any
-) -> None:
-    """Draw the curves of all the translators, and save the last one's alignment and scores."""
-    histories = {name: translator.history for name, translator in translators.items()}
-    *_, last = translators.values()
-    losses = {name: (history.loss_steps, history.losses) for name, history in histories.items()}
-    run.save_figure(plotting.plot_curves(losses, "Training loss", "step", "loss"), "loss")
-    if last.history.scores:
-        scores = {name: (range(1, len(h.scores) + 1), h.scores) for name, h in histories.items()}
-        title = "Greedy outputs on the validation set"
-        run.save_figure(
-            plotting.plot_curves(scores, title, "epoch", last.history.metric), "validation"
-        )
-    sample = last.report.sources[0] if last.report else pairs[0][0]
-    if recipe_name(run.args) == "lesson":
-        sample = EXAMPLES[0][0]
-        results = last.translate(english for english, _ in EXAMPLES)
-        right = sum(result.text == korean for result, (_, korean) in zip(results, EXAMPLES))
-        print(f"\nOf the chapter's {len(EXAMPLES)} sentences, {right} come out right:")
-        for (english, _), result in zip(EXAMPLES, results):
-            print(f"  {english} -> {result.text}")
-    if last.can_read(sample) and (result := last(sample)).attention is not None:
-        run.save_figure(result.figure(), "alignment")
-    run.finish(last.history, **scores_of(last), **metrics)
+FILES = "one table, or a source file and a target file"
 
 
 def translate_command(doc: str | None, script: str, argv: list[str] | None, *classes: type) -> None:
@@ -90,6 +58,21 @@ def translate_command(doc: str | None, script: str, argv: list[str] | None, *cla
         print(line.replace("\r", " ").replace("\n", " "))  # a target may have held a line break
         if picture and result.pieces and number <= MOST_FIGURES:
             notice(f"line {number}: {_draw(result, picture)}")
+
+
+def add_column_flags(add: Callable[..., Any]) -> None:
+    """The flags that `pairs_in` reads."""
+    add("--source-column", metavar="C", help="a table's source column, by name or number")
+    add("--target-column", metavar="C", help="a table's target column, by name or number")
+
+
+def pairs_in(files: Sequence[str], args: argparse.Namespace) -> list[Pair]:
+    """The pairs in one table, or in two parallel files."""
+    if len(files) > 2:
+        raise ValueError(f"{' '.join(files)}: give {FILES}")
+    if len(files) == 2:
+        return read_parallel(files[0], files[1], args.encoding)
+    return read_pairs(files[0], args.encoding, args.source_column, args.target_column, verbose=True)
 
 
 def _draw(result: Translation, path: Path) -> str:

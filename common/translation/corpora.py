@@ -1,9 +1,8 @@
 """Sentence pairs in three splits: the lesson's, a named public set, or the user's own."""
 
 import html
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any, TypeAlias
 
 from common.datasets import fetch
@@ -11,11 +10,11 @@ from common.output.notices import notice
 from common.splits import copy_key, split_by_key
 from common.tables import read_pairs, read_parallel
 from common.text import read_lines
-from common.tokenizer import Tokenizer, normalize, tokenize
+from common.tokenizer import Tokenizer, tokenize
 from common.translation.codec import attach_clitics
+from common.translation.pairs import Pair
 from common.translation.phrasebook import EXAMPLES, synthetic_pairs
 
-Pair: TypeAlias = tuple[str, str]
 Given: TypeAlias = tuple[list[Pair], list[Pair] | None, list[Pair] | None]  # pairs, valid, test
 
 FEWEST_TO_SPLIT = 50  # sources; below this, held-out sentences would say nothing
@@ -123,30 +122,3 @@ def split_corpus(
 def format_1_key(source: str) -> str:
     """What the run of a format 1 model was split by. Resumed, it must not meet its test pairs."""
     return " ".join(tokenize(source)).removesuffix(" .")
-
-
-def checked_pairs(pairs: Any, name: str) -> list[Pair]:
-    """A list of pairs, an (N, 2) array or a table of two columns, as pairs of strings in NFC."""
-    rows = pairs.to_numpy() if hasattr(pairs, "to_numpy") else pairs
-    if isinstance(rows, str) or not isinstance(rows, Iterable):
-        raise TypeError(f"{name} must be a list of (source, target), got {type(pairs).__name__}")
-    checked = []
-    for i, row in enumerate(rows):
-        sides = list(row) if isinstance(row, Iterable) and not isinstance(row, str) else []
-        if len(sides) != 2 or not all(isinstance(side, str) for side in sides):
-            raise TypeError(
-                f"{name} must hold (source, target) pairs of strings, but row {i} is "
-                f"{repr(row)[:80]}; for two lists, give zip(sources, targets)"
-            )
-        checked.append((normalize(sides[0]).strip(), normalize(sides[1]).strip()))
-    return checked
-
-
-def within_limit(pairs: Sequence[Pair], fits: Sequence[bool], split: str, limit: int) -> list[Pair]:
-    """The pairs that fit. The others are counted in a notice."""
-    if not all(fits):
-        notice(
-            f"Left out {len(pairs) - sum(fits):,} of {len(pairs):,} {split} pairs, with a side "
-            f"that is empty or longer than {limit} tokens."
-        )
-    return list(compress(pairs, fits))

@@ -1,18 +1,17 @@
 """The flags that all translators' scripts have, and the pairs that they name."""
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from common.scripts.cli import finite_number, flag_values, positive_int, whole_number
-from common.tables import read_pairs, read_parallel
-from common.translation.corpora import TEXT_RECIPES, Pair, named_pairs
+from common.translation.commands import FILES, add_column_flags, pairs_in
+from common.translation.corpora import TEXT_RECIPES, named_pairs
 from common.translation.task import UNITS
 from common.translation.training import TEXT, Recipes
 
 NAMES = [name for name in TEXT_RECIPES if name != "lesson"]
 SYNTHETIC = {"lesson": "English-Korean sentences", "addition": "sums", "date": "dates"}
-FILES = "one table, or a source file and a target file"
 
 
 def add_training_flags(parser: argparse.ArgumentParser) -> Callable[..., Any]:
@@ -47,12 +46,6 @@ def add_training_flags(parser: argparse.ArgumentParser) -> Callable[..., Any]:
     return add_to_model
 
 
-def add_column_flags(add: Callable[..., Any]) -> None:
-    """The flags that `pairs_in` reads."""
-    add("--source-column", metavar="C", help="a table's source column, by name or number")
-    add("--target-column", metavar="C", help="a table's target column, by name or number")
-
-
 def recipe_name(args: argparse.Namespace) -> str | None:
     """The named set, "lesson", or None for the user's own files."""
     return args.data or (None if args.pairs or args.source else "lesson")
@@ -75,15 +68,6 @@ def read_data(args: argparse.Namespace) -> dict[str, Any]:
         pairs = pairs_in([args.pairs] if args.pairs else [args.source, args.target], args)
         valid, test = (files and pairs_in(files, args) for files in (args.valid, args.test))
     return {"pairs": pairs, "valid": valid, "test": test}
-
-
-def pairs_in(files: Sequence[str], args: argparse.Namespace) -> list[Pair]:
-    """The pairs in one table, or in two parallel files."""
-    if len(files) > 2:
-        raise ValueError(f"{' '.join(files)}: give {FILES}")
-    if len(files) == 2:
-        return read_parallel(files[0], files[1], args.encoding)
-    return read_pairs(files[0], args.encoding, args.source_column, args.target_column, verbose=True)
 
 
 def training_options(args: argparse.Namespace, recipes: Recipes) -> dict[str, Any]:

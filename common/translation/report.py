@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, compress
@@ -122,11 +121,3 @@ class Report:
     @cached_property
     def _chrf(self) -> Score:
         return chrf(self._outputs, self.references)
-
-
-def references_by_source(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    """Each source once, with all its different targets."""
-    references: dict[str, list[str]] = {}
-    for source, target in dict.fromkeys(pairs):
-        references.setdefault(source, []).append(target)
-    return references

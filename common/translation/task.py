@@ -12,7 +12,8 @@ from common.output.notices import notice
 from common.splits import overlap
 from common.tokenizer import Tokenizer, choose_unit, split_sentences
 from common.translation.codec import END_ID, PAD_ID, START_ID, UNK_ID, Codec
-from common.translation.corpora import Corpus, within_limit
+from common.translation.corpora import Corpus
+from common.translation.pairs import within_limit
 from common.translation.report import Report
 from common.translation.translation import MAX_PIECES
 from common.translation.translator import SPARE_STEPS, Translator
@@ -51,7 +52,7 @@ class Task:
 
         xs, ts = list(map(self.source.encode, sources)), list(map(self.target.encode, targets))
         fits = [0 < len(x) <= MAX_PIECES and 0 < len(t) <= MAX_PIECES for x, t in zip(xs, ts)]
-        self.train = within_limit(corpus.train, fits, "training", MAX_PIECES)
+        self.train = within_limit(corpus.train, fits, "training")
         if not self.train:
             raise ValueError(f"no pair has 1 to {MAX_PIECES} tokens a side; give one sentence each")
         self.xs, self.x_lengths = pad(list(compress(xs, fits)), PAD_ID)
@@ -67,7 +68,7 @@ class Task:
         self.growth = max(least, float(np.quantile(needed, 0.999, method="higher")))
         can_read = self.translator(None).can_read
         self.valid, self.test = (
-            within_limit(pairs, [can_read(s) and bool(t) for s, t in pairs], split, MAX_PIECES)
+            within_limit(pairs, [can_read(s) and bool(t) for s, t in pairs], split)
             for split, pairs in (("validation", corpus.valid), ("test", corpus.test))
         )
         held_out = [source for source, _ in self.valid + self.test]

@@ -13,7 +13,8 @@ from common.schedules import Schedule
 from common.splits import copy_key
 from common.trainer import Trainer
 from common.trainer.settings import choose_recipe, merge_settings
-from common.translation.corpora import TEXT_RECIPES, checked_pairs, format_1_key, split_corpus
+from common.translation.corpora import TEXT_RECIPES, format_1_key, split_corpus
+from common.translation.pairs import checked_pairs
 from common.translation.report import METRICS
 from common.translation.task import UNITS, Task
 from common.translation.translator import Translator

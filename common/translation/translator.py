@@ -17,8 +17,8 @@ from common.tokenizer import normalize, split_sentences
 from common.trainer.parallel import choose_workers, map_with_model
 from common.trainer.result import Result
 from common.translation.codec import END_ID, PAD_ID, START_ID, UNK_ID, Codec
-from common.translation.corpora import checked_pairs, within_limit
-from common.translation.report import Report, references_by_source
+from common.translation.pairs import checked_pairs, references_by_source, within_limit
+from common.translation.report import Report
 from common.translation.translation import MAX_PIECES, Candidate, Translation, readable
 
 T = TypeVar("T", bound="Translator")
@@ -122,7 +122,7 @@ class Translator(Result):
         """Score the translations of (source, target) pairs. A source may have several."""
         pairs = checked_pairs(pairs, "pairs")
         fits = [self.can_read(source) and bool(target) for source, target in pairs]
-        references = references_by_source(within_limit(pairs, fits, "test", MAX_PIECES))
+        references = references_by_source(within_limit(pairs, fits, "test"))
         if not references:
             raise ValueError("evaluate: pairs has nothing to score")
         search = beam_size, length_penalty

@@ -158,3 +158,8 @@ def test_long_sentences_get_smaller_batches_and_none_is_lost():
     assert max(xs.size for xs, *_ in batches) < 16 * 64 + 301
     assert max(len(xs) for xs, *_ in batches) == 16
     assert sorted(x for xs, *_ in batches for x in xs[:, 0]) == sorted(task.xs[:, 0])
+
+
+def test_a_format_1_run_is_split_as_it_was():
+    sources = ["Run.", "run", "Run!"]
+    assert list(map(corpora.format_1_key, sources)) == ["run", "run", "run !"]
