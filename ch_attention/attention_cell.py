@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from common.core.arrays import Array
-from common.core.checks import check_lengths, check_rank, check_shape
+from common.core.checks import check_lengths, check_rank
 from common.decoding import State
 from common.layers import Layer
-from common.layers.packing import Packing, Steps
+from common.layers.packing import Packing
 from common.layers.recurrent import state_names
 from common.layers.unrolled import Unrolled, as_list
 
@@ -66,23 +66,23 @@ class TimeAttentionCell(Layer):
     def forward(
         self, xs: Array, memory: Array, h_0: Array, mask: Array, lengths: Array | None = None
     ) -> Array:
-        check_rank(self, "xs", xs, "NTD")
-        check_shape(self, "the mask", mask, (len(xs), memory.shape[1]))
-        N, T, _ = xs.shape
-        packing = Packing(check_lengths(self, lengths, N, T), T)
-        loop = self.unrolled(packing.sort(memory), packing.sort(mask), packing.steps)
-        outs, last = loop.forward(packing.pack(xs), self.first_state(packing.sort(h_0), memory))
+        packing = self.packing(xs, lengths)
+        cell = AttentionCell(self.cell, self.attention, memory[packing.order], mask[packing.order])
+        loop = Unrolled(cell, packing)
+        outs, last = loop.forward(packing.pack(xs), self.first_state(h_0, memory))
         self.cache = packing, loop, last, h_0.shape[1]
-        return packing.unpack(outs)
+        return outs
 
     def backward(self, douts: Array) -> tuple[Array, Array, Array]:
         packing, loop, last, H = self.cache
-        dx, (dout_0, *_) = loop.backward(packing.pack(douts), [np.zeros_like(x) for x in last])
-        return packing.unpack(dx), packing.unsort(loop.cell.dmemory), packing.unsort(dout_0[:, :H])
+        dx, (dout_0, *_) = loop.backward(douts, [np.zeros_like(array) for array in last])
+        return packing.unpack(dx), loop.cell.dmemory[packing.place], dout_0[:, :H]
 
-    def unrolled(self, memory: Array, mask: Array, steps: Steps) -> Unrolled:
-        """The loop for one batch."""
-        return Unrolled(AttentionCell(self.cell, self.attention, memory, mask), steps)
+    def packing(self, xs: Array, lengths: Array | None) -> Packing:
+        """The order in which the loop reads this batch."""
+        check_rank(self, "xs", xs, "NTD")
+        N, T, _ = xs.shape
+        return Packing(check_lengths(self, lengths, N, T), T)
 
     def first_state(self, h_0: Array, memory: Array) -> list[Array]:
         """[h_0, no context], and zeros for the cell's other states."""

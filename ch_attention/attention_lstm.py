@@ -12,8 +12,8 @@ from common.core.arrays import Array, Rng, as_rng, as_rows, init_weight
 from common.core.checks import check_shape
 from common.decoding import State
 from common.layers import LSTM, AdditiveAttention
-from common.layers.packing import Steps
-from common.layers.time_lstm import LSTMStep, UnrolledLSTM
+from common.layers.time_lstm import LSTMStep
+from common.layers.unrolled import Unrolled
 
 
 class AttentionLSTM(TimeAttentionCell):
@@ -40,15 +40,49 @@ class AttentionLSTM(TimeAttentionCell):
         attention = AdditiveAttention.create(M, H, A, rng, dtype)
         return cls(cell, attention, init_weight(rng, M, 4 * H, dtype=dtype))
 
-    def unrolled(self, memory: Array, mask: Array, steps: Steps) -> "UnrolledAttentionLSTM":
-        """The loop for one batch."""
-        step = AttentionLSTMStep(self, memory, mask, self.keys(memory))
-        return UnrolledAttentionLSTM(step, steps)
+    def forward(
+        self, xs: Array, memory: Array, h_0: Array, mask: Array, lengths: Array | None = None
+    ) -> Array:
+        Wx, Wh, b = self.cell.params
+        packing = self.packing(xs, lengths)
+        x, memory, mask = packing.pack(xs), memory[packing.order], mask[packing.order]
+        loop = Unrolled(AttentionLSTMStep(self, memory, mask, self.keys(memory)), packing)
+        outs, last = loop.forward(x @ Wx + b, self.first_state(h_0, memory))
+        self.cache = packing, loop, last, x, packing.pack(outs[:, :, len(Wh) :])
+        return outs
+
+    def backward(self, douts: Array) -> tuple[Array, Array, Array]:
+        Wc, Wx, Wh, b, Wk, Wq, v = self.params
+        dWc, dWx, dWh, db, dWk, dWq, dv = self.grads
+        packing, loop, last, x, contexts = self.cache
+        step, (N, S, M) = loop.cell, loop.cell.memory.shape
+        step.dkeys = np.zeros_like(step.keys)
+        step.weights = np.zeros((N, packing.T, S), x.dtype)
+        step.dcontexts = np.zeros((N, packing.T, M), x.dtype)
+
+        da, (dout_0, _) = loop.backward(douts, [np.zeros_like(array) for array in last])
+
+        dWx[...] = x.T @ da
+        dWc[...] = contexts.T @ da
+        dWh[...] = np.vstack(step.h_prevs).T @ da
+        db[...] = da.sum(axis=0)
+        dWk[...] = as_rows(step.memory).T @ as_rows(step.dkeys)
+        dmemory_as_keys = (as_rows(step.dkeys) @ Wk.T).reshape(N, S, M)
+        dmemory_as_values = step.weights.swapaxes(1, 2) @ step.dcontexts
+        dmemory = dmemory_as_keys + dmemory_as_values
+        return packing.unpack(da @ Wx.T), dmemory[packing.place], dout_0[:, : len(Wh)]
 
     def keys(self, memory: Array) -> Array:
         """memory Wk. (N, S, M) -> (N, S, A)"""
+        if (type(self.cell), type(self.attention)) != (LSTM, AdditiveAttention):
+            raise TypeError(
+                "AttentionLSTM runs only LSTM and AdditiveAttention; give the model your class "
+                "as cell= or attention="
+            )
         Wk, _, _ = self.attention.params
         return (as_rows(memory) @ Wk).reshape(*memory.shape[:2], -1)
+
+    # Decoding: one token at a time.
 
     def start(self, memory: Array, h_0: Array, mask: Array) -> State:
         """The state before the first `step`."""
@@ -67,16 +101,15 @@ class AttentionLSTM(TimeAttentionCell):
 class AttentionLSTMStep(LSTMStep):
     """What stays in the loop: an `AttentionCell` whose input is a_x = x Wx + b."""
 
-    # `UnrolledAttentionLSTM` makes these for the backward pass, and reads them after it.
+    # `AttentionLSTM.backward` makes these before the loop, and reads them after it.
     dkeys: Array  # (N, S, A), summed over the steps
     weights: Array  # (N, T, S)
     dcontexts: Array  # (N, T, M)
-    dmemory: Array  # (N, S, M)
 
     def __init__(self, layer: AttentionLSTM, memory: Array, mask: Array, keys: Array) -> None:
         super().__init__(layer.cell)
         self.attention, self.memory, self.mask, self.keys = layer.attention, memory, mask, keys
-        (self.Wc, *_), (self.dWc, *_) = layer.params, layer.grads
+        self.Wc, *_ = layer.params
         _, *self.grads = self.attention.grads  # dWq and dv: the loop sums them
         self.t = -1
 
@@ -98,25 +131,3 @@ class AttentionLSTMStep(LSTMStep):
         self.weights[:n, self.t] = self.attention.attention_weight
         self.dcontexts[:n, self.t] = dcontext
         return da, np.hstack((dh_prev + dquery, np.zeros_like(dcontext))), dc_prev
-
-
-class UnrolledAttentionLSTM(UnrolledLSTM):
-    """The loop over an `AttentionLSTMStep`, with the sums over all steps after it."""
-
-    def forward(self, x: Array, state: list[Array]) -> tuple[Array, list[Array]]:
-        outs, last = super().forward(x, state)
-        self.contexts = outs[:, len(self.cell.Wh) :]
-        return outs, last
-
-    def backward(self, dhs: Array, dstate: list[Array]) -> tuple[Array, list[Array]]:
-        step = self.cell
-        (Wk, _, _), (dWk, _, _) = step.attention.params, step.attention.grads
-        (N, S, M), T = step.memory.shape, len(self.steps)
-        step.dkeys = np.zeros_like(step.keys)
-        step.weights, step.dcontexts = np.zeros((N, T, S), Wk.dtype), np.zeros((N, T, M), Wk.dtype)
-        dx, dstate = super().backward(dhs, dstate)
-        step.dWc[...] = self.contexts.T @ self.da
-        dWk[...] = as_rows(step.memory).T @ as_rows(step.dkeys)
-        dmemory_as_keys = (as_rows(step.dkeys) @ Wk.T).reshape(N, S, M)
-        step.dmemory = dmemory_as_keys + step.weights.swapaxes(1, 2) @ step.dcontexts
-        return dx, dstate

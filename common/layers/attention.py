@@ -9,7 +9,7 @@ Every layer here takes one query a sentence, (N, H), or T at once, (N, T, H). On
 import numpy as np
 
 from common.core.arrays import Array
-from common.core.checks import check_input, check_rank, check_shape, name_of
+from common.core.checks import check_dout, check_rank, check_shape, name_of
 from common.functions import as_floats, softmax, softmax_backward
 from common.layers.base import Layer
 
@@ -33,7 +33,7 @@ class AttentionWeight(Layer):
 
     def backward(self, da: Array) -> tuple[Array, Array]:
         hs, h, a, queries = self.cache
-        da = check_gradient(self, "da", da, queries, a)
+        da = check_dout(self, da, a, (*queries, hs.shape[1])).reshape(a.shape)
         de = softmax_backward(a, da)  # 0 wherever a is masked
         dhs = de.swapaxes(1, 2) @ h  # a sum over the queries: each of them read hs_s
         dh = de @ hs
@@ -56,7 +56,7 @@ class WeightSum(Layer):
 
     def backward(self, dc: Array) -> tuple[Array, Array]:
         hs, a, c, queries = self.cache
-        dc = check_gradient(self, "dc", dc, queries, c)
+        dc = check_dout(self, dc, c, (*queries, hs.shape[2])).reshape(c.shape)
         dhs = a.swapaxes(1, 2) @ dc
         da = dc @ hs.swapaxes(1, 2)
         return dhs, da.reshape(*queries, hs.shape[1])
@@ -122,14 +122,6 @@ def check_queries(
         raise TypeError(f"{name_of(owner)}: hs is {hs.dtype} but {name} is {x.dtype}")
     x = np.asarray(x, hs.dtype)
     return hs, x if x.ndim == 3 else x[:, None], shape[:-1]
-
-
-def check_gradient(
-    owner: object, name: str, dy: Array, queries: tuple[int, ...], y: Array
-) -> Array:
-    """Return the gradient of y (N, T, size), given with the leading axes `queries`, like y."""
-    check_shape(owner, name, dy, (*queries, y.shape[2]))
-    return check_input(owner, dy, y, y.shape[2]).reshape(y.shape)
 
 
 def check_mask(owner: object, mask: Array | None, hs: Array) -> Array:

@@ -1,13 +1,10 @@
 """A padded batch without its padding, in the order in which a loop over time reads it."""
 
 from itertools import accumulate
-from typing import TypeAlias
 
 import numpy as np
 
-from common.core.arrays import Array, as_rows
-
-Steps: TypeAlias = list[tuple[slice, int]]  # each step's rows among the K, and their number n
+from common.core.arrays import Array
 
 
 class Packing:
@@ -24,33 +21,27 @@ class Packing:
 
     lengths: (N,). With `reverse`, each sequence is read from its last real token to its first.
 
-    `steps` lists each step's rows, and `order` (N,) is the sorting.
+    `steps` lists (the step's rows among the K, n). `state[order]` sorts the rows of a state
+    (N, H) in this way, and `[place]` puts them back.
     """
 
     def __init__(self, lengths: Array, T: int, reverse: bool = False) -> None:
         self.N, self.T = len(lengths), T
         lengths = lengths.astype(np.intp)
         self.order = np.argsort(-lengths, kind="stable")
+        self.place = np.argsort(self.order)
         t, rank = (np.arange(T)[:, None] < lengths[self.order]).nonzero()  # both (K,)
         running = np.bincount(t).tolist()
         self.steps = [(slice(end - n, end), n) for n, end in zip(running, accumulate(running))]
         sequence = self.order[rank]
-        self.positions = sequence * T + (lengths[sequence] - 1 - t if reverse else t)
+        self.positions = sequence, lengths[sequence] - 1 - t if reverse else t
 
     def pack(self, xs: Array) -> Array:
         """(N, T, D) -> (K, D)"""
-        return as_rows(xs).take(self.positions, axis=0)
+        return xs[self.positions]
 
     def unpack(self, rows: Array) -> Array:
         """(K, D) -> (N, T, D), with zeros at the padding."""
         xs = np.zeros((self.N, self.T, rows.shape[1]), rows.dtype)
-        as_rows(xs)[self.positions] = rows
+        xs[self.positions] = rows
         return xs
-
-    def sort(self, state: Array) -> Array:
-        """A copy of a state (N, H) with the longest sequence's row first."""
-        return state.take(self.order, axis=0)
-
-    def unsort(self, state: Array) -> Array:
-        """A copy of a sorted state (N, H) in the batch's own order."""
-        return state.take(self.order.argsort(), axis=0)

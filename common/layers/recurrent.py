@@ -1,7 +1,12 @@
-"""A one-step cell as a layer over whole sequences, with the state that it carries."""
+"""A one-step cell as a layer over whole sequences, with the state that it carries.
+
+The loop itself is `Unrolled`.
+"""
 
 import inspect
+from collections.abc import Sequence
 from functools import cache
+from itertools import chain, repeat, zip_longest
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,7 +18,7 @@ from common.functions import as_floats
 from common.layers.base import Layer
 from common.layers.cell import check_states
 from common.layers.gru import GRU
-from common.layers.packing import Packing, Steps
+from common.layers.packing import Packing
 from common.layers.rnn import RNN
 from common.layers.unrolled import Unrolled, as_list
 
@@ -50,32 +55,47 @@ class TimeRecurrent(Layer):
         self.reset_state()
 
     def forward(self, xs: Array, lengths: Array | None = None) -> Array:
-        xs = self._checked(xs)
-        N, T, _ = xs.shape
-        packing = Packing(check_lengths(self, lengths, N, T), T, self.reverse)
-        loop = self.unrolled(packing.steps)
-        first = [packing.sort(array) for array in self._first_state(xs)]
-        hs, last = loop.forward(packing.pack(xs), first)
-        self.set_state(*[packing.unsort(array) for array in last])
-        self.cache = packing, loop
-        return packing.unpack(hs)
+        x, packing = self.packed(xs, lengths)
+        return self.unroll(Unrolled(self.cell, packing), x)
 
     def backward(self, dhs: Array | None, *dlast: Array | None) -> Array:
         """dhs: (N, T, H), or None if only the last state was used.
 
         `dlast` is the gradient of that last state, if it was used: dh, and then an LSTM's dc.
         """
-        packing, loop = self.cache
-        N, T, H = packing.N, packing.T, self.H
-        (dhs,) = check_states(self, (N, T, H), loop.input, dhs=dhs)
-        dstate = check_states(self, (N, H), loop.input, **self._named(dlast, "d"))
-        dx, dfirst = loop.backward(packing.pack(dhs), [packing.sort(array) for array in dstate])
-        vars(self).update(self._named([packing.unsort(array) for array in dfirst], "d"))
-        return packing.unpack(dx)
+        packing, _ = self.cache
+        return packing.unpack(self.unroll_backward(dhs, dlast))
 
-    def unrolled(self, steps: Steps) -> Unrolled:
-        """The loop for one batch."""
-        return Unrolled(self.cell, steps)
+    def packed(self, xs: Array, lengths: Array | None) -> tuple[Array, Packing]:
+        """The K real tokens of a batch, (K, D), and their packing."""
+        check_rank(self, "the input", xs, "NTD")
+        xs = check_input(self, xs, next(iter(self.cell.params), as_floats(xs)), self.D)
+        N, T, _ = xs.shape
+        packing = Packing(check_lengths(self, lengths, N, T), T, self.reverse)
+        return packing.pack(xs), packing
+
+    def unroll(self, loop: Unrolled, x: Array) -> Array:
+        """Run the loop from the carried state or from zeros, and keep its last state."""
+        N, names = loop.packing.N, self.state_names
+        carried = {name: vars(self).get(name) if self.stateful else None for name in names}
+        if carried["h"] is not None and len(self.h) != N:
+            raise ValueError(
+                f"{name_of(self)}: the carried state is for a batch of {len(self.h)}, but this "
+                f"batch has {N} rows; call reset_state() first"
+            )
+        hs, last = loop.forward(x, check_states(self, (N, self.H), x, **carried))
+        vars(self).update(zip(names, last))
+        self.cache = loop.packing, loop
+        return hs
+
+    def unroll_backward(self, dhs: Array | None, dlast: Sequence[Array | None]) -> Array:
+        """Run the loop backwards, and keep the first state's gradient. Returns the loop's dx."""
+        (packing, loop), names = self.cache, ["d" + name for name in self.state_names]
+        (dhs,) = check_states(self, (packing.N, packing.T, self.H), loop.x, dhs=dhs)
+        dstate = check_states(self, (packing.N, self.H), loop.x, **dict(zip_longest(names, dlast)))
+        dx, dfirst = loop.backward(dhs, dstate)
+        vars(self).update(zip(names, dfirst))
+        return dx
 
     @property
     def gates(self) -> dict[str, Array]:
@@ -83,12 +103,9 @@ class TimeRecurrent(Layer):
         if "cache" not in vars(self):
             raise ValueError(f"{name_of(self)}: there are no gates to read before forward")
         packing, loop = self.cache
-        values: dict[str, list[Array]] = {}
-        for t in range(len(packing.steps)):
-            loop.recall(t)
-            for name, gate in getattr(self.cell, "gates", {}).items():
-                values.setdefault(name, []).append(gate)
-        return {name: packing.unpack(np.vstack(steps)) for name, steps in values.items()}
+        steps = [attributes.get("gates", {}) for attributes, *_ in loop.caches]
+        names = steps[0] if steps else ()
+        return {name: packing.unpack(np.vstack([step[name] for step in steps])) for name in names}
 
     # The state between calls.
 
@@ -99,7 +116,7 @@ class TimeRecurrent(Layer):
 
     def set_state(self, h: Array | None, c: Array | None = None, *others: Array | None) -> None:
         """Give a stateful layer the state, (N, H) each, to start from. None means zeros."""
-        vars(self).update(self._named([h, c, *others]))
+        vars(self).update(zip(self.state_names, chain([h, c, *others], repeat(None))))
 
     def get_state(self) -> tuple[Array, ...]:
         """The arguments for `set_state` that bring the present state back."""
@@ -118,24 +135,6 @@ class TimeRecurrent(Layer):
     def step(self, state: list[Array], x: Array) -> list[Array]:
         """The state after one more input x (N, D). Its first array is h."""
         return as_list(self.cell.forward(x, *state))
-
-    def _checked(self, xs: Array) -> Array:
-        check_rank(self, "the input", xs, "NTD")
-        return check_input(self, xs, next(iter(self.cell.params), as_floats(xs)), self.D)
-
-    def _first_state(self, xs: Array) -> list[Array]:
-        carried = self.get_state() if self.stateful else ()
-        if carried and self.h is not None and len(self.h) != len(xs):
-            raise ValueError(
-                f"{name_of(self)}: the carried state is for a batch of {len(self.h)}, but this "
-                f"batch has {len(xs)} rows; call reset_state() first"
-            )
-        return check_states(self, (len(xs), self.H), xs, **self._named(carried))
-
-    def _named(self, arrays: Any, prefix: str = "") -> dict[str, Any]:
-        """The arrays under the states' names, with None for any that is left out."""
-        names = self.state_names
-        return {prefix + name: array for name, array in zip(names, [*arrays] + [None] * len(names))}
 
 
 @cache

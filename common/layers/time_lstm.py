@@ -14,9 +14,41 @@ import numpy as np
 
 from common.core.arrays import Array
 from common.layers.lstm import LSTM
-from common.layers.packing import Steps
 from common.layers.recurrent import TextbookRecurrent
 from common.layers.unrolled import Unrolled
+
+
+class TimeLSTM(TextbookRecurrent):
+    """`LSTM` over whole sequences.
+
+        h_t, c_t = LSTM(x_t, h_(t-1), c_(t-1))
+
+    xs: (N, T, D), lengths: (N,) or None, hs: (N, T, H). `TimeRecurrent` explains the state.
+    `gates["forget"]` is f at every step, (N, T, H).
+    """
+
+    cell_class = LSTM
+
+    def forward(self, xs: Array, lengths: Array | None = None) -> Array:
+        if type(self.cell) is not LSTM:  # another cell was put in its place
+            return super().forward(xs, lengths)
+        Wx, Wh, b = self.cell.params
+        self.x, packing = self.packed(xs, lengths)  # (K, D)
+        a_x = self.x @ Wx + b  # (K, 4H)
+        return self.unroll(Unrolled(LSTMStep(self.cell), packing, [self.cell]), a_x)
+
+    def backward(self, dhs: Array | None, *dlast: Array | None) -> Array:
+        if type(self.cell) is not LSTM:
+            return super().backward(dhs, *dlast)
+        Wx, Wh, b = self.cell.params
+        dWx, dWh, db = self.cell.grads
+        packing, loop = self.cache
+        x, h_prev = self.x, np.vstack(loop.cell.h_prevs)
+        da = self.unroll_backward(dhs, dlast)  # (K, 4H)
+        dWx[...] = x.T @ da
+        dWh[...] = h_prev.T @ da
+        db[...] = da.sum(axis=0)
+        return packing.unpack(da @ Wx.T)
 
 
 class LSTMStep:
@@ -37,39 +69,3 @@ class LSTMStep:
         da, dc_prev = self.lstm.activate_backward(dh, dc)
         dh_prev = (self.Wh @ da.T).T  # da Wh^T, in the order that is faster for a few rows
         return da, dh_prev, dc_prev
-
-
-class UnrolledLSTM(Unrolled):
-    """The loop over an `LSTMStep`, with the products for all steps before and after it."""
-
-    def forward(self, x: Array, state: list[Array]) -> tuple[Array, list[Array]]:
-        Wx, _, b = self.cell.lstm.params
-        self.x = x
-        return super().forward(x @ Wx + b, state)
-
-    def backward(self, dhs: Array, dstate: list[Array]) -> tuple[Array, list[Array]]:
-        Wx, _, _ = self.cell.lstm.params
-        dWx, dWh, db = self.cell.lstm.grads
-        self.da, dstate = super().backward(dhs, dstate)
-        dWx[...] = self.x.T @ self.da
-        dWh[...] = np.vstack(self.cell.h_prevs).T @ self.da
-        db[...] = self.da.sum(axis=0)
-        return self.da @ Wx.T, dstate
-
-
-class TimeLSTM(TextbookRecurrent):
-    """`LSTM` over whole sequences.
-
-        h_t, c_t = LSTM(x_t, h_(t-1), c_(t-1))
-
-    xs: (N, T, D), lengths: (N,) or None, hs: (N, T, H). `TimeRecurrent` explains the state.
-    `gates["forget"]` is f at every step, (N, T, H).
-    """
-
-    cell_class = LSTM
-
-    def unrolled(self, steps: Steps) -> Unrolled:
-        """The faster loop, unless another cell has taken the LSTM's place."""
-        if type(self.cell) is LSTM:
-            return UnrolledLSTM(LSTMStep(self.cell), steps)
-        return super().unrolled(steps)

@@ -112,3 +112,15 @@ def test_numpys_global_seed_fixes_the_weights(model_class):
 def test_an_odd_hidden_size_cannot_be_halved():
     with pytest.raises(ValueError, match="must be even.*5"):
         BahdanauSeq2seq(V, D, 5)
+
+
+def test_the_fast_decoder_refuses_a_cell_whose_forward_it_would_skip():
+    class Mine(LSTM):
+        pass
+
+    model = BahdanauSeq2seq(V, D, H, rng=0)
+    model.decoder.cell = Mine.create(D, H)
+    with pytest.raises(TypeError, match="as cell= or attention="):
+        model.forward(X[None], T[None])
+    with pytest.raises(ValueError, match="attention must be a class.*'dot'"):
+        BahdanauSeq2seq(V, D, H, attention="dot")

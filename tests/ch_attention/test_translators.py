@@ -13,6 +13,8 @@ from common.core.gradients import remove_duplicate
 from common.decoding import beam_search, generate
 from common.functions import log_softmax
 from common.gradcheck import check_gradients
+from common.optimizer import SGD
+from common.trainer import Trainer
 from tests.common.own_layers import DelayedRNN, GeneralAttention, PeepholeLSTM
 
 MODELS = {
@@ -59,6 +61,14 @@ def test_a_padded_batch_equals_its_sentences_alone(make):
     for i, grad in enumerate(grads):
         total = sum(share * parts[i] for share, (_, parts) in zip(shares, alone))
         np.testing.assert_allclose(grad, total, atol=1e-12)
+
+
+def test_a_batch_split_over_cores_takes_the_same_step(make):
+    whole, split = make(), make()
+    for model, workers in (whole, 1), (split, 2):
+        Trainer(model, SGD(1.0), workers=workers).step(BATCH)
+    for a, b in zip(whole.params, split.params):
+        np.testing.assert_allclose(a, b, atol=1e-12)
 
 
 def test_stepping_gives_the_training_loss(make):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ch_rnn.rnnlm import BetterRnnlm, Rnnlm, SimpleRnnlm
+from ch_rnn.rnnlm import BetterRnnlm, LanguageModel, Rnnlm, SimpleRnnlm
 from common.gradcheck import check_gradients
 from common.optimizer import SGD, Adam
 from common.time_layers import (
@@ -19,6 +19,7 @@ from common.time_layers import (
 )
 from common.trainer import RnnlmTrainer, Trainer
 from common.util import eval_perplexity, eval_seq2seq, preprocess
+from tests.common.own_layers import DelayedRNN
 
 V, H = 7, 6
 CORPUS = np.tile(preprocess("You say goodbye and I say hello.")[0], 10)
@@ -177,3 +178,14 @@ def test_an_error_in_one_stream_ends_the_scoring_and_restores_the_state():
     with pytest.raises(ValueError, match="id 99 is outside"):
         eval_perplexity(model, np.r_[CORPUS, 99, 0], 4, 3, workers=2)
     assert model.lstm_layer.h is h and model.training
+
+
+@pytest.mark.parametrize("cell", ["lstm", DelayedRNN])
+def test_every_carried_state_survives_a_split_of_the_batch(cell):
+    whole, split = (LanguageModel(V, H, H, 2, cell, rng=0, dtype=np.float64) for _ in range(2))
+    for model, workers in (whole, 1), (split, 3):
+        trainer = RnnlmTrainer(model, SGD(2.0), verbose=False, workers=workers)
+        trainer.fit(CORPUS[:-1], CORPUS[1:], 1, 5, 4)
+    for a, b in zip(whole.params, split.params):
+        assert_allclose(a, b, atol=1e-12)
+    assert_allclose(whole.lstm_layer.get_state(), split.lstm_layer.get_state(), atol=1e-12)
