@@ -24,7 +24,7 @@ class EmbeddingDot(Layer):
         self.embed = self.add("embed", Embedding(W, sparse))
 
     def forward(self, h: Array, idx: Array) -> Array:
-        (W,) = self.params
+        (W,) = self.embed.params
         h = check_input(self, h, W, W.shape[1])
         check_shape(self, "idx", idx, h.shape[:-1])
         w = self.embed.forward(idx)

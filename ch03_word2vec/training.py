@@ -121,8 +121,8 @@ def _settings(model: Any, start: LearntVectors | None, given: dict[str, Any]) ->
     if name not in (None, *MODELS):
         raise ValueError(f"unknown model {model!r}; choose {' or '.join(MODELS)}")
     recipe = {"model": "skip-gram", **RECIPE}
-    if start:
-        recipe |= {key: start.settings.get(key, recipe[key]) for key in recipe if recipe[key]}
+    if start:  # the epochs and the rate suit a text, and are chosen anew
+        recipe |= start.settings | {"epochs": None, "lr": None}
     s = merge_settings("learn_vectors", recipe, {"model": name, **given}, {"unit": UNITS})
     for key, limit in LIMITS.items():
         if s[key] > limit:

@@ -115,7 +115,7 @@ def report(scores: dict[str, list[Score]], guessing: float, data: str) -> "Figur
     rows = []
     for (name, row), error in zip(scores.items(), errors):
         # The splits share their documents, so together they prove little more than one does.
-        count = round(np.mean([score.count for score in row]))
+        count = round(np.mean([score.tested for score in row]))
         wrong = round(error.mean() * count / 100)
         low, high = accuracy_interval(wrong, count)
         ks, seconds = " ".join(f"{s.k:2}" for s in row), np.mean([s.seconds for s in row])

@@ -28,12 +28,12 @@ class Split(NamedTuple):
 
 
 class Score(NamedTuple):
-    """The share of `count` test labels that are wrong, the chosen k, and the time of one query."""
+    """The share of `tested` labels that are wrong, the chosen k, and the time of one query."""
 
     error: float
     k: int
     seconds: float
-    count: int
+    tested: int
 
 
 def copy_keys(texts: Sequence[str], docs: Sequence[Tokens]) -> list[Hashable]:

@@ -7,6 +7,7 @@ from typing import Any
 from ch03_word2vec.block_models import MODELS, BlockModel
 from common.checkpoint import ModelCard, read_model
 from common.resume import History
+from common.tokenizer import tokenize
 from common.trainer.result import Result
 from common.vectors import WordVectors
 
@@ -41,6 +42,7 @@ class LearntVectors(WordVectors, Result):
             return WordVectors.load(path, *options, **named)
         saved = read_model(path, cls.kinds)
         words, s = saved.card.vocabularies["words"], saved.card.settings
+        s["unit"] = s.get("unit") or _unit_of(words)
         model = MODELS[s["model"]](len(words), s["dimensions"], s["negatives"], rng=0)
         saved.load_into(model)
         vectors = cls(words, model, s)
@@ -60,6 +62,13 @@ class LearntVectors(WordVectors, Result):
 
     def to_card(self) -> ModelCard:
         return self.card(self.words, self.settings)
+
+
+def _unit_of(words: list[str]) -> str:
+    """A file of format 1 does not record its unit, but its words show it."""
+    if all(len(word) == 1 for word in words):
+        return "characters"
+    return "words" if all(len(tokenize(word)) == 1 for word in words) else "spaces"
 
 
 def _is_vector_file(path: str | Path) -> bool:

@@ -12,7 +12,7 @@ class OneUpdateSGD(SGD):
 
         W[ids] <- W[ids] - lr rows,  where the last row of a repeated id wins
 
-    A step of 1,000 words holds "the" about 20 times. All 20 updates start from the same weights
+    A step of 2,000 words holds "the" about 20 times. All 20 updates start from the same weights
     and none sees the others' effect, so their sum overshoots, and near the rate that suits rare
     words it diverges. The blocks are shuffled, so the row that wins is from a random block:
     frequent words simply learn at a lower rate. Assigning rows is also faster than adding them up.

@@ -39,7 +39,7 @@ def read_sentences(
     if args.unit is None and args.data in TOKENISED:
         unit, why = "spaces", "Unit: words, as the corpus has cut them"
     elif args.unit is None and start:
-        unit = start.settings.get("unit", "words")
+        unit = start.settings["unit"]
         why = f"Unit: {unit}, as in {init}"
     if start:
         keep_case = keep_case or any(word != word.lower() for word in start.words)
