@@ -47,6 +47,8 @@ class Corpus:
 
         ids = np.array([self.vocab.index.get(token, -1) for token in tokens], np.int32).take(text)
         known = ids >= 0
+        if not known.any():
+            raise ValueError("no word of the text is in the vocabulary that init keeps")
         self.ids, self.lines, self.size = ids[known], lines[known], len(ids)
         self.vocab.counts = np.bincount(self.ids, minlength=len(self.vocab))
 

@@ -29,11 +29,19 @@ def parse_training_flags(
     add = parser.add_argument
     add("--dimensions", type=positive_int, help="numbers in a vector (default: 100; lesson 5)")
     add("--window", type=positive_int, help="neighbours on each side (default: 5; lesson 1)")
-    add("--lr", type=finite_number, help="(default: CBOW 0.2, skip-gram 0.07; lesson 0.001)")
+    add(
+        "--lr",
+        type=finite_number,
+        help="learning rate (default: CBOW 0.2, skip-gram 0.07; lesson 0.001)",
+    )
     add = parser.add_argument_group("options for a real corpus").add_argument
     add("--min-count", type=positive_int, help="rarer words are left out (default: 5)")
     add("--negatives", type=positive_int, help="random words for each true one (default: 5)")
-    add("--sample", type=finite_number, help="thin out words above this share (default: 0.001)")
+    add(
+        "--sample",
+        type=finite_number,
+        help="thin out words above this share; 0: none (default: 0.001)",
+    )
     add("--unit", "--tokenizer", choices=UNITS, help="of the text (default: chosen from it)")
     add("--text-column", metavar="C", help="read only this column of --text, by name or number")
     add("--keep-case", action="store_true", default=None, help="do not lower-case --text")

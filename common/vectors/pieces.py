@@ -12,7 +12,7 @@ import re
 import unicodedata
 from collections.abc import Container, Iterable, Iterator
 
-LONGEST_PIECE = 8  # characters
+LONGEST_PIECE = 12  # characters
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, Japanese, Chinese, and Korean letters and syllables
 _JOINED = (

@@ -214,5 +214,7 @@ def test_training_goes_on_from_a_result_or_its_folder_and_leaves_it_unchanged():
     assert first.load("run").history == first.history
     with pytest.raises(ValueError, match="init has dimensions 4, not 5"):
         learn_vectors(new, init=first, dimensions=5)
+    with pytest.raises(ValueError, match="no word of the text is in the vocabulary"):
+        learn_vectors([["yak"]], init=first)
     with pytest.raises(ValueError, match="holds only vectors"):
         learn_vectors(new, init="run/vectors.bin")
