@@ -12,7 +12,7 @@ from common.core.checks import check_ids, check_shape
 from common.output.notices import notice
 from common.trainer.parallel import choose_workers, map_parts
 from common.vectors import WordVectors
-from wmd.bounds import price_bound, relaxed_bound, row_minima
+from wmd.bounds import price_bound, relaxed_bound
 from wmd.distance import rounded
 from wmd.support.bags import STOP_WORDS, Bag, Document, StopWords, listing, make_bag, stop_set
 from wmd.support.costs import RoughCosts, cost_table, embed, squared_lengths
@@ -139,11 +139,10 @@ class DocumentIndex:
 
         # The queries' words against the whole vocabulary, once: a bound's costs are then look-ups.
         _check_table(len(X), len(self.matrix), "distinct words", "shorten the query, or use wcd")
-        table = self._rough_costs.table(X)  # (V, words)
-        tables = (table.take(i, axis=1) for _, i in own) if len(own) > 1 else [table]
+        table = self._rough_costs.table(X)  # (words, V)
         return [
-            self._by_stages(a, X[i], costs, k, method, slack) if len(a) else Hits()
-            for (a, i), costs in zip(own, tables)
+            self._by_stages(a, X[i], table[i], k, method, slack) if len(a) else Hits()
+            for a, i in own
         ]
 
     def _by_centroid(self, centroid: Array, k: int, slack: float) -> Hits:
@@ -152,14 +151,14 @@ class DocumentIndex:
         return k_nearest(k, distances, [distances.take], slack)
 
     def _by_stages(
-        self, a: Array, X: Array, table: Array, k: int, method: str, slack: float
+        self, a: Array, X: Array, costs: Array, k: int, method: str, slack: float
     ) -> Hits:
-        """The query has masses a: (m,) at X: (m, D). table: (V, m), rough costs from every word."""
-        xx = squared_lengths(X)
+        """The query has masses a: (m,) at X: (m, D). costs: (m, V), rough ones, to every word."""
+        xx, table = squared_lengths(X), costs.T.copy()  # (V, m): a word's costs are one row
 
         # The two directions of the relaxed distance. One costs next to nothing: a word is equally
         # far from its nearest query word in whichever document it stands.
-        towards = self.bags.sums(self.bags.weights * row_minima(table).take(self.bags.ids))
+        towards = self.bags.sums(self.bags.weights * costs.min(axis=0).take(self.bags.ids))
         towards[self.empty] = math.inf
 
         def relaxed(docs: Array) -> Array:
@@ -180,8 +179,11 @@ class DocumentIndex:
         return k_nearest(k, towards, [partial(self._in_batches, s, len(a)) for s in stages], slack)
 
     def _in_batches(self, stage: ForDocuments, width: int, docs: Array) -> Array:
+        sizes = self.bags.sizes[docs]
+        if len(docs) * sizes.max() * width <= CACHE_BLOCK:
+            return stage(docs)
         values = np.empty(len(docs))
-        for batch in batches(self.bags.sizes[docs], width):
+        for batch in batches(sizes, width):
             values[batch] = stage(docs[batch])
         return values
 

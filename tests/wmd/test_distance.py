@@ -156,7 +156,7 @@ def test_costs_are_right_for_near_twins_and_rough_costs_never_above_them(scale, 
     true = np.linalg.norm(X[:, None] - Y, axis=2)
     np.testing.assert_allclose(cost_table(X, Y), true, rtol=1e-9)
     np.testing.assert_allclose(cost_table(np.stack([X, X[::-1]]), np.stack([Y, Y]))[1], true[::-1])
-    rough = RoughCosts(Y).table(X).T
+    rough = RoughCosts(Y).table(X)
     assert (rough <= true).all()
     assert (true - rough).max() < 0.01 * true.max() + 1e-15
 

@@ -80,10 +80,10 @@ class RoughCosts:
         self.words[:, :D], self.words[:, D] = Y, self.shrink * squared_lengths(Y)
 
     def table(self, X: Array) -> Array:
-        """(m, D) -> (V, m)"""
+        """(m, D) -> (m, V)"""
         m, D = X.shape
         rows = np.ones((m, D + 2), np.float32)
         # 1e-30 is for the shortest vectors, whose squares lose more to underflow than to rounding.
         rows[:, :D], rows[:, -1] = -2 * X, self.shrink * squared_lengths(X) - 1e-30
-        squares = self.words @ rows.T
+        squares = rows @ self.words.T
         return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)

@@ -36,10 +36,10 @@ class PackedBags:
 
         A short bag repeats its last word with no weight, which changes no distance or bound.
         """
-        sizes = self.sizes[bags, None]
+        sizes = self.sizes.take(bags)[:, None]
         places = np.arange(sizes.max())
-        at = self.starts[bags, None] + np.minimum(places, sizes - 1)
-        return self.ids[at], self.weights[at] * (places < sizes)
+        at = self.starts.take(bags)[:, None] + np.minimum(places, sizes - 1)
+        return self.ids.take(at), self.weights.take(at) * (places < sizes)
 
 
 def batches(sizes: Array, width: int | None = None) -> Iterator[Array]:
