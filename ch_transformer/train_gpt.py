@@ -27,7 +27,7 @@ def parse_args(argv: list[str] | None) -> argparse.Namespace:
     add("--preset", choices=list(RECIPES), help="the recipe (default: suits the text's length)")
     add("--d-model", type=positive_int, metavar="D", help="width of a token's vector")
     add("--num-heads", type=positive_int, metavar="N", help="attention heads in a block")
-    add("--d-ff", type=positive_int, metavar="H", help="feed-forward width (default: 4 D)")
+    add("--d-ff", type=positive_int, metavar="H", help="feed-forward width (default: 2 D)")
     add("--context-size", type=positive_int, metavar="T", help="tokens that the model can see")
     add("--epoch-steps", type=positive_int, metavar="N", help="the most steps in an epoch")
     return parser.parse_args(argv)

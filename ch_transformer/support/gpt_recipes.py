@@ -12,7 +12,7 @@ TINY = {
     **TEXT,
     "d_model": 64,
     "num_heads": 2,
-    "d_ff": None,  # 4 d_model
+    "d_ff": None,  # 2 d_model: GPT-2 has 4, but in a short training more steps are worth more
     "num_layers": 2,
     "context_size": 64,
     "dropout": 0.1,
@@ -28,15 +28,22 @@ TINY = {
     "least_steps": 300,  # a short text gets more epochs
     "epoch_steps": 1000,  # of a long text, an epoch reads a random part
 }
-SMALL = {**TINY, "d_model": 96, "num_heads": 3, "num_layers": 3, "epochs": 10, "epoch_steps": 200}
-MEDIUM = {**SMALL, "d_model": 128, "num_heads": 4, "dropout": 0.0, "epochs": 4, "epoch_steps": 1000}
-CHARACTERS = {"unit": "characters", "least_steps": 1}
+SMALL = {**TINY, "d_model": 96, "num_heads": 3, "num_layers": 3, "epochs": 8, "epoch_steps": 200}
+MEDIUM = {
+    **SMALL,
+    "d_model": 128,
+    "num_heads": 4,
+    "dropout": 0.0,
+    "lr": 0.01,
+    "epochs": 2,
+    "least_steps": 1800,
+    "epoch_steps": 2000,
+}
 RECIPES: dict[str, dict[str, Any]] = {
     "lesson": {
         **TINY,
         "unit": "words",
         "d_model": 32,
-        "d_ff": 64,
         "context_size": 16,
         "dropout": 0.0,
         "epochs": 5,
@@ -46,8 +53,17 @@ RECIPES: dict[str, dict[str, Any]] = {
     "tiny": TINY,
     "small": SMALL,
     "medium": MEDIUM,
-    "shakespeare": {**MEDIUM, **CHARACTERS, "epochs": 2},
-    "shakespeare-quick": {**TINY, **CHARACTERS, "dropout": 0.0, "epochs": 1, "epoch_steps": 500},
+    "shakespeare": {**MEDIUM, "unit": "characters"},
+    "shakespeare-quick": {
+        **TINY,
+        "unit": "characters",
+        "d_ff": 256,
+        "context_size": 32,
+        "dropout": 0.0,
+        "batch_size": 32,
+        "epochs": 1,
+        "epoch_steps": 500,
+    },
     "fine-tune": {
         **TINY,
         "optimizer": "adam",
@@ -78,5 +94,5 @@ def gpt_settings(recipe: str, given: Mapping[str, Any]) -> dict[str, Any]:
         s["weight_decay"] = 0.0
     if s["d_model"] % s["num_heads"] and given.get("num_heads") is None:
         s["num_heads"] = max(n for n in (1, 2, 4) if s["d_model"] % n == 0)
-    s["d_ff"] = s["d_ff"] or 4 * s["d_model"]
+    s["d_ff"] = s["d_ff"] or 2 * s["d_model"]
     return s

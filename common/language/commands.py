@@ -56,9 +56,9 @@ def read_file(path: FilePath, encoding: str) -> str:
 
 
 def split_as_nanogpt(text: str) -> tuple[str, str, str]:
-    """The last tenth is the test. The 2% before it pick the epoch, and the rest is trained on."""
-    valid, test = int(0.88 * len(text)), int(0.9 * len(text))
-    return text[:valid], text[valid:test], text[test:]
+    """The last tenth is the test. The first hundredth picks the epoch. The rest is trained on."""
+    start, end = len(text) // 100, int(0.9 * len(text))
+    return text[start:end], text[:start], text[end:]
 
 
 def report(run: Run, writer: Writer, name: str) -> None:

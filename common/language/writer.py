@@ -45,9 +45,8 @@ class Writer(Result):
         top_p: float | None = None,
     ) -> str:
         """The prompt and `length` more tokens. `decoding.sampler` explains how each is drawn."""
-        return "".join(
-            self.stream(prompt, length, decoding.sampler(temperature, top_k, rng, top_p))
-        )
+        choose = decoding.sampler(temperature, top_k, rng, top_p)
+        return "".join(self.stream(prompt, length, choose))
 
     def stream(
         self, prompt: str = "", length: int = 100, choose: decoding.Chooser = decoding.greedy
@@ -69,9 +68,8 @@ class Writer(Result):
 
     def sample(self, rng: Rng = 0) -> str:
         """A few lines that the model writes on its own."""
-        return self.write(length=160 if self.codec.unit == "characters" else 32, rng=rng).strip(
-            "\n"
-        )
+        length = 160 if self.codec.unit == "characters" else 32
+        return self.write(length=length, rng=rng).strip("\n")
 
     def perplexity(self, text: Text, workers: int | None = None) -> float:
         """exp(mean of -log P(token | the tokens before it)), over every token of `text`."""
@@ -87,16 +85,18 @@ class Writer(Result):
             raise TypeError("sentences must be a list of strings; for one, give [sentence]")
         lines = [as_text([sentence], "sentences") for sentence in sentences]
         self._mention_unseen("".join(lines))
-        rows = map(self.codec.encode, lines)
-        return [
-            -len(ids) * math.log(self.perplexity_of_ids(ids)) if len(ids) else 0 for ids in rows
-        ]
+
+        def log_probability(ids: Array) -> float:
+            return -len(ids) * math.log(self.perplexity_of_ids(ids)) if len(ids) else 0.0
+
+        return [log_probability(self.codec.encode(line)) for line in lines]
 
     def perplexity_of_ids(self, ids: Array, workers: int | None = None) -> float:
         """`perplexity` for ids. A long text is read as several streams side by side."""
         most_streams, time_size = self.window()
         streams = min(max(len(ids) // 2000, 1), most_streams)
-        return eval_perplexity(self.model, np.append(self.codec.start_id, ids), streams, time_size)
+        ids = np.append(self.codec.start_id, ids)
+        return eval_perplexity(self.model, ids, streams, time_size, workers)
 
     def window(self) -> tuple[int, int]:
         """The most streams, and the steps, that scoring gives the model at once."""
