@@ -54,13 +54,13 @@ def learn_language_model(
     """
     rng, codec = as_rng(rng), None
     if init is not None:
-        writer = TextModel.start_from(init, *filter(callable, settings.values()))
+        writer = TextModel.start_from(init, *(x for x in settings.values() if callable(x)))
         codec, settings = writer.codec, settings | writer.fixed_settings(NAME, settings)
     s = language_settings(recipe or "small", settings)
 
     # 1. Data
     data = make_corpus(as_text(text), valid, test, codec, s, ("words", "characters"), verbose)
-    steps = math.ceil(len(data.train) / (s["batch_size"] * s["time_size"]))  # in an epoch
+    steps = data.steps(s["batch_size"], s["time_size"])
     if settings.get("epochs") is None:
         s["epochs"] = max(s["epochs"], math.ceil(LEAST_STEPS / steps))
 

@@ -1,5 +1,7 @@
 """GPT (Radford et al., 2018, 2019): the Transformer's decoder without a source."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -55,9 +57,9 @@ class GPT(BaseModel):
         check_positive(self, d_model=d_model, num_layers=num_layers, context_size=context_size)
         self.context_size, rng = context_size, as_rng(rng)
         sizes = d_model, num_heads, d_ff or 4 * d_model
-        classes = {"norm": norm, "attention": attention, "positions": positions, "activation": GELU}
+        classes: dict[str, Any] = {"norm": norm, "attention": attention, "positions": positions}
         self.design = design = BlockDesign(
-            *sizes, dropout, norm_first=True, rng=rng, dtype=dtype, **classes
+            *sizes, dropout, norm_first=True, activation=GELU, rng=rng, dtype=dtype, **classes
         )
         E = init_weight(rng, vocab_size, d_model, scale=0.02, dtype=dtype)
         self.embed = self.add("embed", Embedding(E, sparse=True))

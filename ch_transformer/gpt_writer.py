@@ -7,7 +7,7 @@ from typing import Any
 from ch_transformer.gpt import GPT
 from ch_transformer.support.byte_codec import ByteCodec
 from ch_transformer.support.gpt2_files import FILES, MODELS, Undrawn, read_gpt2
-from ch_transformer.support.gpt_recipes import NAME, gpt_settings, recipe_for
+from ch_transformer.support.gpt_recipes import LONGEST_CONTEXT, NAME, gpt_settings, recipe_for
 from ch_transformer.support.windows import window_batches
 from common.checkpoint import SavedModel
 from common.core.arrays import Rng, as_rng
@@ -33,14 +33,14 @@ class GPTWriter(Writer):
     @classmethod
     def load(cls, folder: str | Path, *classes: type) -> "GPTWriter":
         """Open a saved run, a folder of GPT-2's files, or "gpt2" or "distilgpt2" by download."""
-        path = Path(folder)
-        if folder in MODELS and not path.exists():
-            path = fetch(str(folder))["config.json"].parent
-        elif not path.exists():
-            raise ValueError(f"{folder} does not exist; name {cls.opens}")
-        if (path / "model.npz").exists() or not any((path / name).exists() for name in FILES):
+        path = Path(folder).parent if Path(folder).name in FILES else Path(folder)
+        if path.is_file() or (path / "model.npz").exists():
             return super().load(path, *classes)
-        return cls(*read_gpt2(path))
+        if any((path / name).exists() for name in FILES):
+            return cls(*read_gpt2(path))
+        if str(folder) not in MODELS:
+            raise ValueError(f"there is no model at {folder}; name {cls.opens}")
+        return cls(*read_gpt2(fetch(str(folder))["config.json"].parent))
 
     @classmethod
     def from_saved(cls, saved: SavedModel, *classes: type) -> "GPTWriter":
@@ -81,7 +81,7 @@ def learn_gpt(
     """
     text, rng, codec = as_text(text), as_rng(rng), None
     if init is not None:
-        writer = GPTWriter.start_from(init, *filter(callable, settings.values()))
+        writer = GPTWriter.start_from(init, *(x for x in settings.values() if callable(x)))
         codec, settings = writer.codec, settings | writer.fixed_settings(NAME, settings)
     recipe = recipe or ("fine-tune" if isinstance(codec, ByteCodec) else recipe_for(text))
     s = gpt_settings(recipe, settings)
@@ -89,7 +89,7 @@ def learn_gpt(
     # 1. Data
     data = make_corpus(text, valid, test, codec, s, ("characters",), verbose)
     N, T = s["batch_size"], min(s["time_size"], s["context_size"])
-    steps = min(math.ceil(len(data.train) / (N * T)), s["epoch_steps"])
+    steps = min(data.steps(N, T), s["epoch_steps"])
     if settings.get("epochs") is None:
         s["epochs"] = max(s["epochs"], math.ceil(s["least_steps"] / steps))
     batches = window_batches(data.train, N, T, steps)
@@ -133,8 +133,13 @@ def learn_gpt(
 
 
 def _untrained(data: Corpus, s: dict[str, Any], rng: Rng) -> GPTWriter:
-    V, D = len(data.codec.vocabulary), s["d_model"]
-    weights = (V + s["context_size"]) * D + s["num_layers"] * (4 * D + 2 * s["d_ff"]) * D
+    V, D, T = len(data.codec.vocabulary), s["d_model"], s["context_size"]
+    if min(s["time_size"], LONGEST_CONTEXT) < T:  # or its last positions would never be trained
+        raise ValueError(
+            f"{NAME}: context_size must be within time_size and the limit of {LONGEST_CONTEXT:,}, "
+            f"got {T:,}"
+        )
+    weights = (V + T) * D + s["num_layers"] * (4 * D + 2 * s["d_ff"]) * D
     check_model_size(NAME, weights, vocab_size=V, **{name: s[name] for name in SIZES})
     design = {"vocab_size": V, **{name: s[name] for name in (*SIZES, "dropout")}}
     design |= {name: s[name] for name in CLASSES if s[name] is not None}

@@ -17,13 +17,13 @@ entries have a meaning here:
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from common.core.arrays import Array, Rng, as_rng, row_blocks
-from common.core.checks import check_positive
 from common.core.tree import evaluating
 from common.functions import softmax
 
@@ -61,7 +61,8 @@ def sampler(
     top_p: then only among the fewest likeliest ids that hold this share of the probability
            (Holtzman et al., 2020): few where the model is sure, and many where it is not
     """
-    check_positive("sampler", top_k=top_k)
+    if top_k is not None and not (isinstance(top_k, Integral) and top_k >= 1):
+        raise ValueError(f"top_k must be a whole number of 1 or more, got {top_k}")
     if not 0 < temperature < math.inf:
         raise ValueError(f"temperature must be finite and above 0, got {temperature}")
     if top_p is not None and not 0 < top_p <= 1:
@@ -201,7 +202,7 @@ def n_best(
 
 def check_beam(beam_size: int, length_penalty: float = 1.0) -> None:
     """Refuse the settings of a beam search that could not run."""
-    if not (isinstance(beam_size, int | np.integer) and 1 <= beam_size <= MAX_BEAM):
+    if not (isinstance(beam_size, Integral) and 1 <= beam_size <= MAX_BEAM):
         raise ValueError(f"beam_size must be a whole number in 1 .. {MAX_BEAM}, got {beam_size}")
     if not 0 <= length_penalty <= 10:
         raise ValueError(f"length_penalty must be in 0 .. 10, got {length_penalty}")

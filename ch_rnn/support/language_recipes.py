@@ -29,7 +29,7 @@ PLAIN = {**SMALL, "tied": False, "dropout": 0.0}
 TEXTBOOK = {**PLAIN, "optimizer": "sgd", "lr": 20.0, "weight_decay": 0.0, "epochs": 3}
 MUON = {**SMALL, "optimizer": "muon", "lr": 0.004, "weight_decay": 0.15, "batch_size": 32}
 # How each public set is read, whatever the model.
-TEXT_OF = {
+TEXT_OF: dict[str, dict[str, Any]] = {
     "ptb": {"unit": "spaces", "tokenized": True, "min_count": 1},
     "shakespeare": {"unit": "characters"},
 }
@@ -47,7 +47,8 @@ RECIPES: dict[str, dict[str, Any]] = {
         "tied": False,
         "dropout": 0.0,
         "lr": 0.008,
-        "epochs": 4,
+        "batch_size": 64,
+        "epochs": 3,
     },
 }
 # A recipe's rate was tuned for its own optimizer. Another one brings these.

@@ -7,8 +7,9 @@ from common.language.codecs import TEXT, UNITS
 from common.trainer.settings import choose_recipe, merge_settings
 
 NAME = "learn_gpt"
+LONGEST_CONTEXT = 1024  # of a new model; attention's memory grows with its square
 
-TINY = {
+TINY: dict[str, Any] = {
     **TEXT,
     "d_model": 64,
     "num_heads": 2,
@@ -23,7 +24,7 @@ TINY = {
     "lr": 0.015,
     "weight_decay": 0.1,
     "batch_size": 16,
-    "time_size": 1024,  # or the whole context, if that is shorter
+    "time_size": LONGEST_CONTEXT,  # or the whole context, if that is shorter
     "epochs": 12,
     "least_steps": 300,  # a short text gets more epochs
     "epoch_steps": 1000,  # of a long text, an epoch reads a random part
@@ -62,7 +63,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "dropout": 0.0,
         "batch_size": 32,
         "epochs": 1,
-        "epoch_steps": 500,
+        "epoch_steps": 550,
     },
     "fine-tune": {
         **TINY,
@@ -92,6 +93,8 @@ def gpt_settings(recipe: str, given: Mapping[str, Any]) -> dict[str, Any]:
         s["lr"] = RATES[s["optimizer"]]
     if s["optimizer"] == "sgd" and given.get("weight_decay") is None:
         s["weight_decay"] = 0.0
+    if given.get("context_size") is None:  # a new model sees as much as a window holds
+        s["context_size"] = given.get("time_size") or s["context_size"]
     if s["d_model"] % s["num_heads"] and given.get("num_heads") is None:
         s["num_heads"] = max(n for n in (1, 2, 4) if s["d_model"] % n == 0)
     s["d_ff"] = s["d_ff"] or 2 * s["d_model"]

@@ -1,7 +1,7 @@
 """A language model's way from running text to ids, and from the ids that it writes to text."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from numpy.typing import ArrayLike
 
@@ -50,7 +50,7 @@ class LayoutCodec(Codec):
     end_id: int | None = None
     never_ids: Sequence[int] = range(len(SPECIALS))
 
-    def __init__(self, *lists: Sequence[str], **options: Any) -> None:
+    def __init__(self, *lists: Any, **options: Any) -> None:
         super().__init__(*lists, **options)
         self.start_id = self.vocabulary["\n"]
 
@@ -148,12 +148,16 @@ def learn_codec(text: str, settings: Mapping[str, Any]) -> TextCodec:
     """
     unit, limits = settings["unit"], (settings["min_count"], settings["max_words"])
     if settings["tokenized"]:
+        if unit == "subwords":
+            raise ValueError("a tokenized text has its tokens already; choose another unit")
         return TokenCodec.learn(text, unit, *limits)
     if unit == "subwords":
-        return LayoutCodec.learn([text], settings["subwords"], unit="words")
-    if unit == "characters":
-        return LayoutCodec.learn([text], unit=unit)
-    return LayoutCodec.learn([text], 0, *limits, unit=unit, spell=False)
+        codec = LayoutCodec.learn([text], settings["subwords"], unit="words")
+    elif unit == "characters":
+        codec = LayoutCodec.learn([text], unit=unit)
+    else:
+        codec = LayoutCodec.learn([text], 0, *limits, unit=unit, spell=False)
+    return cast(LayoutCodec, codec)
 
 
 def stored_codec(settings: Mapping[str, Any], lists: Mapping[str, list[str]]) -> TextCodec:

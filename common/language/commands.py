@@ -71,8 +71,8 @@ def report(run: Run, writer: Writer, name: str) -> None:
     rows = {**levels, name: scores["test_perplexity"]}
     if "initial_perplexity" in scores:
         rows[f"{name} before this training"] = scores["initial_perplexity"]
-    table = [(label, rows[label], math.log(rows[label])) for label in sorted(rows, key=rows.get)]
-    print(f"\n{format_table(table[::-1], ['model', 'test perplexity', 'loss'])}")
+    table = sorted(((label, p, math.log(p)) for label, p in rows.items()), key=lambda row: -row[1])
+    print(f"\n{format_table(table, ['model', 'test perplexity', 'loss'])}")
     if "test_bits_per_character" in scores:
         print(f"That is {scores['test_bits_per_character']:.3f} bits a character.")
     print(f"\nA sample:\n{writer.sample(args.seed)}")

@@ -17,13 +17,15 @@ Text: TypeAlias = str | Iterable[str]  # one string, or its lines
 PIECE = 500  # tokens in a held-out piece, at most: long enough for context to count
 TURNS = {"valid": 9, "test": 19}  # of every CYCLE pieces, these are held out
 CYCLE = 20
+MOST_TOKENS = 32_768  # in one step; each has a score for the whole vocabulary
 
 
 def as_text(text: Text, name: str = "text") -> str:
     """One string. The items of a list, an array or a pandas column become its lines."""
     if isinstance(text, str):
         return text
-    lines = list(text) if isinstance(text, Iterable) and getattr(text, "ndim", 1) == 1 else [text]
+    is_column = isinstance(text, Iterable) and getattr(text, "ndim", 1) == 1
+    lines: list[Any] = list(text) if is_column else [text]
     for number, line in enumerate(lines):
         if not isinstance(line, str):
             raise TypeError(
@@ -63,6 +65,15 @@ class Corpus:
         ids |= {role: whole[turn == number] for role, number in missing.items()}
         ids["train"] = whole[~np.isin(turn, list(missing.values()))]
         return cls(codec, **ids)
+
+    def steps(self, batch_size: int, time_size: int) -> int:
+        """The steps of one pass over the training text."""
+        if batch_size * time_size > MOST_TOKENS:
+            raise ValueError(
+                f"batch_size {batch_size:,} x time_size {time_size:,} is over the limit of "
+                f"{MOST_TOKENS:,} tokens in a step"
+            )
+        return math.ceil(len(self.train) / (batch_size * time_size))
 
     def unigram_log_probabilities(self) -> Array:
         """log P(token) from the counts alone, (V,). Adding one leaves no token impossible."""

@@ -98,6 +98,13 @@ def test_the_size_suits_the_text_and_the_heads_suit_the_width():
     assert 50 % gpt_settings("small", {"d_model": 50})["num_heads"] == 0
 
 
+def test_every_position_of_a_new_model_is_trained():
+    assert gpt_settings("small", {"time_size": 128})["context_size"] == 128
+    for sizes in {"context_size": 100_000}, {"context_size": 16, "time_size": 8}:
+        with pytest.raises(ValueError, match="context_size must be within time_size and the limit"):
+            learn_gpt("abcd" * 100, verbose=False, **sizes)
+
+
 def test_a_model_of_your_own_classes_trains_saves_and_loads():
     class Norm(LayerNorm): ...
 

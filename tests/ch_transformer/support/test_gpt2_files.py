@@ -115,7 +115,7 @@ def test_a_damaged_or_foreign_file_gets_one_line(tiny, damage, cause):
 def test_a_name_is_downloaded_and_a_mistyped_one_is_explained(tiny, monkeypatch):
     monkeypatch.setattr("ch_transformer.gpt_writer.fetch", lambda _: {"config.json": WEIGHTS})
     assert GPTWriter.load("distilgpt2").model.context_size == 32
-    with pytest.raises(ValueError, match="gpt3 does not exist; name a run, gpt2"):
+    with pytest.raises(ValueError, match="no model at gpt3; name a run, gpt2"):
         GPTWriter.load("gpt3")
 
 

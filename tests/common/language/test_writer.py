@@ -159,6 +159,7 @@ def test_a_run_stopped_mid_epoch_resumes_to_the_same_weights(kind, workers, monk
         (" \n", {}, "text to train on is empty"),
         (LAYOUT, {"unit": "bytes"}, "unit must be one of"),
         (LAYOUT, {"num_layers": 100_000}, "num_layers must be within the limit"),
+        (LAYOUT, {"batch_size": 100_000}, "limit of 32,768 tokens in a step"),
         (LAYOUT, {"recipe": "huge"}, "recipe must be one of"),
     ],
 )
