@@ -87,7 +87,7 @@ class TimeAttentionCell(Layer):
     def first_state(self, h_0: Array, memory: Array) -> list[Array]:
         """[h_0, no context], and zeros for the cell's other states."""
         out = np.hstack((h_0, np.zeros_like(memory[:, 0])))
-        return [out, *(np.zeros_like(h_0) for _ in state_names(type(self.cell))[1:])]
+        return [out, *(np.zeros_like(h_0) for _ in state_names(self.cell.__class__)[1:])]
 
     # Decoding: one token at a time.
 

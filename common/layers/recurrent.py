@@ -112,7 +112,7 @@ class TimeRecurrent(Layer):
     @property
     def state_names(self) -> tuple[str, ...]:
         """The attributes that hold the state: ("h",), or ("h", "c") for an LSTM."""
-        return state_names(type(self.cell))
+        return state_names(self.cell.__class__)
 
     def set_state(self, h: Array | None, c: Array | None = None, *others: Array | None) -> None:
         """Give a stateful layer the state, (N, H) each, to start from. None means zeros."""
