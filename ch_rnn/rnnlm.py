@@ -24,6 +24,8 @@ class LanguageModel(BaseModel):
     The state carries over from one call to the next, so a long text is read window by window.
     Dropout acts between layers, never between steps, where it would wipe the memory.
     With `tied`, W is E's transpose: one table reads and writes words (Press and Wolf, 2017).
+    With `sparse`, E's gradient holds only the rows that a batch read. The textbook's three
+    models below keep it dense, as their readers' own optimizers expect.
     """
 
     def __init__(
@@ -37,6 +39,7 @@ class LanguageModel(BaseModel):
         tied: bool = False,
         rng: Rng = None,
         dtype: DTypeLike = np.float32,
+        sparse: bool = True,
     ) -> None:
         super().__init__()
         V, D, H, rng = vocab_size, wordvec_size, hidden_size, as_rng(rng)
@@ -44,7 +47,7 @@ class LanguageModel(BaseModel):
         if tied and D != H:
             raise ValueError(f"{name_of(self)}: tied weights need equal widths, got {D} and {H}")
 
-        self.embed = self.add("embed", Embedding.create(V, D, rng, dtype, sparse=True))
+        self.embed = self.add("embed", Embedding.create(V, D, rng, dtype, sparse=sparse))
         self.dropouts = [self.add("dropout0", Dropout(dropout, rng))]
         self.lstm_layers = []  # the textbook's name, whatever the cell
         name = cell if isinstance(cell, str) else "cell"
@@ -105,8 +108,11 @@ class LanguageModel(BaseModel):
 
     def step(self, state: decoding.State, ids: Array) -> tuple[Array, decoding.State]:
         """Read one more token, ids (N,). Returns the next one's scores (N, V) and the state."""
-        self.set_state(state)
-        return self.predict(ids[:, None])[:, 0], self.get_state()
+        h = self.embed.forward(ids)
+        for layer, arrays in zip(self.lstm_layers, state.values()):
+            h, *others = layer.step(list(arrays.values()), h)
+            layer.set_state(h, *others)
+        return self.output.scores(h), self.get_state()
 
     def generate(
         self,
@@ -119,6 +125,7 @@ class LanguageModel(BaseModel):
 
         After training on batches of several streams, call `reset_state` first.
         """
+        self.read(np.empty((1, 0), np.intp), False)  # reads nothing, but fills an unset state
         choose, skipped = decoding.sampler(rng=rng), () if skip_ids is None else skip_ids
         (sample,) = decoding.generate(
             self, self.get_state(), [start_id], sample_size - 1, choose=choose, skip_ids=skipped
@@ -137,7 +144,8 @@ class SimpleRnnlm(LanguageModel):
         rng: Rng = None,
         dtype: DTypeLike = np.float32,
     ) -> None:
-        super().__init__(vocab_size, wordvec_size, hidden_size, cell="rnn", rng=rng, dtype=dtype)
+        sizes = vocab_size, wordvec_size, hidden_size
+        super().__init__(*sizes, cell="rnn", rng=rng, dtype=dtype, sparse=False)
 
 
 class Rnnlm(LanguageModel):
@@ -151,7 +159,7 @@ class Rnnlm(LanguageModel):
         rng: Rng = None,
         dtype: DTypeLike = np.float32,
     ) -> None:
-        super().__init__(vocab_size, wordvec_size, hidden_size, rng=rng, dtype=dtype)
+        super().__init__(vocab_size, wordvec_size, hidden_size, rng=rng, dtype=dtype, sparse=False)
 
 
 class BetterRnnlm(LanguageModel):
@@ -167,4 +175,6 @@ class BetterRnnlm(LanguageModel):
         dtype: DTypeLike = np.float32,
     ) -> None:
         sizes = vocab_size, wordvec_size, hidden_size
-        super().__init__(*sizes, 2, "lstm", dropout_ratio, tied=True, rng=rng, dtype=dtype)
+        super().__init__(
+            *sizes, 2, "lstm", dropout_ratio, tied=True, rng=rng, dtype=dtype, sparse=False
+        )

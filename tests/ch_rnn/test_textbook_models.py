@@ -131,6 +131,7 @@ def test_a_readers_language_model_has_our_losses_gradients_and_training_curve(ki
         assert ours.forward(XS, TS) == pytest.approx(theirs.forward(XS, TS), abs=1e-12)
         ours.backward(), theirs.backward()
         for a, b in zip(ours.grads, theirs.grads, strict=True):
+            assert isinstance(a, np.ndarray)  # a reader's own optimizer needs that
             assert_allclose(a, b, atol=1e-12)
 
     trainers = [RnnlmTrainer(model, SGD(2.0), verbose=False) for model in (ours, theirs)]
