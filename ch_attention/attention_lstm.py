@@ -27,6 +27,7 @@ class AttentionLSTM(TimeAttentionCell):
 
     def __init__(self, cell: LSTM, attention: AdditiveAttention, Wc: Array) -> None:
         super().__init__(cell, attention, Wc=Wc)
+        self.Wc = Wc
         (Wk, _, _), (_, Wh, _) = attention.params, cell.params
         check_shape(self, "Wc", Wc, (len(Wk), Wh.shape[1]))
 
@@ -109,7 +110,7 @@ class AttentionLSTMStep(LSTMStep):
     def __init__(self, layer: AttentionLSTM, memory: Array, mask: Array, keys: Array) -> None:
         super().__init__(layer.cell)
         self.attention, self.memory, self.mask, self.keys = layer.attention, memory, mask, keys
-        self.Wc, *_ = layer.params
+        self.Wc = layer.Wc
         _, *self.grads = self.attention.grads  # dWq and dv: the loop sums them
         self.t = -1
 
