@@ -43,7 +43,7 @@ class Labeller(Result):
         super().__init__(model)
         lists = card.vocabularies
         self.card, self.unit, self.tags = card, card.settings["unit"], card.kind == "tagger"
-        self.tokens = Cutter(self.unit, lists.get("joins"), lists.get("subwords", ()))
+        self.tokens = Cutter(self.unit, lists.get("joins"), lists.get("subwords", ()), self.tags)
         self.features = Features(card.settings["features"], lists["features"])
         self.labels = Vocabulary(lists["labels"])
 
@@ -68,7 +68,7 @@ class Labeller(Result):
 
     def evaluate(self, texts: Any, labels: Any, workers: int | None = None) -> Report:
         """Score the model on these texts and their right labels."""
-        examples = cut_rows(as_rows((texts, labels), self.tags), self.tokens, "test")
+        examples = cut_rows(as_rows((texts, labels), self.tags, "test"), self.tokens, "test")
         names = self.card.settings.get("class_names") or {}
         return self.score(match_labels(examples, self.labels.words, names, "test"), workers)
 

@@ -48,7 +48,7 @@ def learn_classifier(
     # 1. The data: cut into tokens, split, and with its features numbered.
     rng, data = as_rng(rng), {"train": (texts, labels), "valid": valid, "test": test}
     task = Task("classifier", data, recipe, settings, init, vectors, checkpoints, rng, verbose)
-    s, classes = task.settings, task.card.vocabularies["labels"]
+    s, classes = task.settings, task.labels
 
     # 2. The model.
     classifier = task.init
@@ -78,10 +78,8 @@ def learn_classifier(
         checkpoints=checkpoints,
     )
 
-    # 5. The result.
-    classifier.settings, classifier.history = s, trainer.history
-    classifier.report = task.test_report(classifier, workers)
-    return classifier
+    # 5. The result, with its report on the test data.
+    return task.finish(classifier, trainer.history, workers)
 
 
 def learn_tagger(
@@ -108,7 +106,7 @@ def learn_tagger(
     # 1. The data.
     rng, data = as_rng(rng), {"train": (sentences, tags), "valid": valid, "test": test}
     task = Task("tagger", data, recipe, settings, init, vectors, checkpoints, rng, verbose)
-    s, classes = task.settings, task.card.vocabularies["labels"]
+    s, classes = task.settings, task.labels
 
     # 2. The model.
     tagger = task.init
@@ -133,7 +131,5 @@ def learn_tagger(
         checkpoints=checkpoints,
     )
 
-    # 5. The result.
-    tagger.settings, tagger.history = s, trainer.history
-    tagger.report = task.test_report(tagger, workers)
-    return tagger
+    # 5. The result, with its report on the test data.
+    return task.finish(tagger, trainer.history, workers)

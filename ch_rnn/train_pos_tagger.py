@@ -15,8 +15,8 @@ if not __package__:  # run as a file: find the packages next to this folder
 
 from ch_rnn.labeller import Labeller
 from ch_rnn.labelling import learn_tagger
+from ch_rnn.support.labelling_recipes import TAGGER_RECIPES
 from ch_rnn.support.labelling_scripts import add_model_flags, finish, read_columns
-from ch_rnn.support.labelling_task import TAGGER_RECIPES
 from ch_rnn.support.sentences import GOOGLE_SENTENCES, tagged_sentences
 from common.output.plotting import new_figure
 from common.output.printing import format_table

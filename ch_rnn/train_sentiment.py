@@ -17,8 +17,8 @@ from ch_rnn.classifier import POOLS
 from ch_rnn.labeller import Labeller
 from ch_rnn.labelling import learn_classifier
 from ch_rnn.support.features import UNITS
+from ch_rnn.support.labelling_recipes import CLASSIFIER_RECIPES
 from ch_rnn.support.labelling_scripts import add_column_flags, add_model_flags, finish, read_columns
-from ch_rnn.support.labelling_task import CLASSIFIER_RECIPES
 from ch_rnn.support.sentences import TRAFFIC_SENTENCES, mood_sentences
 from common.output.plotting import new_figure, plot_curves
 from common.output.printing import format_table

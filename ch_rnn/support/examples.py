@@ -43,12 +43,12 @@ def as_texts(name: str, column: Any) -> list[Text]:
     return texts
 
 
-def as_rows(data: Any, tags: bool, role: str = "") -> Rows:
+def as_rows(data: Any, tags: bool, role: str) -> Rows:
     """Check the pair of columns (texts, labels), or (sentences, tags), and join them by row."""
     names = ("sentences", "tags") if tags else ("texts", "labels")
     if not (isinstance(data, tuple | list) and len(data) == 2):
         raise TypeError(f"{role} must be a pair of columns: ({', '.join(names)})")
-    x, t = (f"{role} {name}".strip() for name in names)
+    x, t = (name if role == "train" else f"{role} {name}" for name in names)
     texts, labels = as_texts(x, data[0]), as_list(t, data[1])
     if len(texts) != len(labels) or not texts:
         raise ValueError(f"there are {len(texts):,} {x} and {len(labels):,} {t}")

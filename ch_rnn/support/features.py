@@ -35,9 +35,10 @@ _WHOLE = re.compile(rf"{_ADDRESS.pattern}|{_CLITIC}", re.IGNORECASE)
 class Cutter:
     """Cuts a text into tokens, capitals kept.
 
-    unit:      one of UNITS, or your own function
-    joins:     from `learn_joins`, for a model that was trained on lists of tokens
-    subwords:  for that unit, the pieces that a word is cut into, longest first
+    unit:         one of UNITS, or your own function
+    joins:        from `learn_joins`, for a model that was trained on lists of tokens
+    subwords:     for that unit, the pieces that a word is cut into, longest first
+    keeps_lists:  take a list of tokens as it is, as a tagger must. `joins` implies it
     """
 
     def __init__(
@@ -45,17 +46,22 @@ class Cutter:
         unit: str | Tokenizer,
         joins: Iterable[str] | None = None,
         subwords: Iterable[str] = (),
+        keeps_lists: bool = False,
     ) -> None:
         self.unit, self.subwords = unit, set(subwords)
+        self.keeps_lists = keeps_lists or joins is not None
         self.joins = None if joins is None else set(joins)
 
     def __call__(self, text: str | Tokens) -> list[str]:
-        if not isinstance(text, str):
-            if self.unit == "characters":
-                raise TypeError("this model reads characters: give it strings, not lists of words")
-            if self.joins is not None or self.unit not in ("words", "subwords"):
-                return [unicodedata.normalize("NFC", token) for token in text]
-            text = " ".join(text)  # the model learnt from our cuts, and these may be others
+        if isinstance(text, str):
+            return self._cut(text)
+        if self.unit == "characters":
+            raise TypeError("this model reads characters: give it strings, not lists of words")
+        if self.keeps_lists or callable(self.unit):
+            return [unicodedata.normalize("NFC", token) for token in text]
+        return self._cut(" ".join(text))  # the model learnt from our cuts, and these may be others
+
+    def _cut(self, text: str) -> list[str]:
         if self.unit not in ("words", "subwords"):
             tokens = get_tokenizer(self.unit, lower=False)(text.strip())
             if callable(self.unit) and not all(isinstance(token, str) for token in tokens):

@@ -1,7 +1,6 @@
-"""What `learn_tagger` and `learn_classifier` do before and after training, and their recipes."""
+"""What `learn_tagger` and `learn_classifier` do before and after training."""
 
 import math
-from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from ch_rnn.labeller import Labeller
 from ch_rnn.reader import SCALE
 from ch_rnn.support.examples import (
     Example,
+    Label,
     as_rows,
     cut_rows,
     describe,
@@ -22,56 +22,17 @@ from ch_rnn.support.examples import (
     usual_labels,
 )
 from ch_rnn.support.features import FEATURES, UNITS, Cutter, Features, learn_joins
-from ch_rnn.support.report import Report
+from ch_rnn.support.labelling_recipes import CLASSIFIER_RECIPES, TAGGER_RECIPES
 from common.batches import epochs_for
 from common.checkpoint import ModelCard
 from common.core.arrays import Rng
-from common.resume import Checkpoints
+from common.resume import Checkpoints, History
 from common.splits import Text, overlap
 from common.time_layers import CELLS
 from common.tokenizer import choose_unit, lacks_spaces
 from common.trainer.settings import check_model_size, choose_recipe, merge_settings
 from common.vectors import WordVectors, possible_pieces, split_token
 
-# fmt: off
-TAGGER_RECIPES: dict[str, dict[str, Any]] = {
-    "lesson": {
-        "features": "tokens", "min_count": 2, "wordvec_size": 16, "hidden_size": 16,
-        "cell": "lstm", "bidirectional": False, "dropout": 0.0, "feature_dropout": 0.0,
-        "epochs": 10, "batch_size": 32, "lr": 0.02, "weight_decay": 0.05,
-    },
-    "ud-english-ewt": {
-        "features": "spelling", "min_count": 2, "wordvec_size": 64, "hidden_size": 128,
-        "cell": "lstm", "bidirectional": True, "dropout": 0.25, "feature_dropout": 0.25,
-        "epochs": 10, "batch_size": 32, "lr": 0.008, "weight_decay": 0.05,
-    },
-    "ud-korean-gsd": {
-        "features": "spelling", "min_count": 2, "wordvec_size": 64, "hidden_size": 128,
-        "cell": "lstm", "bidirectional": True, "dropout": 0.25, "feature_dropout": 0.25,
-        "epochs": 12, "batch_size": 32, "lr": 0.008, "weight_decay": 0.05,
-    },
-}
-CLASSIFIER_RECIPES: dict[str, dict[str, Any]] = {
-    "lesson": {
-        "features": "tokens", "min_count": 1, "wordvec_size": 16, "hidden_size": 16,
-        "cell": "lstm", "bidirectional": False, "dropout": 0.0, "feature_dropout": 0.0,
-        "epochs": 8, "batch_size": 32, "lr": 0.02, "weight_decay": 0.1,
-        "pool": "last", "balance": True,
-    },
-    "sst2": {
-        "features": "spelling", "min_count": 1, "wordvec_size": 32, "hidden_size": 64,
-        "cell": "lstm", "bidirectional": True, "dropout": 0.5, "feature_dropout": 0.4,
-        "epochs": 8, "batch_size": 32, "lr": 0.005, "weight_decay": 0.1,
-        "pool": "max", "balance": True,
-    },
-    "nsmc": {
-        "features": "pairs", "min_count": 3, "wordvec_size": 32, "hidden_size": 64,
-        "cell": "lstm", "bidirectional": True, "dropout": 0.25, "feature_dropout": 0.25,
-        "epochs": 4, "batch_size": 64, "lr": 0.005, "weight_decay": 0.1,
-        "pool": "max", "balance": True,
-    },
-}
-# fmt: on
 CHOICES = {"unit": UNITS, "features": FEATURES, "cell": CELLS, "pool": POOLS}
 READER = ("wordvec_size", "hidden_size", "cell", "bidirectional", "dropout", "feature_dropout")
 LEAST_STEPS = 400  # a few epochs of a small file would end before the model had learnt anything
@@ -81,6 +42,7 @@ class Task:
     """The data and the settings of one call, whose arguments `learn_classifier` explains.
 
     train, valid, test:  lists of `Example`
+    labels:              the classes, the commonest first
     card:                the sizes and vocabularies of the model to train
     init:                a copy of the model to go on from, or None
     """
@@ -101,46 +63,28 @@ class Task:
         self.say = print if verbose else lambda *_: None
         self.given = {name: value for name, value in settings.items() if value is not None}
         self.init = None if init is None else self._copy_of(init, vectors)
-        rows = {
-            role: as_rows(columns, self.tags, "" if role == "train" else role)
-            for role, columns in data.items()
-            if columns is not None
-        }
+        rows = {role: as_rows(x, self.tags, role) for role, x in data.items() if x is not None}
         texts = [text for text, _ in rows["train"]]
+
         unit = self.init.unit if self.init else self._choose_unit(texts, vectors is not None)
-        self.recipe = self._recipe(recipe, unit)
-        s = self.settings = merge_settings(self.name, self.recipe, settings, CHOICES)
+        s = self.settings = merge_settings(self.name, self._recipe(recipe, unit), settings, CHOICES)
         # A run that release 0.1.0 stopped must keep its split, or its test data would leak.
         resumed = self.init if checkpoints and checkpoints.resume else None
         s["near_copies"] = resumed.settings.get("near_copies", False) if resumed else True
         s["balance"] = s.get("balance", False) and s["near_copies"]
-
         self.vectors = None if vectors is None else self._load_vectors(vectors, texts, unit)
-        cut = self.init.tokens if self.init else self._cutter(texts, unit)
-        given = {role: cut_rows(rows[role], cut, role) for role in rows}
-        self.known_texts = [example.text for example in given["train"]]
-        names = s["class_names"] or {}
-        labels = self.init.labels.words if self.init else self._labels(given["train"], names)
-        given = {role: match_labels(given[role], labels, names, role) for role in given}
-        self.say(describe(given["train"]))
-        splits = hold_out(given, s["near_copies"], s["near_copies"] and not self.tags, rng)
-        self.own_splits = set(given) - {"train"}
-        self.train, self.valid, self.test = splits["train"], splits["valid"], splits["test"]
-        sizes = (f"{len(examples):,}" for examples in (self.train, self.valid, self.test))
-        self.say("{} to train on, {} to validate, {} to test".format(*sizes))
-        if "valid" in given and (copies := self._copies(self.valid).sum()):
-            self.say(f"{copies:,} of the validation texts are near copies of training texts")
 
-        needed = epochs_for(LEAST_STEPS, len(self.train), s["batch_size"])
-        if needed > self.recipe["epochs"]:
-            s.update(
-                {k: v for k, v in [("epochs", needed), ("min_count", 1)] if k not in self.given}
-            )
-        self.card = self.init.card if self.init else self._new_card(cut, labels)
+        cut = self.init.tokens if self.init else self._cutter(texts, unit)
+        examples = {role: cut_rows(rows[role], cut, role) for role in rows}
+        self.labels = self.init.labels.words if self.init else self._labels(examples["train"])
+        self.train, self.valid, self.test = self._split(examples, rng)
+        self._suit_a_small_file()
+
+        self.card = self.init.card if self.init else self._new_card(cut)
         self.vocab_size = len(self.card.vocabularies["features"])
         if checkpoints:
-            parts = [[(e.text, e.labels) for e in splits[role]] for role in ("train", "valid")]
-            checkpoints.describe(self.card, s, *parts)
+            labelled = [(example.text, example.labels) for example in self.train + self.valid]
+            checkpoints.describe(self.card, s, labelled)
 
     def start_from_vectors(self, labeller: Labeller) -> None:
         """Give each training token its word vector, or else the mean of those of its pieces.
@@ -164,9 +108,11 @@ class Task:
         labeller.model.reader.embed.params[0][list(rows)] = found * (SCALE / size)
         self.say(f"{len(rows):,} of the {len(tokens):,} different tokens start from the vectors")
 
-    def test_report(self, labeller: Labeller, workers: int | None) -> Report:
-        """The scores on the test data, beside a baseline and without what was trained on."""
+    def finish(self, labeller: Labeller, history: History, workers: int | None) -> Labeller:
+        """Score the test data, beside a baseline and without what was trained on."""
         report = labeller.score(self.test, workers)
+        history.test = {"accuracy": report.accuracy, "macro_f1": report.macro_f1}
+        labeller.settings, labeller.history, labeller.report = self.settings, history, report
         baseline = "each word's commonest tag" if self.tags else "always the commonest label"
         usual = usual_labels(self.train, self.test, self.tags)
         report.note(f"Baseline, {baseline}", "baseline_accuracy", usual)
@@ -175,21 +121,19 @@ class Task:
             unseen = [word.lower() not in seen for e in self.test for word in e.tokens]
             if any(unseen):
                 report.note("On unseen words", "test_unseen_accuracy", report.correct[unseen])
-        if "test" in self.own_splits and (copies := self._copies(self.test)).any():
+        if "test" in self.copies and (copies := self.copies["test"]).any():
             report.metrics["test_overlap"] = count = int(copies.sum())
             new = np.repeat(~copies, [len(example.labels) for example in self.test])
             title = f"Without the overlap, {count:,} near copies of training texts"
             report.note(title, "test_accuracy_without_overlap", report.correct[new])
         self.say(f"\nOn the test data\n{report}")
-        return report
-
-    def _copies(self, examples: list[Example]) -> Any:
-        return overlap((example.text for example in examples), self.known_texts)
+        return labeller
 
     def _copy_of(self, init: Labeller | str | Path, vectors: object) -> Labeller:
         if vectors is not None:
             raise ValueError(f"{self.name}: give init or vectors, not both")
-        labeller = Labeller.start_from(init, *filter(callable, self.given.values()))
+        own_code: list[Any] = [value for value in self.given.values() if callable(value)]
+        labeller = Labeller.start_from(init, *own_code)
         if labeller.card.kind != self.kind:
             raise ValueError(f"{self.name}: init is a {labeller.card.kind}, not a {self.kind}")
         return labeller
@@ -209,6 +153,7 @@ class Task:
         recipes = TAGGER_RECIPES if self.tags else CLASSIFIER_RECIPES
         usual = "ud-english-ewt" if self.tags else "nsmc" if unit == "characters" else "sst2"
         recipe = {**choose_recipe(self.name, recipes, name or usual), "unit": unit}
+        self.usual_epochs = recipe["epochs"]
         stored = dict(self.init.card.settings) if self.init else {}
         stored |= stored.pop("reader", {}) | stored.pop("model", {})
         for key in stored.keys() & self.given.keys():
@@ -247,24 +192,53 @@ class Task:
         pieces = {piece for word in words for piece in split_token(word, self.vectors)}
         return Cutter(unit, subwords=filter(self.vectors.__contains__, pieces))
 
-    def _labels(self, train: Iterable[Example], names: dict[str, Any]) -> list[Any]:
+    def _labels(self, train: list[Example]) -> list[Label]:
+        names = self.settings["class_names"] or {}
         labels = [names.get(str(label), label) for label, _ in label_counts(train).most_common()]
         if len(labels) < 2:
             raise ValueError(f"every training label is {labels[0]!r}; there must be two or more")
+        if not self.tags and len(labels) > max(20, 0.9 * len(train)):
+            raise ValueError(f"labels must be classes, but nearly all {len(train):,} differ")
         return labels
 
-    def _new_card(self, cut: Cutter, labels: list[Any]) -> ModelCard:
+    def _split(self, examples: dict[str, list[Example]], rng: Rng) -> list[list[Example]]:
+        """[train, valid, test]. `copies` marks the overlap in those that the caller gave."""
+        names, near = self.settings["class_names"] or {}, self.settings["near_copies"]
+        given = {role: match_labels(x, self.labels, names, role) for role, x in examples.items()}
+        self.say(describe(given["train"]))
+        splits = hold_out(given, near, near and not self.tags, rng)
+        ordered = [splits[role] for role in ("train", "valid", "test")]
+        self.say("{:,} to train on, {:,} to validate, {:,} to test".format(*map(len, ordered)))
+        texts = {role: [example.text for example in given[role]] for role in given}
+        known = texts.pop("train")
+        self.copies = {role: overlap(texts[role], known) for role in texts}
+        for role, copies in self.copies.items():
+            if copies.any():
+                self.say(
+                    f"Overlap: {copies.sum():,} {role} text(s) are near copies of training texts"
+                )
+        return ordered
+
+    def _suit_a_small_file(self) -> None:
+        """More epochs, and every feature, unless the caller chose these."""
+        s = self.settings
+        epochs = epochs_for(LEAST_STEPS, len(self.train), s["batch_size"])
+        if epochs > self.usual_epochs:
+            s["epochs"] = self.given.get("epochs", epochs)
+            s["min_count"] = self.given.get("min_count", 1)
+
+    def _new_card(self, cut: Cutter) -> ModelCard:
         s = self.settings
         features = Features.build(s["features"], (e.tokens for e in self.train), s["min_count"])
         V, D, H = len(features.vocab), s["wordvec_size"], s["hidden_size"]
-        weights = V * D + 8 * H * (D + H) + 2 * H * len(labels)
+        weights = V * D + 8 * H * (D + H) + 2 * H * len(self.labels)
         check_model_size(self.name, weights, features=V, wordvec_size=D, hidden_size=H)
         settings = {
             "reader": {name: s[name] for name in READER},
             "model": {name: s[name] for name in ("dropout", "pool") if name in s},
             **{name: s[name] for name in ("features", "unit", "class_names")},
         }
-        lists = {"features": features.vocab.words, "labels": labels}
+        lists = {"features": features.vocab.words, "labels": self.labels}
         lists["subwords"] = sorted(cut.subwords)
         if cut.joins is not None:
             lists["joins"] = sorted(cut.joins)

@@ -180,6 +180,10 @@ def test_a_string_a_list_of_strings_and_lists_of_words_give_one_answer(kind):
     assert ours.predict([]) == []
 
 
+def test_a_tagger_gives_one_tag_for_each_word_of_a_list():
+    assert len(labeller("tagger").predict([["U.S.", "didn't"]])[0]) == 2
+
+
 def test_a_model_of_characters_refuses_lists_of_words():
     with pytest.raises(TypeError, match="reads characters: give it strings"):
         Cutter("characters")(["a", "wonderful", "film"])

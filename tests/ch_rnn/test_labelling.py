@@ -77,6 +77,7 @@ def test_pandas_columns_with_any_index(trained):
         ({"labels": [1, "1"] * 20}, TypeError, "labels mix strings and numbers"),
         ({"labels": np.eye(2)[[0, 1] * 20]}, TypeError, r"labels\[0\] must be a string"),
         ({"labels": LABELS[1:]}, ValueError, "40 texts and 39 labels"),
+        ({"labels": np.linspace(0, 1, 40)}, ValueError, "labels must be classes"),
         ({"texts": "one text"}, TypeError, "texts must be a list"),
         ({"texts": range(40)}, TypeError, r"texts\[0\] must be a string"),
         ({"texts": [" "] * 40}, ValueError, "every train text is empty"),
@@ -99,7 +100,7 @@ def test_a_bad_argument_is_named(options, error, cause):
 
 
 def test_a_rare_class_is_learnt_and_every_split_has_it():
-    """ "odd" marks most of the rare class, but two in three of the texts with it are common."""
+    """One word marks most of the rare class, but two in three of the texts with it are common."""
     rng, rare = np.random.default_rng(0), np.arange(800) % 20 == 0
     odd = rng.random(800) < np.where(rare, 0.95, 0.1)
     texts = [f"n{i} {'odd' if o else 'plain'}" for i, o in enumerate(odd)]
@@ -123,7 +124,7 @@ def test_overlap_in_your_own_split_is_counted_and_left_out(capsys):
     assert (metrics["test_accuracy"], metrics["test_accuracy_without_overlap"]) == (0.75, 0.5)
     out = capsys.readouterr().out
     assert "2 near copies of training texts: 0.500 (1 of 2; 95%" in out
-    assert "3 of the validation texts are near copies" in out
+    assert "3 valid text(s) are near copies" in out
 
 
 def test_over_long_and_empty_rows_are_skipped_and_counted(trained, capsys):

@@ -215,8 +215,8 @@ def test_a_run_of_release_0_1_0_keeps_its_test_data(monkeypatch):
     stored, tested = Path(__file__).parents[1] / "release" / "v0_1_0", []
     shutil.copytree(stored / "classifier", "run")
     shutil.copy(stored / "moods.csv", ".")
-    report = Task.test_report
-    monkeypatch.setattr(Task, "test_report", lambda t, *a: tested.append(t.test) or report(t, *a))
+    finish = Task.finish
+    monkeypatch.setattr(Task, "finish", lambda t, *a: tested.append(t.test) or finish(t, *a))
     for epochs in 17, 18:  # the second time, the file has the new format
         run(train_sentiment, f"--train moods.csv --epochs {epochs} --resume")
     texts = [line.split(",")[0] for line in Path("moods.csv").read_text().splitlines()[1:]]
