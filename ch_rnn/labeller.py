@@ -88,7 +88,7 @@ class Labeller(Result):
             return softmax(model.predict(*self.features.stack([inputs[i] for i in rows])))
 
         weights = sum(W.size for W in self.model.reader.rnn.params)
-        workers = choose_workers(workers, work=weights * sizes.sum())
+        workers = choose_workers(workers, weights * max(map(len, groups), default=0))  # in one step
         results = [np.empty((0, len(self.labels)))] * len(inputs)
         for rows, ys in zip(groups, map_with_model(answer, self.model, groups, workers)):
             for i, y in zip(rows, ys):
