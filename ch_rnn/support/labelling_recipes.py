@@ -30,7 +30,7 @@ CLASSIFIER_RECIPES: dict[str, dict[str, Any]] = {
     "sst2": {
         "features": "spelling", "min_count": 1, "wordvec_size": 32, "hidden_size": 64,
         "cell": "lstm", "bidirectional": True, "dropout": 0.5, "feature_dropout": 0.4,
-        "epochs": 8, "batch_size": 32, "lr": 0.005, "weight_decay": 0.1,
+        "epochs": 8, "batch_size": 32, "lr": 0.01, "weight_decay": 0.1,
         "pool": "max", "balance": True,
     },
     "nsmc": {
