@@ -26,6 +26,7 @@ from ch_rnn.support.labelling_recipes import CLASSIFIER_RECIPES, TAGGER_RECIPES
 from common.batches import epochs_for
 from common.checkpoint import ModelCard
 from common.core.arrays import Rng
+from common.output.notices import notice
 from common.resume import Checkpoints, History
 from common.splits import Text, overlap
 from common.time_layers import CELLS
@@ -93,13 +94,10 @@ class Task:
         """
         if self.vectors is None:
             return
-        vocab, rows = labeller.features.vocab, {}
+        vectors, vocab, rows = self.vectors, labeller.features.vocab, {}
         tokens = {token.lower() for example in self.train for token in example.tokens}
         for token in sorted(filter(vocab.__getitem__, tokens)):
-            pieces = [
-                self.vectors[p] for p in split_token(token, self.vectors) if p in self.vectors
-            ]
-            if pieces:
+            if pieces := [vectors[p] for p in split_token(token, vectors) if p in vectors]:
                 rows[vocab[token]] = np.mean(pieces, axis=0)
         found = np.array(list(rows.values()))
         if not found.any():
@@ -107,6 +105,8 @@ class Task:
         size = math.sqrt(np.square(found, dtype=np.float64).mean())
         labeller.model.reader.embed.params[0][list(rows)] = found * (SCALE / size)
         self.say(f"{len(rows):,} of the {len(tokens):,} different tokens start from the vectors")
+        if np.mean([t.lower() in vectors for e in self.train for t in e.tokens]) < 0.5:
+            notice("Note: most of the text has no vector; are these of its language and unit?")
 
     def finish(self, labeller: Labeller, history: History, workers: int | None) -> Labeller:
         """Score the test data, beside a baseline and without what was trained on."""

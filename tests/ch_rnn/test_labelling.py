@@ -149,13 +149,14 @@ def test_the_unit_and_the_recipe_suit_the_text(texts, unit, features, capsys):
     assert f"Unit: {unit}" in out and "good (4), bad (4)" in out and repr(texts[0]) in out
 
 
-def test_word_vectors_keep_their_directions_and_touch_no_other_row():
+def test_word_vectors_keep_their_directions_and_touch_no_other_row(capsys):
     matrix = np.array([[3.0, 4], [9, 9], [0, -5], [7, 7]])
     vectors, still = WordVectors(["Dogs", "dogs", "cats", "yaks"], matrix), {"lr": 1e-30}
     ours, before = learn(vectors=vectors, **still), learn(wordvec_size=2, **still).model.params[0]
     E, rows = ours.model.params[0], ours.features.vocab.encode(["dogs", "cats"])
     assert_allclose(E[rows], matrix[[0, 2]] * SCALE / np.sqrt(12.5), rtol=1e-6, atol=1e-20)
     assert_array_equal(np.delete(E, rows, 0), np.delete(before, rows, 0))
+    assert "most of the text has no vector" in capsys.readouterr().err
     with pytest.raises(ValueError, match="none of the training data's tokens"):
         learn(vectors=WordVectors(["yaks"], matrix[:1]))
 
