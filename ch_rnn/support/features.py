@@ -119,16 +119,16 @@ def _parts(chunk: str) -> list[str]:
 
 def _join(parts: list[str], joins: set[str]) -> Iterator[str]:
     """From the left, the longest run of parts that is listed in `joins`."""
-    start = 0
+    start, outlines = 0, [_outline(part) for part in parts]
     while start < len(parts):
-        for end in range(min(start + MOST_PARTS, len(parts)), start, -1):
-            run = parts[start:end]
-            if len(run) == 1 or {" ".join(run), " ".join(map(_outline, run))} & joins:
+        for end in range(min(start + MOST_PARTS, len(parts)), start, -1):  # ends at a single part
+            if " ".join(parts[start:end]) in joins or " ".join(outlines[start:end]) in joins:
                 break
-        yield "".join(run)
+        yield "".join(parts[start:end])
         start = end
 
 
+@lru_cache(maxsize=1 << 16)
 def _outline(part: str) -> str:
     return _shape(part) + ("+" if len(part) > 1 else "")
 
