@@ -151,7 +151,8 @@ class Task:
     def _recipe(self, name: str | None, unit: Any) -> dict[str, Any]:
         """The named recipe, or that of the set which is read in this unit. `init` has its sizes."""
         recipes = TAGGER_RECIPES if self.tags else CLASSIFIER_RECIPES
-        usual = "ud-english-ewt" if self.tags else "nsmc" if unit == "characters" else "sst2"
+        small_unit = unit in ("characters", "subwords")
+        usual = "ud-english-ewt" if self.tags else "nsmc" if small_unit else "sst2"
         recipe = {**choose_recipe(self.name, recipes, name or usual), "unit": unit}
         self.usual_epochs = recipe["epochs"]
         stored = dict(self.init.card.settings) if self.init else {}
