@@ -12,7 +12,7 @@ from ch_attention.bahdanau import BahdanauSeq2seq
 from ch_transformer.transformer import Transformer
 from common.core.arrays import pad
 from common.translation.codec import PAD_ID, START_ID
-from common.translation.translator import BATCH_ROWS, SPARE_STEPS, Translator
+from common.translation.translator import BATCH_SENTENCES, SPARE_STEPS, Translator
 
 
 def twin(model: Any) -> Any:
@@ -28,7 +28,7 @@ def greedy_search(translator: Translator) -> Callable[[list[str]], list[str]]:
     def translate(texts: list[str]) -> list[str]:
         xs, lengths = pad([translator.source.encode(text) for text in texts], PAD_ID)
         steps = int(translator.growth * xs.shape[1]) + SPARE_STEPS
-        batches = np.array_split(np.arange(len(xs)), -(-len(xs) // BATCH_ROWS))
+        batches = np.array_split(np.arange(len(xs)), -(-len(xs) // BATCH_SENTENCES))
         outputs = (model.greedy(xs[rows], lengths[rows], START_ID, steps) for rows in batches)
         return [translator.target.decode(ids) for batch in outputs for ids in batch.numpy()]
 

@@ -12,6 +12,7 @@ FOLDER = Path(__file__).parent / "figures"
 # A script with its flags: {a figure's name here: its name in the script's run folder}
 FIGURES = {
     "ch03_word2vec.train_cbow": {"cbow-loss": "loss"},
+    "ch03_word2vec.show_cbow_and_skip_gram": {"cbow-and-skip-gram": "predictions"},
     "ch03_word2vec.show_analogy": {"analogy": "analogy"},
     "ch03_word2vec.train_skip_gram --data ptb": {"word-map": "word_map"},
     "wmd.compare_documents": {"wmd-flows": "flows", "wmd-costs": "costs"},
@@ -21,6 +22,7 @@ FIGURES = {
     "ch_rnn.show_gradient_flow": {"gradient-flow": "gradient_flow"},
     "ch_rnn.show_lstm_gates": {"john-and-jane": "accuracy", "gates": "gates"},
     "ch_rnn.train_pos_tagger": {"google-tags": "tags"},
+    "ch_rnn.train_sentiment": {"verdict": "verdict"},
     "ch_rnn.show_teacher_forcing": {"teacher-forcing": "teacher-forcing"},
     "ch_rnn.train_seq2seq --data addition": {"addition": "validation"},
     "ch_attention.show_length_effect": {"length": "length"},
@@ -28,7 +30,12 @@ FIGURES = {
     "ch_attention.train_attention --data date": {"date-alignment": "alignment"},
     "ch_attention.train_attention --data multi30k-de-en": {"german-alignment": "alignment"},
     "ch_transformer.show_positional_encoding": {"positional-encoding": "positional-encoding"},
-    "ch_transformer.show_self_attention": {"scaling": "scaling"},
+    "ch_transformer.show_self_attention": {
+        "self-attention": "self-attention",
+        "scaling": "scaling",
+    },
+    "ch_transformer.show_multi_head": {"multi-head": "multi-head"},
+    "ch_transformer.show_blocks": {"next-word": "next-word"},
     "ch_transformer.show_heads": {"heads": "heads"},
     "ch_transformer.show_label_smoothing": {"smoothing": "smoothing"},
     "ch_transformer.show_parallelism": {"parallelism": "parallelism"},

@@ -24,7 +24,8 @@ from common.translation.translation import MAX_PIECES, Candidate, Translation, r
 T = TypeVar("T", bound="Translator")
 
 SPARE_STEPS = 10  # an output may have growth * len(source) + SPARE_STEPS pieces
-BATCH_ROWS = 256  # sentences times beam size
+BATCH_SENTENCES = 256
+BATCH_ROWS = 512  # sentences times beam size
 BATCH_TOKENS = 20_000  # source tokens times beam size
 SIDES = ("source", "target")
 
@@ -98,7 +99,8 @@ class Translator(Result):
                 return [[output] for output in outputs]
             return decoding.n_best(*problem, beam_size, length_penalty, never, attention)
 
-        count = math.ceil(len(sources) * beam_size / BATCH_ROWS) or 1  # batches of equal size
+        most = min(BATCH_SENTENCES, BATCH_ROWS / beam_size)
+        count = math.ceil(len(sources) / most) or 1  # batches of equal size
         lengths, size = [len(source) for source in sources], math.ceil(len(sources) / count) or 1
         batches = by_length(lengths, size, BATCH_TOKENS / beam_size)[::-1]  # the slowest first
         one_step = sum(W.size for W in self.model.params) * len(sources) * beam_size
