@@ -99,6 +99,8 @@ def learn_gpt(
         writer = _untrained(data, s, rng)
     model = writer.model
     writer.begin_training(s, data, checkpoints, measure=init is not None)
+    if isinstance(codec, ByteCodec):  # with no cue, GPT-2 writes about anything at all
+        writer.cue = " ".join(codec.decode(data.valid[:12]).split()[1:-1])
 
     # 3. Optimizer
     optimizer = choose_optimizer(s["optimizer"], model, s["lr"], s["weight_decay"], beta2=0.99)

@@ -64,13 +64,14 @@ def split_as_nanogpt(text: str) -> tuple[str, str, str]:
 def report(run: Run, writer: Writer, name: str) -> None:
     """Print the test scores and a sample, draw the curves, and finish the run."""
     args, scores, history = run.args, dict(writer.scores), writer.history
-    levels = {"token counts alone": scores["baseline_perplexity"]}
+    if "initial_perplexity" in scores:
+        levels = {"before this training": scores["initial_perplexity"]}
+    else:
+        levels = {"token counts alone": scores["baseline_perplexity"]}
     # The grammar's floor counts whole words.
     if lesson := not (args.data or args.train) and writer.settings["unit"] in ("words", "spaces"):
         levels["the grammar itself"] = BEST_PERPLEXITY
     rows = {**levels, name: scores["test_perplexity"]}
-    if "initial_perplexity" in scores:
-        rows[f"{name} before this training"] = scores["initial_perplexity"]
     table = sorted(((label, p, math.log(p)) for label, p in rows.items()), key=lambda row: -row[1])
     print(f"\n{format_table(table, ['model', 'test perplexity', 'loss'])}")
     if "test_bits_per_character" in scores:

@@ -29,6 +29,7 @@ class Writer(Result):
 
     kinds: ClassVar[tuple[str]]
     opens: ClassVar[str] = "a model.npz, or the run folder that holds it"
+    cue = ""
 
     def __init__(self, model: Any, codec: TextCodec, design: dict[str, Any]) -> None:
         super().__init__(model)
@@ -67,9 +68,9 @@ class Writer(Result):
         return codec.write_out(prompt, (int(i) for _, (i,), _ in steps if i != codec.end_id))
 
     def sample(self, rng: Rng = 0) -> str:
-        """A few lines that the model writes on its own."""
+        """A few lines that the model writes after its `cue`, to show how well it has learnt."""
         length = 160 if self.codec.unit == "characters" else 32
-        return self.write(length=length, rng=rng).strip("\n")
+        return self.write(self.cue, length, top_k=40, rng=rng).strip("\n")
 
     def perplexity(self, text: Text, workers: int | None = None) -> float:
         """exp(mean of -log P(token | the tokens before it)), over every token of `text`."""
