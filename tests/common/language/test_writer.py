@@ -193,6 +193,5 @@ def test_bad_input_leaves_no_folder_and_a_model_of_the_other_kind_is_refused(kin
 def test_the_lesson_nears_the_grammars_perplexity_and_its_verbs_agree(kind):
     script(kind, kind.script, "--seed", "42", "--out", "run")
     metrics = json.loads(Path("run/metrics.json").read_text("utf-8"))
-    most = 1.07 if kind is LSTM else 1.12  # GPT's windows begin in the middle of sentences
-    assert BEST_PERPLEXITY < metrics["test_perplexity"] < most * BEST_PERPLEXITY
+    assert BEST_PERPLEXITY < metrics["test_perplexity"] < 1.07 * BEST_PERPLEXITY
     assert metrics["grammatical"] > 0.8 and Path("run/perplexity.png").exists()
