@@ -1,5 +1,5 @@
 """The one table reader: labelled texts and sentence pairs, as people save them."""
 
-from common.tables.readers import read_labelled, read_pairs, read_parallel
+from common.tables.readers import label_key, read_labelled, read_pairs, read_parallel
 
-__all__ = ["read_labelled", "read_pairs", "read_parallel"]
+__all__ = ["label_key", "read_labelled", "read_pairs", "read_parallel"]

@@ -33,6 +33,8 @@ def split_rows(text: str) -> Rows:
     """
     lines = (match[0] for match in re.finditer(".+", text))
     start = "\n".join(islice(filter(str.strip, lines), SAMPLE_ROWS))
+    if start.count('"') % 2:  # the sample must not end inside a quoted cell
+        start += next((f"\n{line}" for line in lines if line.count('"') % 2), "")
     if _has_labels_first(start):
         return _number(_LABEL_FIRST.sub("\\1\\2\0", text).split("\n"), count(1))
     return _split(text, max(DELIMITERS, key=lambda delimiter: _fitness(start, delimiter)))

@@ -11,21 +11,22 @@ TEXT_NAMES = {"text", "sentence", "document", "review", "comment", "tweet", "mes
 TEXT_NAMES |= {"body", "phrase", "utterance", "texts", "sentences", "reviews"}
 TEXT_NAMES |= {"텍스트", "문장", "문서", "리뷰", "댓글", "내용", "본문", "후기"}
 LABEL_NAMES = {"label", "labels", "class", "sentiment", "polarity", "target", "intent", "emotion"}
-LABEL_NAMES |= {"레이블", "라벨", "감정", "감성", "정답"}
+LABEL_NAMES |= {"stance", "레이블", "라벨", "감정", "감성", "정답"}
 # These hold the label in one file and a fact about the product in the next.
-MAYBE_LABEL_NAMES = {"category", "topic", "tag", "rating", "stars", "score"}
+MAYBE_LABEL_NAMES = {"category", "topic", "tag", "rating", "stars", "score", "recommended"}
 MAYBE_LABEL_NAMES |= {"분류", "범주", "주제", "카테고리", "평점", "별점"}
 SOURCE_NAMES = {"source", "src", "input", "original", "question", "q", "prompt", "instruction"}
-SOURCE_NAMES |= {"원문", "입력", "질문"}
+SOURCE_NAMES |= {"frage", "원문", "입력", "질문"}
 TARGET_NAMES = {"target", "tgt", "trg", "output", "translation", "answer", "response", "reply"}
-TARGET_NAMES |= {"completion", "번역", "번역문", "출력", "답변", "응답", "대답"}
+TARGET_NAMES |= {"completion", "antwort", "번역", "번역문", "출력", "답변", "응답", "대답"}
 LANGUAGE_NAMES = {"english", "korean", "german", "french", "spanish", "japanese", "chinese"}
 LANGUAGE_NAMES |= {"en", "eng", "ko", "kor", "kr", "de", "deu", "fr", "fra", "es", "ja", "zh"}
 LANGUAGE_NAMES |= {"deutsch", "français", "영문", "국문", "한글", "일문", "중문"}
 LANGUAGE_NAMES |= {"영어", "한국어", "독일어", "프랑스어", "일본어", "중국어"}
+LANGUAGE_NAMES |= {"englisch", "anglais", "日本語", "英語", "中文", "英文"}
 ABOUT_THE_ROW = re.compile(r"idx?|index|no|unnamed.*|번호|순번|.* (length|len|count|수|길이)")
 _NAMES = TEXT_NAMES | LABEL_NAMES | MAYBE_LABEL_NAMES | SOURCE_NAMES | TARGET_NAMES | LANGUAGE_NAMES
-_NAMES |= {"col", "column", "field", "v", "context", "summary", "article"}
+_NAMES |= {"col", "column", "field", "v", "context", "summary", "article", "user", "assistant"}
 _SENTENCE_ENDS = (".", "!", "?")
 _NUMBER = re.compile(r"[-+]?\d[\d.,:/ TZ-]*")  # or a date
 

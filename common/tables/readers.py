@@ -98,12 +98,15 @@ def _announce(table: Table, verbose: bool, **roles: int) -> None:
         print(f"{table.path}: {' and '.join(chosen)}.")
 
 
+def label_key(label: object) -> str:
+    """What the spellings of one class share: "Pos " -> "pos", and 1.0 or "+1" -> "1"."""
+    text = " ".join(unicodedata.normalize("NFKC", str(label)).lower().split())  # full-width too
+    return _WHOLE_NUMBER.sub(r"\1", text.removeprefix("__label__"))
+
+
 def _clean_labels(cells: list[str]) -> list[str]:
     """One spelling for each class, and an empty string for a missing label."""
-    spellings = {}
-    for cell in set(cells):
-        label = " ".join(unicodedata.normalize("NFKC", cell).lower().split())  # full-width too
-        spellings[cell] = _WHOLE_NUMBER.sub(r"\1", _SPREADSHEET_ERROR.sub("", label))
+    spellings = {cell: _SPREADSHEET_ERROR.sub("", label_key(cell)) for cell in set(cells)}
     undotted = {f"{label}.": label for label in spellings.values() if label}
     return [undotted.get(spellings[cell], spellings[cell]) for cell in cells]
 

@@ -7,6 +7,7 @@ from common.tables import headers
 from common.tables.columns import Table
 
 _FEW = 10  # so many different values can be labels, however short the table
+_ANY_LABEL_NAME = headers.LABEL_NAMES | headers.MAYBE_LABEL_NAMES
 _NO_TEXT = {"id", "date", "time", "url", "author", "날짜", "작성일", "작성자"}
 _SPLIT = re.compile(r"(?i)(train|test)(ing)?|dev|e?val|valid(ation)?|학습|훈련|검증|평가|테스트")
 _CODE = re.compile(r"(?a)[\w#:./-]*\d[\w#:./-]*|https?://\S+")  # 7, r17, doc_3.txt, a hash
@@ -18,10 +19,12 @@ def find_label(table: Table, text: int | None) -> int:
     free = _candidates(table, text)
     variety = {i: _variety(table.samples[i]) for i in (free if text is None else [*free, text])}
     few = [i for i in free if _repeats(table.samples[i], _FEW)]
-    # "category_id" and "label_name" hold what "category" and "label" hold.
+    # "category_id" and "label_name" hold what "category" and "label" hold, and a
+    # "product_class" is no more than a category.
     noun = {i: [word for word in table.words[i] if word not in ("id", "name")][-1:] for i in few}
-    sure = [i for i in few if headers.LABEL_NAMES.intersection(noun[i])]
-    found = sure + [i for i in few if headers.MAYBE_LABEL_NAMES.intersection(noun[i])]
+    found = [i for i in few if _ANY_LABEL_NAME.intersection(noun[i])]
+    sure = [i for i in found if headers.LABEL_NAMES.intersection(noun[i])]
+    sure = [i for i in sure if noun[i] != ["class"] or table.words[i][0] in _ANY_LABEL_NAME]
     if not sure and len(free) == (2 if text is None else 1):  # of two, the one that varies less
         found = [i for i in few if variety[i] == min(variety[j] for j in free)]
     elif not sure:
@@ -36,6 +39,7 @@ def find_text(table: Table, label: int) -> int:
     cells = table.samples
     worded = [i for i in _candidates(table, label) if _worded(cells[i]) or not cells[i]]
     prose = [i for i in worded if _is_prose(cells[i]) or not cells[i]] or worded
+    prose = [i for i in prose if not (cells[i] and all(map(_CODE.fullmatch, cells[i])))] or prose
     prose = [i for i in prose if not _NO_TEXT.intersection(table.words[i][-1:])] or prose
     variety = {i: _variety(cells[i])[0] for i in prose}
     varied = [i for i in prose if variety[i] > min(_FEW, max(variety.values()) / 2)]

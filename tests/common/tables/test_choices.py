@@ -56,6 +56,7 @@ def file_of(header, kinds, count):
         ("text,headline,label", "number,prose,class", 1, 2),
         ("document,story,label", "id,chinese,class", 1, 2),
         ("review,story,label", "url,prose,class", 1, 2),
+        ("story,text,label", "prose,url,class", 0, 2),
         ("comment,story,label", "nothing,prose,class", 1, 2),
         ("review_title,review_body,label", "prose,other prose,class", 1, 2),
         ("text,category_id,split", "prose,code,split", 0, 1),
@@ -83,6 +84,8 @@ def test_content_outweighs_a_name(header, kinds, text, label, count):
         ("리뷰,평점,상품 카테고리", "prose,stars,class", "--label-column .*평점.*상품 카테고리"),
         ("review,recommended,category", "prose,code,class", "--label-column"),
         ("review,stars,sentiment", "prose,stars,class", "--label-column"),
+        ("review,verdict,product_class", "prose,class,code", "--label-column"),
+        ("text,stance,target", "prose,class,code", "--label-column"),
         ("text,label_source,mood", "prose,code,class", "--label-column"),
         ("id,text,split", "id,prose,split", "--label-column"),
         ("review_title,story,label", "prose,other prose,class", "--text-column"),
@@ -102,6 +105,8 @@ def test_two_readings_are_refused(header, kinds, message, count):
         ("prompt,response", "prose,chinese", 0, 1),
         ("response,prompt", "prose,chinese", 1, 0),
         ("영문,국문", "prose,chinese", 0, 1),
+        ("英文,中文", "prose,chinese", 0, 1),
+        ("user,assistant", "prose,chinese", 0, 1),
         ("source_length,left,right", "number,prose,chinese", 1, 2),
         ("source,target,sentence1,sentence2", "language,language,prose,chinese", 2, 3),
         ("source,sentence,translation", "class,prose,chinese", 1, 2),
@@ -112,6 +117,16 @@ def test_two_readings_are_refused(header, kinds, message, count):
 def test_the_sides_of_a_pair(header, kinds, source, target):
     path, columns = file_of(header, kinds, 60)
     assert read_pairs(path) == list(zip(columns[source], columns[target]))
+
+
+def test_a_quoted_cell_may_be_longer_than_the_sample():
+    rows = [("\n".join(f"{n} a line" for n in range(700)), "ab"[i % 2]) for i in range(4)]
+    texts, labels = read_labelled(write(table([("text", "label"), *rows])))
+    assert list(zip(texts, labels)) == rows
+
+
+def test_the_fasttext_prefix_is_no_part_of_a_label():
+    assert read_labelled(write("__label__a\tfine film\n__label__b\tdull one\n" * 3))[1][0] == "a"
 
 
 def test_numbers_that_happen_to_be_0_and_1_are_data():
