@@ -8,6 +8,7 @@ from common.tokenizer.words import (
     check_tokens,
     detokenize,
     get_tokenizer,
+    longest_first,
     normalize,
     tokenize,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "detokenize",
     "get_tokenizer",
     "lacks_spaces",
+    "longest_first",
     "normalize",
     "split_sentences",
     "tokenize",

@@ -2,16 +2,22 @@
 
 import re
 
+from common.tokenizer.units import HANGUL, UNSPACED
+
 # These stand before something, and so never end a sentence.
 _TITLE = re.compile(
     r"mrs?|ms|dr|prof|st|mt|rev|gen|sen|gov|capt|lt|sgt|vs|cf|e\.g|i\.e|approx|fig"
     r"|hr|fr|nr|ca|bzw|vgl|ggf|evtl|inkl|sog|z\.b|d\.h|u\.a|mme|mlle|sra"
 )
-# These may end one: an initial, U.S., an ordinal number, and other abbreviations.
+# These may end one: an initial, U.S., and other abbreviations.
 _SHORT_FORM = re.compile(
-    r"[a-zа-я]|(\w{1,2}\.)+\w{1,2}|\d{1,3}"
-    r"|etc|inc|ltd|co|corp|jr|sr|dept|ave|vol|usw|str|jan|feb|aug|sept?|o[ck]t|nov|de[cz]"
+    r"[a-zа-я]|(\w{1,2}\.)+\w{1,2}"
+    r"|etc|inc|ltd|co|corp|jr|sr|dept|ave|vol|usw|str|mio|mrd|jan|feb|aug|sept?|o[ck]t|nov|de[cz]"
 )
+# So may a German ordinal number, which opens the text, follows an article, or is part of a date.
+_ARTICLE = r"[aiu]m|vom|zu[mr]|beim|ins|bis|und|d(e[mnrs]|ie|as)|(\w?ein|ihr|unser|jed|dies)\w*"
+_ORDINAL = re.compile(rf"(^|\b({_ARTICLE}|\d+\.) )\d{{1,3}}$")
+_MONTH = re.compile("januar|februar|märz|april|mai|ju[nl]i|august|oktober|(sept|nov|dez)ember")
 # Frequent first words of a sentence.
 _STARTER = re.compile(
     "I|An?|The|He|She|It|We|You|They|This|That|There|What|Who|Why|How|But|And|Then|My|His|Her"
@@ -19,10 +25,13 @@ _STARTER = re.compile(
     "|Je|Tu|Ils?|Elle|Nous|Vous|Les?|La|Une?"
 )
 _END = re.compile(
-    r"""
+    rf"""
     (?<![.!?…]) (?P<sign> [.!?…।؟]+ ) (?P<closing> ["'”’“»«)\]]* ) \s+
-    (?= [^\w\s]{0,3} (?P<next> \w+ ) )  # the next word, perhaps after an opening quote
+    (?= [^\w\s]{{0,3}} (?P<next> \w+ ) )  # the next word, perhaps after an opening quote
     | [。！？]+ (?! [。！？」』”）] ) \s*
+    # With the space left out: 뛴다.여자가 and runs.The
+    | (?<=[{HANGUL}{UNSPACED}]{{2}}) (?: \. | [!?]+ ) (?= [{HANGUL}{UNSPACED}] )
+    | (?<=[a-zäöüßé]{{3}}) [.!?] (?= (?:{_STARTER.pattern}) \s )
     """,
     re.VERBOSE,
 )
@@ -41,7 +50,7 @@ def split_sentences(text: str) -> list[str]:
 
 def _ends_sentence(end: re.Match[str], has_capitals: bool) -> bool:
     sign, following = end["sign"], end["next"]
-    if sign is None:  # Chinese and Japanese have signs for nothing else
+    if sign is None:  # the pattern has left no doubt
         return True
     if end["closing"] or sign.endswith(("..", "…")):  # "Go!" he said. Well... yes.
         return following[0].isupper()
@@ -51,10 +60,12 @@ def _ends_sentence(end: re.Match[str], has_capitals: bool) -> bool:
     word = re.split(r"[^\w.]", before)[-1].lower()
     if _TITLE.fullmatch(word):
         return False
-    if _SHORT_FORM.fullmatch(word):
+    is_date = word.isdigit() and _MONTH.fullmatch(following.lower())
+    if _SHORT_FORM.fullmatch(word) or _ORDINAL.search(before.lower()) or is_date:
         initial = len(following) == 1 and end.string.startswith(".", end.end("next"))
         return bool(_STARTER.fullmatch(following)) and not initial
     if following[0].isdigit():  # No. 5, 2024. 3. 1.
         return not (word.isdigit() or word in ("no", "art", "pp"))
     # Before a small letter it is an abbreviation that is not listed, if capitals are used at all.
-    return not (following[0].islower() and has_capitals and 0 < len(word) <= 4)
+    small = following[0].islower() and not _STARTER.fullmatch(following.capitalize())
+    return not (small and has_capitals and 0 < len(word) <= 4)

@@ -9,11 +9,11 @@ from common.tokenizer.words import Tokenizer, normalize
 SAMPLE_TEXTS, SAMPLE_CHARACTERS = 2000, 100_000
 ENOUGH = 0.25  # of a mixed text; words fail badly on such a part, and smaller units never do
 
-_HANGUL = "[\uac00-\ud7a3\u3131-\u318e]"
+HANGUL = "\uac00-\ud7a3\u3131-\u318e"
 # Thai, Lao and Tibetan; Burmese; Khmer; Japanese kana; Chinese characters
-_UNSPACED = (
-    "[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\uff66-\uff9f"
-    "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
+UNSPACED = (
+    "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\uff66-\uff9f"
+    "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 )
 
 
@@ -31,7 +31,7 @@ def choose_unit(
     sample = _sample(texts)
     if _unspaced(sample):
         best, why = ["subwords", "characters"], "this script has no spaces between words"
-    elif _share(_HANGUL, sample) >= ENOUGH:
+    elif _share(HANGUL, sample) >= ENOUGH:
         best, why = ["subwords", "characters"], "Korean joins particles and endings to its words"
     elif len(sample.split()) < 1.1 * len(re.findall(r"(?m)^.*\S", sample)):
         best, why = ["characters", "subwords"], "the texts have no spaces to cut at"
@@ -51,13 +51,13 @@ def lacks_spaces(texts: Iterable[str]) -> bool:
 
 def _unspaced(text: str) -> bool:
     # A segmenter may already have put a space after every word.
-    spaces = len(re.findall(f"{_UNSPACED} (?={_UNSPACED})", text))
-    return _share(_UNSPACED, text) >= ENOUGH and spaces < len(re.findall(_UNSPACED, text)) / 8
+    spaces = len(re.findall(f"[{UNSPACED}] (?=[{UNSPACED}])", text))
+    return _share(UNSPACED, text) >= ENOUGH and spaces < len(re.findall(f"[{UNSPACED}]", text)) / 8
 
 
 def _share(script: str, text: str) -> float:
     """How much of a text is in a script. A syllable says about as much as two Latin letters."""
-    others, count = re.subn(script, "", text)
+    others, count = re.subn(f"[{script}]", "", text)
     return 2 * count / max(1, 2 * count + sum(map(str.isalpha, others)))
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cache
 
 Tokenizer = Callable[[str], list[str]]
@@ -75,6 +75,17 @@ def detokenize(tokens: Iterable[str]) -> str:
         parts.append(token if attached or closes else " " + token)
         attached = opens
     return "".join(parts)
+
+
+def longest_first(text: str, known: Container[str], longest: int) -> Iterator[str]:
+    """Cut off the longest known piece, again and again. Where none starts, one character."""
+    start = 0
+    while start < len(text):
+        end = min(start + longest, len(text))
+        while end > start + 1 and text[start:end] not in known:
+            end -= 1
+        yield text[start:end]
+        start = end
 
 
 def check_tokens(tokens: Iterable[str]) -> Iterable[str]:

@@ -7,7 +7,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from itertools import chain, pairwise
 from typing import Any
@@ -15,7 +15,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from common.core.arrays import Array
-from common.tokenizer import Tokenizer, detokenize, get_tokenizer, normalize
+from common.tokenizer import Tokenizer, detokenize, get_tokenizer, longest_first, normalize
 from common.translation.subwords import LONGEST_PIECE, WORD_START, Subwords, escape, unescape
 from common.vocabulary import END, PAD, START, UNK, Vocabulary
 
@@ -58,6 +58,7 @@ class Codec:
     ) -> None:
         self.tokenize = get_tokenizer(unit, lower=False)
         self.vocabulary = Vocabulary(words, UNK)
+        self._known = set(words) - set(SPECIALS)  # a typed "</s>" is text, not the end token
         self.merges, self.subwords = list(merges), Subwords(merges)
         self.unit, self.lower, self.reverse, self.full_stop = unit, lower, reverse, full_stop
         self.spacing, self.spell = spacing, spell
@@ -188,16 +189,9 @@ class Codec:
             return [part for piece in pieces for part in self._spell(piece)]
         return [UNK if self.spacing and piece in SPECIALS else piece for piece in pieces]
 
-    def _spell(self, piece: str) -> Iterator[str]:
-        """Cover a piece with the longest known ones. A typed "</s>" is text, not the end token."""
-        start = 0
-        while start < len(piece):
-            ends = range(min(len(piece), start + LONGEST_PIECE), start, -1)
-            parts = (piece[start:end] for end in (ends if start else [len(piece), *ends]))
-            known = (part for part in parts if part in self.vocabulary and part not in SPECIALS)
-            part = next(known, piece[start])
-            yield part
-            start += len(part)
+    def _spell(self, piece: str) -> Iterable[str]:
+        """Cover a piece with known ones."""
+        return [piece] if piece in self._known else longest_first(piece, self._known, LONGEST_PIECE)
 
 
 def attach_clitics(text: str) -> str:

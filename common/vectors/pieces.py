@@ -10,15 +10,15 @@ nothing but the entries, so any word2vec file of words, subwords, morphemes or c
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable
+
+from common.tokenizer import longest_first
+from common.tokenizer.units import HANGUL, UNSPACED
 
 LONGEST_PIECE = 12  # characters
 
-# Thai, Lao, Tibetan, Myanmar, Khmer, Japanese, Chinese, and Korean letters and syllables
-_JOINED = (
-    "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3131-\u318e"
-    "\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
-)
+_JOINED = HANGUL + UNSPACED
+_PUNCTUATION = '.,;:!?"“”()[]…'  # still on a word that was cut out at spaces
 JOINED_RUN = re.compile(f"[{_JOINED}]+")
 _PART = re.compile(
     rf"""
@@ -43,8 +43,10 @@ def split_token(token: str, entries: Container[str]) -> list[str]:
     for part in parts_of(token):
         if entry := _entry(part, entries):
             pieces.append(entry)
+        elif JOINED_RUN.match(part):
+            pieces += longest_first(part, entries, LONGEST_PIECE)
         else:
-            pieces += _longest_first(part, entries) if JOINED_RUN.match(part) else [part]
+            pieces.append(part)
     return pieces if any(piece in entries for piece in pieces) else [token]
 
 
@@ -60,7 +62,8 @@ def possible_pieces(tokens: Iterable[str]) -> set[str]:
 
 def parts_of(token: str) -> list[str]:
     """A token cut at its hyphens, apostrophes and changes of script."""
-    return _PART.findall(unicodedata.normalize("NFC", token).replace("’", "'"))
+    token = unicodedata.normalize("NFC", token).replace("’", "'").replace("ʼ", "'")
+    return [part.strip(_PUNCTUATION) or part for part in _PART.findall(token)]
 
 
 def _entry(text: str, entries: Container[str]) -> str | None:
@@ -68,14 +71,3 @@ def _entry(text: str, entries: Container[str]) -> str | None:
         return text
     text = unicodedata.normalize("NFC", text)
     return next((form for form in (text, text.lower()) if form in entries), None)
-
-
-def _longest_first(run: str, entries: Container[str]) -> Iterator[str]:
-    """Where no entry starts, a single character is a piece."""
-    start = 0
-    while start < len(run):
-        end = min(start + LONGEST_PIECE, len(run))
-        while end > start + 1 and run[start:end] not in entries:
-            end -= 1
-        yield run[start:end]
-        start = end

@@ -65,3 +65,21 @@ def test_the_users_choice_wins_and_only_usable_units_are_chosen():
 def test_sentences(marked):
     expected = [sentence.strip() for sentence in marked.split("|") if sentence]
     assert split_sentences(marked.replace("|", "")) == expected
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["He is 20. ", "Tom is 30."],
+        ["Ich bin 20. ", "Zwei Hunde laufen."],
+        ["Sie feiert ihren 30. Geburtstag. ", "Heute ist Montag, 3. Mai."],
+        ["Es kostet 5 Mio. Euro."],
+        ["Tom runs. ", "then Mary sits."],
+        ["Ein Hund läuft.", "Eine Frau singt."],
+        ["개가 뛴다.", "여자가 노래한다."],
+        ["犬が走る!", "女が歌う!"],
+        ["음...그래요. ", "Open example.org or main.py now."],
+    ],
+)
+def test_sentences_as_people_type_them(parts):
+    assert split_sentences("".join(parts)) == [part.strip() for part in parts]

@@ -41,3 +41,9 @@ def test_the_possible_pieces_cut_a_token_as_the_whole_file_does():
     for _ in range(300):
         token = "".join(rng.choice(parts, rng.integers(1, 6)))
         assert split_token(token, ENTRIES & possible_pieces([token])) == split_token(token, ENTRIES)
+
+
+def test_a_word_that_was_cut_out_at_spaces_loses_its_punctuation():
+    for token in ("baker.", '("Baker"),', "bakerʼs"):
+        assert split_token(token, {"baker"})[0] == "baker"
+        assert "baker" in possible_pieces([token])
