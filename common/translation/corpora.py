@@ -113,8 +113,8 @@ def split_corpus(
                 splits[role] = [pairs[i] for i in rows]
         elif test is None and pairs:
             notice(
-                f"With {sources} different sources, all are used for training and nothing is "
-                f"scored; a test set takes {FEWEST_TO_SPLIT} or more."
+                f"All pairs are used for training and nothing is scored: a test set takes "
+                f"{FEWEST_TO_SPLIT} different sources, and these have {sources}."
             )
     return Corpus(name, splits["train"], splits["valid"], splits["test"], **options)
 

@@ -5,6 +5,7 @@ from itertools import compress
 from typing import Any, TypeAlias
 
 from common.output.notices import notice
+from common.tables.in_memory import as_list, check_present
 from common.tokenizer import normalize
 from common.translation.translation import MAX_PIECES
 
@@ -13,12 +14,14 @@ Pair: TypeAlias = tuple[str, str]
 
 def checked_pairs(pairs: Any, name: str) -> list[Pair]:
     """A list of pairs, an (N, 2) array or a table of two columns, as pairs of strings in NFC."""
+    if sorted(map(str, getattr(pairs, "columns", ()))) == ["source", "target"]:
+        pairs = pairs[["source", "target"]]
     rows = pairs.to_numpy() if hasattr(pairs, "to_numpy") else pairs
-    if isinstance(rows, str) or not isinstance(rows, Iterable):
-        raise TypeError(f"{name} must be a list of (source, target), got {type(pairs).__name__}")
     checked = []
-    for i, row in enumerate(rows):
-        sides = list(row) if isinstance(row, Iterable) and not isinstance(row, str) else []
+    for i, row in enumerate(as_list(name, rows)):
+        sides = row if isinstance(row, list | tuple) else ()
+        if len(sides) == 2:
+            check_present(f"a side of {name}[{i}]", *sides)
         if len(sides) != 2 or not all(isinstance(side, str) for side in sides):
             raise TypeError(
                 f"{name} must hold (source, target) pairs of strings, but row {i} is "

@@ -259,7 +259,7 @@ def test_own_attention_can_go_into_the_textbooks_model():
     [
         ({"pairs": "a text"}, "pairs must be a list"),
         ({"pairs": ["ab", "cd"]}, "row 0 is 'ab'"),
-        ({"valid": [("a", float("nan"))]}, "valid must hold"),
+        ({"valid": [("a", float("nan"))]}, r"valid\[0\] is missing"),
         ({"pairs": []}, "0 sentence pairs"),
         ({"colour": 1}, "no setting 'colour'"),
         ({"recipe": "klingon"}, "recipe must be one of"),
