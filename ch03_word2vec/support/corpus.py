@@ -73,7 +73,8 @@ class Corpus:
         if np.all(self.lines[1:] != self.lines[:-1]):
             raise ValueError(
                 "no line has two words that are in the vocabulary, so no word has a neighbour; "
-                f"put a sentence on each line, {MORE_WORDS}"
+                f"put a sentence on each line, cut unspaced text with the unit subwords, "
+                f"{MORE_WORDS}"
             )
 
     def __str__(self) -> str:

@@ -27,9 +27,10 @@ class LearntVectors(WordVectors, Result):
     ) -> None:
         """Write a vector file or, in a folder, vectors.bin and the model.npz that `init=` needs.
 
-        A folder is a path that is one already, or that ends in a slash.
+        A folder is a path that is one already, ends in a slash, or has no suffix such as .bin.
         """
-        if Path(path).is_dir() or str(path).endswith(("/", os.sep)):
+        bare = not Path(path).suffix and binary is None
+        if bare or Path(path).is_dir() or str(path).endswith(("/", os.sep)):
             if Path(path, "vectors.bin").exists() and not overwrite:
                 raise FileExistsError(f"{path} holds vectors.bin; to replace it, overwrite=True")
             path = Result.save(self, path, overwrite).with_name("vectors.bin")

@@ -218,3 +218,10 @@ def test_training_goes_on_from_a_result_or_its_folder_and_leaves_it_unchanged():
         learn_vectors([["yak"]], init=first)
     with pytest.raises(ValueError, match="holds only vectors"):
         learn_vectors(new, init="run/vectors.bin")
+
+
+def test_a_name_without_a_suffix_is_a_folder_that_init_takes(tmp_path):
+    sentences = [["a", "b", "c"]] * 20
+    vectors = learn_vectors(sentences, dimensions=4, epochs=1, rng=0)
+    vectors.save(tmp_path / "run")
+    assert learn_vectors(sentences, init=tmp_path / "run", epochs=1).words == vectors.words
