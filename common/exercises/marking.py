@@ -6,7 +6,7 @@ A hint says where the two differ, and what the numbers show. It never shows the 
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, takewhile
 from types import FrameType
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from common.core.arrays import Array
 from common.core.tree import named_params
 from common.exercises.cases import CORE, Case, Exercise
-from common.exercises.catalog import find_exercise
+from common.exercises.catalog import EXERCISES, find_exercise
 from common.gradcheck import contract
 from common.gradcheck.call import Call, close
 from common.gradcheck.contract import LayerReport, attempt
@@ -109,9 +109,13 @@ class Marker:
         return ""
 
     def borrowing(self) -> str:
-        """Whether the answer runs a method of the library's layer, by whatever route."""
-        classes = self.exercise.layer.__mro__
-        members = [m for cls in classes[: classes.index(Layer)] for m in vars(cls).values()]
+        """Whether the answer runs a method of the library's layer, by whatever route.
+
+        A base class that is an earlier exercise, as Attention is to TimeAttention, may be used.
+        """
+        layer, *bases = takewhile(lambda cls: cls is not Layer, self.exercise.layer.__mro__)
+        classes = [layer, *(cls for cls in bases if cls.__name__ not in EXERCISES)]
+        members = [member for cls in classes for member in vars(cls).values()]
         forbidden, entered = {id(getattr(m, "__code__", m)) for m in members}, set()
 
         def watch(frame: FrameType, *_: object) -> None:

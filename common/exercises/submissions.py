@@ -88,6 +88,7 @@ def work(path: str, seed: str, result: str) -> None:
     found: str | dict[str, str] = f"The file defines no class {name}."
     module = sys.modules["submission"] = ModuleType("submission")
     module.__file__ = path
+    sys.path.append(os.path.dirname(path))  # it may import the student's other files
     try:
         SourceFileLoader("submission", path).exec_module(module)
         if isinstance(cls := vars(module).get(str(name)), type):
@@ -101,6 +102,6 @@ def work(path: str, seed: str, result: str) -> None:
 
 def _exercise_of(path: Path) -> tuple[str | None, bool]:
     """The exercise in the file's title or else its last class, and whether forward was given."""
-    text = path.read_bytes().decode("ascii", "ignore")
+    text = path.read_bytes().replace(b"\0", b"").decode("ascii", "ignore")  # in any encoding
     names = re.findall(r"Exercise: (\w+)", text) + re.findall(r"(?m)^class (\w+)", text)[::-1]
     return next(filter(EXERCISES.__contains__, names), None), f"({BACKWARD_ONLY})" in text

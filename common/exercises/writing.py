@@ -8,6 +8,7 @@ from pathlib import Path
 
 from common.exercises.cases import Exercise, parameters
 from common.exercises.catalog import find_exercise
+from common.exercises.loops import FORWARD
 from common.exercises.marking import Marker, gradient_names
 from common.exercises.source import cut, definition, needs
 from common.text import FilePath
@@ -47,12 +48,10 @@ def write_exercise(name: str, path: FilePath | None = None, backward_only: bool 
 
 def exercise_text(exercise: Exercise, given: Collection[str] = ()) -> str:
     """The file, with `forward` and `backward` blank unless they are `given`."""
-    if given and exercise.inherits:
-        raise ValueError(
-            f"{exercise.name} inherits its forward, so there is none to give; "
-            "write it without --backward-only"
-        )
-    members = [_constructor(exercise)] if exercise.inherits else _members(exercise, given)
+    if exercise.inherits:
+        members = [_constructor(exercise), *[FORWARD[exercise.name]] * bool(given)]
+    else:
+        members = _members(exercise, given)
     members += [
         _blank(exercise, method) for method in ("forward", "backward") if method not in given
     ]

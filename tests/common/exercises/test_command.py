@@ -38,7 +38,6 @@ def test_write_never_replaces_a_file():
     ("arguments", "message"),
     [
         (["write", "LTSM"], "no exercise named 'LTSM'; choose from ReLU"),
-        (["write", "TimeLSTM", "--backward-only"], "without --backward-only"),
         (["mark", "."], "not a folder with .py files"),
     ],
 )
@@ -84,3 +83,11 @@ def test_a_class_is_marked_into_one_csv_and_a_bad_file_costs_its_own_row():
     assert all(cause in row["first hint"] for cause, row in zip(causes, rows))
     with pytest.raises(ValueError, match="marks.csv exists"):
         main(["mark", "class", "--out", "marks.csv"])
+
+
+def test_an_answer_may_import_a_file_beside_it(capsys):
+    Path("kim").mkdir()
+    write("ONE = 1", "kim/my_helpers.py")
+    write(SOLVED + "\nfrom my_helpers import ONE", "kim/answer.py")
+    main(["mark", "kim/answer.py"])
+    assert "FAILS" not in capsys.readouterr().out

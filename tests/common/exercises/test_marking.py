@@ -49,7 +49,7 @@ def test_the_librarys_code_gets_full_marks(name):
 @pytest.mark.parametrize("name", EXERCISES)
 def test_a_blank_gets_no_mark_and_gives_nothing_away(name):
     exercise = EXERCISES[name]
-    for given in [()] if exercise.inherits else [(), ("forward",)]:
+    for given in [(), ("forward",)]:
         text = text_of(name, *given)
         cls = defined(text, name)
         report = mark_class(cls, backward_only=bool(given))
@@ -175,6 +175,31 @@ class Wrapper:
 def test_running_the_librarys_layer_earns_nothing(cls):
     report = mark_class(cls, "lstm")
     assert report.passed == 0 and "library's own LSTM" in str(report)
+
+
+THROUGH_TIME = """dhs, dstate, dxs = dhs * self.real, [0] * (1 + hasattr(self, "c")), []
+        for t in reversed(range(len(self.cells))):
+            dx, *dstate = self.cells[t].backward(dhs[:, t] + dstate[0], *dstate[1:])
+            dxs.insert(0, dx)
+        for i, grad in enumerate(self.grads):
+            grad[...] = sum(cell.grads[i] for cell in self.cells)
+        return np.stack(dxs, axis=1)"""
+BOTH_WAYS = """right, left = np.split(dhs, 2, axis=-1)
+        dxs = self.rightward.backward(right) + self.leftward.backward(left)
+        for grad, value in zip(self.grads, self.rightward.grads + self.leftward.grads):
+            grad[...] = value
+        return dxs"""
+EACH_STEP = """dhs, dh = zip(*(step.backward(dout[:, t]) for t, step in enumerate(self.steps)))
+        return sum(dhs), np.stack(dh, axis=1)"""
+
+
+@pytest.mark.parametrize("name", [name for name in EXERCISES if EXERCISES[name].inherits])
+def test_the_textbooks_loop_over_earlier_layers_gets_full_marks(name):
+    backward = {"TimeBiLSTM": BOTH_WAYS, "TimeAttention": EACH_STEP}.get(name, THROUGH_TIME)
+    blank = 'raise NotImplementedError("backward is blank")'
+    report = mark_class(defined(text_of(name, "forward").replace(blank, backward), name))
+    assert report.ok and "forward values" in report.hints, report
+    assert not mark_class(EXERCISES[name].layer).passed
 
 
 def test_an_error_names_the_line_of_the_answer():
