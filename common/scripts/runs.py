@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 RUNS = Path("runs")
 NOT_SETTINGS = ("out", "overwrite", "resume", "show", "figure_format")  # they change no result
 MAY_CHANGE = ("epochs", "workers")  # on resuming; a model keeps the workers that it began with
+# Release 0.1.0 kept no list of a run's files. Its training scripts drew these.
+FORMAT_1_FIGURES = ["loss", "validation", "alignment", "learning", "tags", "perplexity", "word_map"]
 
 
 class Run:
@@ -204,8 +206,9 @@ def _listed_files(folder: Path) -> list[str]:
     """The files that a finished run wrote here, as its metrics.json lists them."""
     try:
         metrics = json.loads((folder / "metrics.json").read_bytes())
-        return list(map(str, metrics["files"])) if "script" in metrics["settings"] else []
-    except (OSError, ValueError, KeyError, TypeError):
+        files = metrics.get("files", [f"{name}.png" for name in FORMAT_1_FIGURES])
+        return list(map(str, files)) if "script" in metrics["settings"] else []
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return []
 
 

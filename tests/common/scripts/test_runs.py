@@ -311,3 +311,10 @@ def test_a_run_whose_reader_has_left_still_writes_its_files(training):
     training.stdout.close()
     training.stdin.close()
     assert training.wait() == 0 and "metrics.json" in files("m")
+
+
+def test_overwriting_a_run_that_lists_no_files_takes_its_figures_too():
+    script("--out", "old", before_saving=writing("learning.png", "photo.png"))
+    Path("old/metrics.json").write_text('{"settings": {"script": "sentiment"}}')  # as 0.1.0 did
+    script("--out", "old", "--overwrite")
+    assert set(files("old")) == {"model.npz", "model.resume.npz", "metrics.json", "photo.png"}
