@@ -23,6 +23,12 @@ from common.output.storage import atomic_write
 FORMAT = "nlp-layers"
 FORMAT_VERSION = 2
 PACKAGES = ("common", "ch03_word2vec", "ch_rnn", "ch_attention", "ch_transformer")
+OPTIONS = (
+    "eps",
+    "num_heads",
+    "norm_first",
+    "reverse",
+)  # they change an answer, but no shape
 PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
@@ -45,6 +51,7 @@ class SavedModel:
     notes: dict[str, Any]
     version: int = FORMAT_VERSION
     layers: dict[str, str] = field(default_factory=dict)  # format 1 has none
+    options: dict[str, float] = field(default_factory=dict)
 
     def group(self, name: str) -> dict[str, Array]:
         """The entries "<name>/...", without that prefix."""
@@ -61,24 +68,25 @@ class SavedModel:
         layers = layer_classes(model)
         # A model in the textbook's style may make layers in `forward`, so there some may be absent.
         all_ours = all(_is_ours(type(layer)) for _, layer in walk(model))
-        for name in {**layers, **self.layers} if self.layers else ():
-            stored, needed = self.layers.get(name, "missing"), layers.get(name, "missing")
-            if stored != needed and (all_ours or "missing" not in (stored, needed)):
-                raise ValueError(
-                    f"{self.path} does not fit this {type(model).__name__}: layer {name} is "
-                    f"{stored} in the file and {needed} in the model; in Python, put that layer "
-                    "in its place and call load_params"
-                )
+        advice = "; in Python, put the file's layer in its place, with load(folder, edit=...)"
+        self._compare(model, "layer", self.layers, layers, all_ours and bool(self.layers), advice)
+        self._compare(model, "option", self.options, layer_options(model), False, advice)
         params, weights = named_params(model), self.weights
-        for name in {**params, **weights}:
-            stored, needed = (_describe(side.get(name)) for side in (weights, params))
-            if stored != needed:
-                raise ValueError(
-                    f"{self.path} does not fit this {type(model).__name__}: weight {name} is "
-                    f"{stored} in the file and {needed} in the model"
-                )
+        self._compare(model, "weight", _shapes(weights), _shapes(params), True)
         for name, param in params.items():
             param[...] = weights[name]
+
+    def _compare(
+        self, model: Any, what: str, stored: dict, needed: dict, whole: bool, advice: str = ""
+    ) -> None:
+        """Refuse the first difference. Unless `whole`, a name that one side lacks is none."""
+        for name in needed | stored:
+            in_file, in_model = stored.get(name, "missing"), needed.get(name, "missing")
+            if in_file != in_model and (whole or "missing" not in (in_file, in_model)):
+                raise ValueError(
+                    f"{self.path} does not fit this {type(model).__name__}: {what} {name} is "
+                    f"{in_file} in the file and {in_model} in the model{advice}"
+                )
 
     def with_classes(self, settings: Any, classes: Collection[type]) -> Any:
         """`settings`, with each stored name of a class replaced by the one in `classes`."""
@@ -102,6 +110,16 @@ def layer_classes(model: Any) -> dict[str, str]:
     return {k: c.__name__ + ("" if _is_ours(c) else " (your own)") for k, c in kinds.items()}
 
 
+def layer_options(model: Any) -> dict[str, float]:
+    """The `OPTIONS` of `model` and of each layer inside it, under names such as "norm.eps"."""
+    return {
+        f"{path}.{name}".lstrip("."): value
+        for path, layer in walk(model)
+        for name in OPTIONS
+        if isinstance(value := getattr(layer, name, None), int | float)
+    }
+
+
 def save_model(
     path: str | Path,
     model: Any,
@@ -118,7 +136,7 @@ def save_model(
     card = card or ModelCard(type(model).__name__)
     groups = {"weights": named_params(model), **groups}
     header = {"format": FORMAT, "version": version, **vars(card)}
-    header.update(layers=layer_classes(model), notes=notes or {})
+    header.update(layers=layer_classes(model), options=layer_options(model), notes=notes or {})
     entries: dict[str, Any] = {"header": np.frombuffer(to_json(header).encode(), np.uint8)}
     for group, arrays in groups.items():
         entries.update({f"{group}/{name}": array for name, array in arrays.items()})
@@ -163,8 +181,8 @@ def read_model(
             f"{path} holds a model of kind {card.kind}, but this needs {' or '.join(accepted)}; "
             "use a script from the folder of the one that trained it"
         )
-    notes, layers = header.get("notes", {}), header.get("layers", {})
-    return SavedModel(path, card, arrays, notes, header["version"], layers)
+    notes, layers, options = (header.get(key, {}) for key in ("notes", "layers", "options"))
+    return SavedModel(path, card, arrays, notes, header["version"], layers, options)
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
@@ -182,7 +200,7 @@ def _is_ours(kind: type) -> bool:
     return kind.__module__.partition(".")[0] in PACKAGES
 
 
-def _describe(weight: Array | None) -> str:
-    if weight is None:
-        return "missing"
-    return str(weight.shape) if np.asarray(weight).dtype.kind == "f" else "not floats"
+def _shapes(weights: Mapping[str, Array]) -> dict[str, Any]:
+    return {
+        k: W.shape if np.asarray(W).dtype.kind == "f" else "not floats" for k, W in weights.items()
+    }

@@ -26,7 +26,7 @@ class Sublayers:
         self.follow(owner)
         if name in self.layers:
             raise ValueError(f"{name_of(owner)} already has a layer named {name!r}")
-        _check_used_once(owner, {**self.layers, name: layer})
+        check_used_once(owner, {**self.layers, name: layer})
         self.layers[name] = layer
 
     def notice(self, owner: Any, attribute: str, value: Any) -> None:
@@ -64,7 +64,7 @@ class Sublayers:
                 counted.append(layer)
                 parts += [layer, *theirs, *(below.parts if below else ())]
         if list(map(id, parts)) != list(map(id, self.parts)):
-            _check_used_once(owner, self.layers)
+            check_used_once(owner, self.layers)
             self.params[self.theirs] = params
             self.grads[self.theirs] = [g for layer in counted for g in getattr(layer, "grads", [])]
             self.theirs = slice(self.theirs.start, self.theirs.start + len(params))
@@ -91,7 +91,8 @@ def _registered(layers: dict[str, Any], path: str = "") -> Iterator[tuple[str, A
             yield from _registered(layer._sublayers.layers, f"{path}{name}.")
 
 
-def _check_used_once(owner: Any, layers: dict[str, Any]) -> None:
+def check_used_once(owner: Any, layers: dict[str, Any]) -> None:
+    """Refuse one layer object under two names, in `layers` or registered below them."""
     names: dict[int, str] = {}
     for name, layer in _registered(layers):
         if names.setdefault(id(layer), name) != name:

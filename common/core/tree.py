@@ -13,12 +13,12 @@ def held_layers(layer: Any) -> dict[str, Any]:
     """The layers in the attributes of `layer`, by place: "norm", or "blocks.0" in a list."""
     held = {}
     for name, value in getattr(layer, "__dict__", {}).items():
-        if _is_layer(value):
+        if is_layer(value):
             held[name] = value
-        elif isinstance(value, list | tuple) and value and _is_layer(value[0]):
-            held |= {f"{name}.{i}": item for i, item in enumerate(value) if _is_layer(item)}
-        elif isinstance(value, dict) and _is_layer(next(iter(value.values()), None)):
-            held |= {f"{name}.{key}": item for key, item in value.items() if _is_layer(item)}
+        elif isinstance(value, list | tuple) and value and is_layer(value[0]):
+            held |= {f"{name}.{i}": item for i, item in enumerate(value) if is_layer(item)}
+        elif isinstance(value, dict) and is_layer(next(iter(value.values()), None)):
+            held |= {f"{name}.{key}": item for key, item in value.items() if is_layer(item)}
     return held
 
 
@@ -108,7 +108,8 @@ def evaluating(model: Any) -> Iterator[None]:
             setattr(layer, flag, mode)
 
 
-def _is_layer(value: Any) -> bool:
+def is_layer(value: Any) -> bool:
+    """Whether this is an object, not a class, with both passes."""
     return hasattr(value, "forward") and hasattr(value, "backward") and not isinstance(value, type)
 
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from common.batches import Batch, BatchSource
 from common.core.gradients import owner
-from common.core.tree import evaluating, named_params, walk
+from common.core.sublayers import check_used_once
+from common.core.tree import evaluating, is_layer, named_params, walk
 from common.output.notices import notice
 from common.resume import Checkpoints, Position, deferred_interrupt
 from common.schedules import Schedule
@@ -56,7 +57,7 @@ class Bookkeeper:
         self.progress = Progress(max_epoch, trainer.verbose and eval_interval is not None)
         self.progress.advice, split.advice = split.advice, ""
         self.clock = time.perf_counter(), time.process_time()
-        _mention_untrained_layers(self.model)
+        _check_layers(self.model)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -147,13 +148,19 @@ class Bookkeeper:
                 raise KeyboardInterrupt(f"saved {self.checkpoints.model_path}")
 
 
-def _mention_untrained_layers(model: Any) -> None:
-    """A `params` that was joined by hand does not follow the replacement of a layer."""
-    trained = {id(owner(W)) for W in model.params}
+def _check_layers(model: Any) -> None:
+    """Find the two mistakes that `Layer.add` prevents, in layers that it did not register."""
+    trained, untrained = {id(owner(W)) for W in model.params}, []
     for path, layer in walk(model):
+        for name, held in getattr(layer, "__dict__", {}).items():
+            if isinstance(held, list | tuple) and held and is_layer(held[0]):
+                check_used_once(
+                    layer, {f"{name}.{i}": x for i, x in enumerate(held) if is_layer(x)}
+                )
         if any(id(owner(W)) not in trained for W in getattr(layer, "params", ())):
-            notice(f"Note: {path} has weights that are not in the model's params, so never train.")
-            return
+            untrained.append(path)
+    for path in untrained[:1]:
+        notice(f"Note: {path} has weights that are not in the model's params, so never train.")
 
 
 def require_finite(what: str, value: float, step: int) -> float:

@@ -70,21 +70,26 @@ def _by_name(runs: Any) -> dict[str, Any]:
 def _training(name: str, run: Any) -> _Training:
     if not _is_run(run):
         raise TypeError(f"compare_runs: {name} is a {type(run).__name__}, not a result or a folder")
-    if hasattr(run, "history"):
-        settings, history = getattr(run, "settings", {}), run.history
-    else:
-        saved = read_model(run, header_only=True)
-        older = saved.path.with_suffix(".resume.npz")
-        if saved.version == 1 and older.exists():  # format 1 kept its history only there
-            saved = read_model(older, header_only=True)
-        settings, history = saved.notes.get("settings", {}), History.from_saved(saved)
-        if "seed" in saved.notes.get("flags", {}):
-            settings["seed"] = saved.notes["flags"]["seed"]
-        metrics = saved.path.with_name("metrics.json")
-        if saved.path.name.startswith("model.") and metrics.exists():
-            scores = json.loads(metrics.read_bytes()).items()
-            history.test |= {k[5:]: v for k, v in scores if k[:5] == "test_" and np.isscalar(v)}
+    own = hasattr(run, "history")
+    settings, history = (getattr(run, "settings", {}), run.history) if own else _stored(run)
     return _Training(name, {key: _shown(value) for key, value in settings.items()}, history)
+
+
+def _stored(folder: Any) -> tuple[dict[str, Any], History]:
+    saved = read_model(folder, header_only=True)
+    state, metrics = saved.path.with_suffix(".resume.npz"), saved.path.with_name("metrics.json")
+    flags = saved.notes.get("flags", {})
+    # Beside a model that `save` wrote, metrics.json belongs to an earlier one.
+    scored = saved.path.name == "model.npz" and (flags or state.exists() or saved.version == 1)
+    if saved.version == 1 and state.exists():  # format 1 kept its history only there
+        saved = read_model(state, header_only=True)
+    settings, history = saved.notes.get("settings", {}), History.from_saved(saved)
+    if "seed" in flags:
+        settings["seed"] = flags["seed"]
+    if scored and metrics.exists():
+        scores = json.loads(metrics.read_bytes()).items()
+        history.test |= {k[5:]: v for k, v in scores if k[:5] == "test_" and np.isscalar(v)}
+    return settings, history
 
 
 def _shown(setting: Any) -> Any:

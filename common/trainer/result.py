@@ -2,6 +2,7 @@
 
 import copy
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -10,6 +11,7 @@ from common.core.tree import walk
 from common.resume import History, generators, state_names
 
 R = TypeVar("R", bound="Result")
+Edit = Callable[[Any], object]
 
 
 class Result:
@@ -42,14 +44,21 @@ class Result:
         path.parent.mkdir(parents=True, exist_ok=True)
         notes = {"settings": self.settings, "history": vars(self.history)}
         save_model(path, self.model, self.to_card(), notes)
+        if overwrite:  # or --resume would bring the old model back
+            path.with_suffix(".resume.npz").unlink(missing_ok=True)
         return path
 
     @classmethod
-    def load(cls: type[R], folder: str | Path, *classes: type) -> R:
-        """Open what `save` or a script wrote. `classes` are your own that the model is built of."""
+    def load(cls: type[R], folder: str | Path, *classes: type, edit: Edit | None = None) -> R:
+        """Open what `save` or a script wrote. `classes` are your own that the model is built of.
+
+        edit: gets the new model before its weights, to assign the layers that you had assigned
+        """
         saved = read_model(folder, cls.kinds)
         saved.card.settings = saved.with_classes(saved.card.settings, classes)
         result = cls.from_saved(saved, *classes)
+        if edit:
+            edit(result.model)
         saved.load_into(result.model)
         result.settings = saved.with_classes(saved.notes.get("settings", {}), classes)
         result.history = History.from_saved(saved)

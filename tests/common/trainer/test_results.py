@@ -8,8 +8,9 @@ import pytest
 
 import common
 from ch_rnn.seq2seq import Seq2seq
-from common.checkpoint import ModelCard
-from common.layers import Affine, Layer, ReLU, Tanh
+from ch_transformer import learn_translator
+from common.checkpoint import ModelCard, read_model, save_model
+from common.layers import Affine, Layer, LayerNorm, MultiHeadAttention, ReLU, Tanh
 from common.muon import Muon
 from common.resume import Checkpoints
 from common.trainer import Trainer
@@ -94,6 +95,45 @@ def test_a_changed_layer_without_weights_never_loads_as_the_stock_one(kind):
     toy.activation = "tanh"
     with pytest.raises(ValueError, match=f"layer tanh is {kind.__name__}.* and Tanh in the model"):
         Toy.load(toy.save("changed"))
+
+
+@pytest.mark.parametrize(
+    ("new", "message"),
+    [
+        (lambda: Swish(), "layer encoder.norm is Swish"),
+        (lambda: LayerNorm(*LayerNorm.create(8).params, eps=0.5), "encoder.norm.eps is 0.5"),
+    ],
+)
+def test_a_model_with_an_assigned_layer_loads_only_with_that_layer(new, message):
+    def edit(model):
+        model.encoder.norm = new()
+
+    translator = learn_translator([("a b", "c d")] * 4, d_model=8, epochs=1, rng=0, verbose=False)
+    edit(translator.model)
+    with pytest.raises(ValueError, match=f"{message}.*edit="):
+        translator.load(translator.save("changed"))
+    assert same_weights(translator.load("changed", edit=edit).model, translator.model)
+
+
+def test_another_number_of_heads_is_refused_though_every_shape_fits():
+    save_model("two.npz", MultiHeadAttention.create(8, 2))
+    with pytest.raises(ValueError, match="num_heads is 2 in the file and 4 in the model"):
+        read_model("two.npz").load_into(MultiHeadAttention.create(8, 4))
+
+
+def test_a_model_saved_over_a_run_takes_neither_its_scores_nor_its_state():
+    learn_toy(*three_classes(), checkpoints=Checkpoints("run"))
+    Path("run/metrics.json").write_text('{"test_accuracy": 0.25}')
+    learn_toy(*three_classes(), lr=0.01).save("run", overwrite=True)
+    assert "test accuracy" not in common.compare_runs("run").rows[0]
+    assert not Path("run/model.resume.npz").exists()
+
+
+def test_one_layer_twice_in_a_plain_list_is_refused_before_training():
+    model, relu = classifier(), ReLU()
+    model.layers = [relu, Tanh(), relu]
+    with pytest.raises(ValueError, match="'layers.0' and 'layers.2' are one ReLU"):
+        Trainer(model, choose_optimizer("sgd", model, 0.1), verbose=False).fit(*three_classes(), 1)
 
 
 def test_resuming_after_a_label_changed_is_refused():
