@@ -29,7 +29,7 @@ class Labeller(Result):
 
     tokens:  cuts a text as the model's training data was cut
     labels:  the classes, in the order of the columns of `probabilities`
-    report:  on the test data, straight after training
+    report:  the `Report` on the test data, straight after training; None once loaded
 
     card.settings:      "reader" and "model" (their constructors' keywords), "features", "unit",
                         and "class_names", from a data set's labels to the model's
@@ -37,7 +37,7 @@ class Labeller(Result):
     """
 
     kinds = tuple(MODELS)
-    report: Report
+    report: Any = None
 
     def __init__(self, model: Tagger | Classifier, card: ModelCard) -> None:
         super().__init__(model)

@@ -1,8 +1,8 @@
 """Labelled data for the tagger and the classifier: checked, cut into tokens, and split."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from ch_rnn.support.features import MAX_TOKENS, Tokens
 from common.core.arrays import Array, Rng
 from common.output.notices import notice
 from common.splits import Text, copy_key, split_by_key
+from common.tables import label_key
+from common.tables.in_memory import as_list, check_present
 
 Label = Any  # a string, a number or a bool
 Rows = list[tuple[Text, list[Label]]]
@@ -25,21 +27,13 @@ class Example(NamedTuple):
     labels: Sequence[Label]
 
 
-def as_list(name: str, column: Any) -> list[Any]:
-    """A list, an array or a pandas column as a list of plain Python values."""
-    tabular = isinstance(column, str | bytes | Mapping | Set) or hasattr(column, "columns")
-    if tabular or not isinstance(column, Iterable):
-        raise TypeError(f"{name} must be a list or a column, got {type(column).__name__}")
-    return [cell.tolist() if hasattr(cell, "tolist") else cell for cell in column]
-
-
 def as_texts(name: str, column: Any) -> list[Text]:
     """A column whose cells are strings, or lists of tokens."""
     texts = as_list(name, column)
     for i, text in enumerate(texts):
         tokens = isinstance(text, list | tuple) and all(isinstance(t, str) for t in text)
         if not (tokens or isinstance(text, str)):
-            raise _bad_cell(f"{name}[{i}]", text, "a string or a list of strings")
+            _refuse(f"{name}[{i}]", text, "a string or a list of strings")
     return texts
 
 
@@ -60,8 +54,8 @@ def as_rows(data: Any, tags: bool, role: str) -> Rows:
         if tags and len(row) != len(text):
             raise ValueError(f"{x}[{i}] has {len(text)} words, but {t}[{i}] has {len(row)} tags")
         for label in row:
-            if not isinstance(label, str | int | float) or _is_missing(label):
-                raise _bad_cell(f"{t}[{i}]", label, "a string, a number or a bool")
+            if not isinstance(label, str | int | float) or label != label or label == "":  # NaN
+                _refuse(f"{t}[{i}]", label, "a string, a number or a bool")
         rows.append((text, row))
     if len({isinstance(label, str) for _, row in rows for label in row}) > 1:
         raise TypeError(f"{t} mix strings and numbers; make them all one or the other")
@@ -86,10 +80,10 @@ def cut_rows(rows: Rows, cut: Callable[[Text], Tokens], role: str) -> list[Examp
 def match_labels(
     examples: list[Example], known: Sequence[Label], names: Mapping[str, Label], role: str
 ) -> list[Example]:
-    """Spell labels as the model does: a file's "1" is its 1, or what `names` calls that class."""
-    ours = {str(label).lower(): label for label in known} | {label: label for label in known}
+    """Spell labels as the model does: a file's "1" is its 1.0, or what `names` calls that class."""
+    ours = {label_key(label): label for label in known} | {label: label for label in known}
     matched = {
-        label: ours.get(label, ours.get(str(names.get(str(label), label)).lower(), label))
+        label: ours.get(label, ours.get(label_key(names.get(str(label), label)), label))
         for label in label_counts(examples)
     }
     if strange := [str(label) for label in matched.values() if label not in ours]:
@@ -143,11 +137,6 @@ def usual_labels(train: Sequence[Example], test: Sequence[Example], tags: bool) 
     )
 
 
-def _is_missing(cell: Any) -> bool:
-    return str(cell) in ("None", "nan", "<NA>", "NaT") if not isinstance(cell, str) else not cell
-
-
-def _bad_cell(name: str, cell: Any, wanted: str) -> Exception:
-    if _is_missing(cell):
-        return ValueError(f"{name} is missing ({cell!r}); drop such rows, as pandas' dropna() does")
-    return TypeError(f"{name} must be {wanted}, got {str(cell)[:40]} ({type(cell).__name__})")
+def _refuse(name: str, cell: Any, wanted: str) -> NoReturn:
+    check_present(name, cell)
+    raise TypeError(f"{name} must be {wanted}, got {str(cell)[:40]} ({type(cell).__name__})")

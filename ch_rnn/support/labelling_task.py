@@ -1,6 +1,7 @@
 """What `learn_tagger` and `learn_classifier` do before and after training."""
 
 import math
+from collections import Counter
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,7 @@ from common.vectors import WordVectors, possible_pieces, split_token
 CHOICES = {"unit": UNITS, "features": FEATURES, "cell": CELLS, "pool": POOLS}
 READER = ("wordvec_size", "hidden_size", "cell", "bidirectional", "dropout", "feature_dropout")
 LEAST_STEPS = 400  # a few epochs of a small file would end before the model had learnt anything
+MANY_NEW = 0.1  # of the tokens; more text of the same kind has fewer new ones
 
 
 class Task:
@@ -80,6 +82,8 @@ class Task:
         self.labels = self.init.labels.words if self.init else self._labels(examples["train"])
         self.train, self.valid, self.test = self._split(examples, rng)
         self._suit_a_small_file()
+        if self.init:
+            self._count_new_tokens(self.init.features)
 
         self.card = self.init.card if self.init else self._new_card(cut)
         self.vocab_size = len(self.card.vocabularies["features"])
@@ -219,6 +223,16 @@ class Task:
                     f"Overlap: {copies.sum():,} {role} text(s) are near copies of training texts"
                 )
         return ordered
+
+    def _count_new_tokens(self, features: Features) -> None:
+        tokens = Counter(token.lower() for example in self.train for token in example.tokens)
+        new = Counter({token: n for token, n in tokens.items() if token not in features.vocab})
+        if new.total() > MANY_NEW * tokens.total():
+            notice(
+                f"Note: {new.total() / tokens.total():.0%} of the tokens, such as "
+                f"{new.most_common(1)[0][0]!r}, are outside the vocabulary that init keeps, and "
+                "get no vector of their own; a new model may do better."
+            )
 
     def _suit_a_small_file(self) -> None:
         """More epochs, and every feature, unless the caller chose these."""

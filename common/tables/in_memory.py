@@ -19,7 +19,7 @@ def as_list(name: str, column: Any) -> list[Any]:
 def check_present(name: str, *cells: Any) -> None:
     """Refuse what pandas and NumPy put in an empty cell."""
     for cell in cells:
-        if not isinstance(cell, str) and str(cell) in ("None", "nan", "<NA>", "NaT"):
+        if repr(cell) in ("None", "nan", "<NA>", "NaT", "''"):
             raise ValueError(
                 f"{name} is missing ({cell!r}); drop such rows, as pandas' dropna() does"
             )

@@ -20,9 +20,8 @@ def checked_pairs(pairs: Any, name: str) -> list[Pair]:
     checked = []
     for i, row in enumerate(as_list(name, rows)):
         sides = row if isinstance(row, list | tuple) else ()
-        if len(sides) == 2:
-            check_present(f"a side of {name}[{i}]", *sides)
         if len(sides) != 2 or not all(isinstance(side, str) for side in sides):
+            check_present(f"a side of {name}[{i}]", *sides)
             raise TypeError(
                 f"{name} must hold (source, target) pairs of strings, but row {i} is "
                 f"{repr(row)[:80]}; for two lists, give zip(sources, targets)"

@@ -242,3 +242,22 @@ def test_the_report_by_hand():
     assert report.mistakes(2) == [("text 5", "b", "a", 0.95), ("text 6", "z", "b", 0.7)]
     assert "0.571 (4 of 7; 95% interval 0.250 to 0.842)" in str(report) and "text 5" in str(report)
     assert [text.get_text() for text in report.figure().axes[0].texts] == list("31111")
+
+
+def test_a_table_of_one_column_is_that_column(trained):
+    ours = learn(np.array(TEXTS)[:, None], np.array(LABELS)[:, None])
+    assert same_weights(ours, trained)
+    assert trained.predict(np.array(TEXTS)[:, None]) == LABELS
+
+
+def test_float_labels_are_a_files_whole_numbers():
+    assert learn(labels=[1.0, 0.0] * 20).evaluate(TEXTS, ["1", "0"] * 20).accuracy == 1
+
+
+def test_init_says_that_it_cannot_learn_new_words(trained, capsys):
+    learn([text.replace("win", "gain") for text in TEXTS], init=trained, epochs=1)
+    assert "such as 'gain', are outside the vocabulary" in capsys.readouterr().err
+
+
+def test_a_loaded_model_has_no_report(trained):
+    assert Labeller.load(trained.save("run")).report is None
