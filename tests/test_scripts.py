@@ -1,7 +1,6 @@
 """Every script answers --help, and every lesson runs offline with no arguments."""
 
 import importlib
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -15,19 +14,37 @@ SCRIPTS = sorted(
     for path in ROOT.glob(pattern)
     if "run_script(main)" in path.read_text("utf-8")
 )
-NEED_A_FILE = ("translate", "predict", "generate_text", "export_pytorch")
-LESSONS = [name for name in SCRIPTS if name.partition(".")[2] not in NEED_A_FILE]
+NEED_A_FILE = ("translate", "predict", "generate_text", "score_text", "export_pytorch")
+# These take seconds, so only their own tests run and draw them, and check what they conclude.
+RUN_ELSEWHERE = {
+    "ch_rnn.train_seq2seq",
+    "ch_rnn.train_language_model",
+    "ch_attention.train_attention",
+    "ch_attention.show_length_effect",
+    *(name for name in SCRIPTS if name.startswith("ch_transformer.")),
+}
+FIGURES = {
+    "ch03_word2vec.evaluate_vectors": "",
+    "ch03_word2vec.query_vectors": "",
+    "ch03_word2vec.show_analogy": "analogy two_sentences",
+    "ch03_word2vec.show_cbow_and_skip_gram": "predictions",
+    "ch03_word2vec.train_cbow": "loss word_map",
+    "ch03_word2vec.train_skip_gram": "loss word_map",
+    "ch_rnn.show_gradient_flow": "gradient_flow shares_and_clipping",
+    "ch_rnn.show_lstm_gates": "accuracy gates",
+    "ch_rnn.show_teacher_forcing": "teacher-forcing",
+    "ch_rnn.show_tensors": "tensors",
+    "ch_rnn.train_pos_tagger": "confusion learning tags",
+    "ch_rnn.train_sentiment": "confusion learning verdict",
+    "wmd.classify_documents": "errors",
+    "wmd.compare_documents": "costs flows",
+    "wmd.search_documents": "",
+    "wmd.show_cost": "cost",
+}
+LESSONS = [n for n in SCRIPTS if n.partition(".")[2] not in NEED_A_FILE and n not in RUN_ELSEWHERE]
 GUARD = """if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 """
-
-# The least that a lesson's metrics.json must show.
-CLAIMS = {
-    "ch_rnn.train_seq2seq": {"test_accuracy": 0.8},
-    "ch_attention.train_attention": {"test_accuracy": 0.9},
-    "ch_transformer.train_transformer": {"test_accuracy": 0.9},
-    "ch_transformer.show_heads": {"test_accuracy": 0.95},
-}
 
 
 @pytest.mark.parametrize("name", SCRIPTS)
@@ -45,11 +62,10 @@ def test_the_lesson_runs_and_names_what_it_saved(name, capsys):
     importlib.import_module(name).main([])
     out = capsys.readouterr().out
     assert len(out.splitlines()) > 3
-    for figure in Path().glob("runs/*/*.png"):
+    figures = list(Path().glob("runs/*/*.png"))
+    assert {figure.stem for figure in figures} == set(FIGURES[name].split())
+    for figure in figures:
         assert str(figure) in out and figure.read_bytes().startswith(b"\x89PNG")
-    for metric, least in CLAIMS.get(name, {}).items():
-        (metrics,) = Path().glob("runs/*/metrics.json")
-        assert json.loads(metrics.read_text("utf-8"))[metric] >= least
 
 
 def test_a_script_runs_as_a_file_from_any_folder_and_a_mistake_is_one_line():
