@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, fields
 from typing import Any, TypeAlias
 
 from common.datasets import fetch
@@ -55,6 +55,9 @@ class Corpus:
     keep_case: bool = False
     tokenized: bool = False
     metric: str = "chrf"
+
+
+TEXT = {f.name: f.default for f in fields(Corpus) if f.default is not MISSING}
 
 
 def named_pairs(name: str) -> Given:

@@ -6,9 +6,9 @@ from typing import Any
 
 from common.scripts.cli import finite_number, flag_values, positive_int, whole_number
 from common.translation.commands import FILES, add_column_flags, pairs_in
-from common.translation.corpora import TEXT_RECIPES, named_pairs
+from common.translation.corpora import TEXT, TEXT_RECIPES, named_pairs
 from common.translation.task import UNITS
-from common.translation.training import TEXT, Recipes
+from common.translation.training import Recipes
 
 NAMES = [name for name in TEXT_RECIPES if name != "lesson"]
 SYNTHETIC = {"lesson": "English-Korean sentences", "addition": "sums", "date": "dates"}

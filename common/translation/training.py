@@ -13,22 +13,13 @@ from common.schedules import Schedule
 from common.splits import copy_key
 from common.trainer import Trainer
 from common.trainer.settings import choose_recipe, merge_settings
-from common.translation.corpora import TEXT_RECIPES, format_1_key, split_corpus
+from common.translation.corpora import TEXT, TEXT_RECIPES, format_1_key, split_corpus
 from common.translation.pairs import checked_pairs
 from common.translation.report import METRICS
 from common.translation.task import UNITS, Task
 from common.translation.translator import Translator
 
 OWNER = "learn_translator"
-TEXT: dict[str, Any] = {
-    "unit": None,
-    "source_unit": None,
-    "target_unit": None,
-    "subwords": None,
-    "keep_case": False,
-    "tokenized": False,
-    "metric": "chrf",
-}
 CHOICES = {"unit": UNITS, "source_unit": UNITS, "target_unit": UNITS, "metric": METRICS}
 # A model that is trained further keeps every setting but these.
 NOISE = ("dropout", "smoothing", "teacher_forcing")
