@@ -19,7 +19,9 @@ Lines = list[tuple[int, list[str]]]  # (number, fields)
 
 MOST_HEADINGS = 4  # lines
 _WORD_NAME = re.compile(r"(word|w|term|단어)[\W_]*[12ab]")
-_RATING_NAME = re.compile(r"(?!.*(sd|std|var)).*(sim(il|lex|\b)|score|rat(ing|e\b)|mean|점수|유사)")
+_RATING_NAME = re.compile(
+    r"(?!.*(sd|std|var|rank|count)).*(sim(il|lex|\b)|score|rat(ing|e\b)|mean|점수|유사)"
+)
 
 
 def read_scored_pairs(

@@ -3,11 +3,13 @@
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from common.datasets import fetch
 from common.tables import read_labelled
 from common.tables.columns import Table
+from common.tables.roles import find_prose
 from common.text import ENCODING, read_lines, text_files
 
 TOKENISED = ("ptb", "brown", "wikitext-2")  # corpora with a space between any two tokens
@@ -17,10 +19,11 @@ _PIECE = re.compile(rf".{{1,{LONGEST_LINE}}}\S*")
 
 
 def file_lines(paths: Iterable[str | Path], encoding: str = ENCODING) -> Iterator[str]:
-    """The lines of these files, or of the files in these folders."""
+    """The lines of these files, or of the files in these folders. Of a CSV file, its prose."""
     for path in paths:
         for file in text_files(path) if Path(path).is_dir() else [path]:
-            for line in read_lines(file, encoding):
+            is_csv = ".csv" in Path(str(file).lower()).suffixes
+            for line in (_csv_lines if is_csv else read_lines)(file, encoding):
                 # Some corpora, such as text8, are one line, whose tokens would fill the memory.
                 yield from _PIECE.findall(line) if len(line) > LONGEST_LINE else [line]
 
@@ -45,3 +48,15 @@ def public_lines(name: str) -> Iterator[str]:
                     yield from filter(str.strip, untagged.splitlines())  # "jury/nn" -> "jury"
     else:
         yield from file_lines([files["train"]] if "train" in files else files.values())
+
+
+def _csv_lines(path: str | Path, encoding: str) -> Iterable[str]:
+    """A label beside a text would become its neighbour, and leak into a classifier's vectors."""
+    try:
+        table = Table(path, encoding)
+    except ValueError:  # no table, such as a single column
+        return read_lines(path, encoding)
+    if not (prose := find_prose(table)):
+        return read_lines(path, encoding)
+    print(f"{path}: the text is column {table.describe(*prose)}.")
+    return chain.from_iterable(zip(*(table.columns[i] for i in prose)))

@@ -47,10 +47,15 @@ def find_text(table: Table, label: int) -> int:
     return table.only(named or prose, "--text-column")
 
 
+def find_prose(table: Table) -> list[int]:
+    """All the columns of sentences."""
+    return [i for i in _candidates(table) if _is_prose(table.samples[i])]
+
+
 def find_sides(table: Table, source: int | None, target: int | None) -> tuple[int, int]:
     """The two columns of sentences. Where no name says otherwise, the source is on the left."""
     cells, free = table.samples, _candidates(table)
-    sides = {i for i in free if _is_prose(cells[i])}
+    sides = set(find_prose(table))
     languages = _named(table, headers.LANGUAGE_NAMES, sorted(sides))
     # Either side may be a number, and a target may be yes or no, but neither is always the same.
     sides |= {i for i in _named(table, headers.SOURCE_NAMES, free) if not _repeats(cells[i], 1)}

@@ -99,6 +99,7 @@ def test_a_heading_is_never_dropped_in_silence(capsys):
         (read_scored_pairs, "a b 1\n\nc d nan\n", "line 3: expected just two words"),
         (read_scored_pairs, "a,b,1\nc,d,2\ne,f,2,5\n", "line 3: .* got 4 fields"),
         (read_scored_pairs, "a,b,1,7\nc,d,5,2\n", "columns 3, 4 could .*--rating-column"),
+        (read_scored_pairs, "x,y,score_rank,human\na,b,4,7\nc,d,1,2\n", "columns 3, 4 could"),
         (read_questions, "a b c d\na b c\n", "line 2: expected four words"),
         (read_questions, ": capitals\n", "no questions"),
     ],

@@ -133,6 +133,13 @@ def test_the_script_and_the_function_give_the_same_vectors():
     assert np.array_equal(vectors.matrix, WordVectors.load("out").matrix)
 
 
+@pytest.mark.parametrize("text", ["id,review,label\n" + "7,good film,yes\n" * 9, "good film\n" * 9])
+def test_a_csv_file_gives_only_its_prose(text):
+    write(text, "reviews.csv")
+    train_cbow.main([*TRAIN, "--text", "reviews.csv", "--out", "out"])
+    assert WordVectors.load("out").words == ["good", "film"]
+
+
 def test_the_labels_of_a_table_are_no_neighbours_of_its_text():
     write("id,review,label\n" + '7,"good, fine",yes\n' * 9)
     train_cbow.main([*TRAIN, "--text-column", "review", "--out", "out"])
