@@ -29,7 +29,7 @@ TINY: dict[str, Any] = {
     "least_steps": 300,  # a short text gets more epochs
     "epoch_steps": 1000,  # of a long text, an epoch reads a random part
 }
-SMALL = {**TINY, "d_model": 96, "num_heads": 3, "num_layers": 3, "epochs": 8, "epoch_steps": 200}
+SMALL = {**TINY, "d_model": 96, "num_heads": 3, "num_layers": 3, "epoch_steps": 200}
 MEDIUM = {
     **SMALL,
     "d_model": 128,
