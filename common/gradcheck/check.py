@@ -90,6 +90,8 @@ def check_gradients(layer: Any, *inputs: Any, **keywords: Any) -> Report:
         raise ValueError(f"{type(layer).__name__} has no weights and no float inputs to check")
 
     notes = []
+    if not is_loss(derivatives.outputs) and (unchecked := [x for x in arrays if x not in grads]):
+        notes.append(f"Not checked, since backward returns no gradient: {', '.join(unchecked)}.")
     if derivatives.precision is SINGLE:
         notes.append("The layer rounds to float32 inside, so errors under 1% cannot be seen.")
     if kinks := sum(check.kinks for check in checks):

@@ -52,7 +52,7 @@ class Run:
             self.flags |= notes.get("flags", stored) | _given(self.flags)
         else:
             self.folder = out or _new_folder(name)
-        self._claim_folder(replace=resume or args.overwrite)
+        self._claim_folder(resume)
         self.checkpoints = _RunCheckpoints(self, resume)
 
     def __enter__(self) -> "Run":
@@ -110,7 +110,7 @@ class Run:
         while self.outdated:
             self.outdated.pop().unlink(missing_ok=True)
 
-    def _claim_folder(self, replace: bool) -> None:
+    def _claim_folder(self, resume: bool) -> None:
         folder = self.folder
         self.existed = bool(self.args.out) and folder.exists()
         if folder.exists() and not folder.is_dir():
@@ -123,19 +123,33 @@ class Run:
                 f"cannot write to {folder} ({error.strerror}); choose another --out"
             ) from None
         self.lock = FolderLock(folder)
-
-        stopped = [file.name for file in folder.glob("*.resume.npz")]
-        models = {"model.npz", *stopped, *(name.replace(".resume", "") for name in stopped)}
-        names = {"metrics.json", *models, *self.protected, *_listed_files(folder)}
-        if getattr(self.args, "resume", False):
-            names -= models
-        self.outdated = [file for file in folder.iterdir() if file.name in names]
-        if self.outdated and not replace:
+        try:
+            self.outdated = self._former_files(resume)
+        except ValueError:
             self.lock.release()
+            raise
+
+    def _former_files(self, resume: bool) -> list[Path]:
+        """The files of an earlier run in the folder, if this run may remove them."""
+        stopped = [file.name for file in self.folder.glob("*.resume.npz")]
+        models = {"model.npz", *stopped, *(name.replace(".resume", "") for name in stopped)}
+        names = {"metrics.json", *models, *self.protected, *_listed_files(self.folder)}
+        files = sorted(file for file in self.folder.iterdir() if file.name in names)
+        if resume:
+            return [file for file in files if file.name not in models]
+        trains = hasattr(self.args, "resume")
+        if not trains and any(file.name in models for file in files):
             raise ValueError(
-                f"{min(self.outdated)} exists; choose another --out, or add --overwrite to replace "
-                f"it{', or --resume to go on with its training' if stopped else ''}"
+                f"{self.folder} holds a trained model, which only a training may replace; "
+                "choose another --out"
             )
+        if files and not self.args.overwrite:
+            raise ValueError(
+                f"{files[0]} exists; choose another --out, or add --overwrite to replace "
+                + ", ".join(file.name for file in files)
+                + (", or --resume to go on with its training" if stopped else "")
+            )
+        return files
 
     def _stopped_run(self, out: Path | None) -> tuple[Path, dict[str, Any]]:
         """The folder and the notes of the newest run that agrees with the flags."""

@@ -176,3 +176,13 @@ def test_a_weight_that_params_lacks_is_reported():
     layer.backward(layer.forward(X))
     (fault,) = check_gradients(layer, X).faults
     assert fault.startswith("gain of Unlisted is missing")
+
+
+def test_an_input_that_got_no_gradient_is_named():
+    class Forgetful(layers.RNN):
+        def backward(self, dh):
+            return super().backward(dh)[0]
+
+    report = check_gradients(Forgetful.create(4, 4, rng=0), X[0], Q[0])
+    assert "backward returns no gradient: h_prev." in str(report)
+    assert "no gradient" not in str(check_gradients(layers.RNN.create(4, 4, rng=0), X[0], Q[0]))

@@ -318,3 +318,12 @@ def test_overwriting_a_run_that_lists_no_files_takes_its_figures_too():
     Path("old/metrics.json").write_text('{"settings": {"script": "sentiment"}}')  # as 0.1.0 did
     script("--out", "old", "--overwrite")
     assert set(files("old")) == {"model.npz", "model.resume.npz", "metrics.json", "photo.png"}
+
+
+def test_a_script_that_trains_nothing_never_removes_a_model():
+    script("--out", "trained")
+    before = files("trained")
+    args = script_parser("A lesson.", "").parse_args(["--out", "trained", "--overwrite"])
+    with pytest.raises(ValueError, match="trained holds a trained model"):
+        Run(args, "show_something.py")
+    assert files("trained") == before
