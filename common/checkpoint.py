@@ -5,7 +5,7 @@ format version, the kind of model, its settings, its vocabularies and the class 
 Each weight is an entry "weights/<name>", bit for bit. A file for resuming adds entries of its own.
 
 A file never names code to run: a class is stored as a bare name, which is only ever compared
-with the classes that the caller gives.
+with the library's layers and the classes that the caller gives.
 """
 
 import json
@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+import common.layers
 from common.core.arrays import Array
 from common.core.tree import named_params, walk
 from common.output.storage import atomic_write
@@ -23,6 +24,8 @@ from common.output.storage import atomic_write
 FORMAT = "nlp-layers"
 FORMAT_VERSION = 2
 PACKAGES = ("common", "ch03_word2vec", "ch_rnn", "ch_attention", "ch_transformer")
+STOCK = [kind for kind in vars(common.layers).values() if hasattr(kind, "backward")]
+YOUR_OWN = " (your own)"
 OPTIONS = (
     "eps",
     "num_heads",
@@ -89,14 +92,18 @@ class SavedModel:
                 )
 
     def with_classes(self, settings: Any, classes: Collection[type]) -> Any:
-        """`settings`, with each stored name of a class replaced by the one in `classes`."""
+        """`settings`, with each stored name of a class replaced by the one in `classes`.
+
+        A layer of the library, such as `LearntPositions`, need not be given.
+        """
         if not isinstance(settings, dict):
             return settings
         if list(settings) != ["class"]:
             return {key: self.with_classes(value, classes) for key, value in settings.items()}
         name = settings["class"]
-        for given in classes:
-            if given.__name__ == name:
+        stock = () if name + YOUR_OWN in self.layers.values() else STOCK
+        for given in (*classes, *stock):
+            if _name(given) == name:
                 return given
         raise ValueError(
             f"{self.path} was built with {name}, and a model file holds no code; in Python, give "
@@ -107,7 +114,7 @@ class SavedModel:
 def layer_classes(model: Any) -> dict[str, str]:
     """The name of the class of each layer inside `model`. A namesake of ours is told apart."""
     kinds = {name: type(layer) for name, layer in walk(model) if name}
-    return {k: c.__name__ + ("" if _is_ours(c) else " (your own)") for k, c in kinds.items()}
+    return {k: c.__name__ + ("" if _is_ours(c) else YOUR_OWN) for k, c in kinds.items()}
 
 
 def layer_options(model: Any) -> dict[str, float]:
@@ -190,10 +197,15 @@ def to_json(value: Any, indent: int | None = None) -> str:
 
     def plain(item: Any) -> Any:
         if callable(item):
-            return {"class": getattr(item, "__name__", type(item).__name__)}
+            return {"class": _name(item)}
         return item.tolist() if isinstance(item, np.ndarray | np.generic) else str(item)
 
     return json.dumps(value, ensure_ascii=False, indent=indent, default=plain)
+
+
+def _name(code: Any) -> str:
+    """The name of a class or a function, or else of the class of an object that can be called."""
+    return getattr(code, "__name__", type(code).__name__)
 
 
 def _is_ours(kind: type) -> bool:

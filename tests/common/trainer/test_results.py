@@ -1,6 +1,7 @@
 """What every training function shares: settings, limits, results, and comparing them."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -87,6 +88,19 @@ def test_a_class_is_stored_as_a_name_and_only_the_caller_can_supply_it():
         Toy.load("own")
     loaded = Toy.load("own", ReLU, Swish)
     assert loaded.settings["activation"] is type(loaded.model.sublayers["tanh"]) is Swish
+
+
+def test_a_layer_of_the_library_need_not_be_supplied_but_its_namesake_must():
+    assert Toy.load(Toy(ReLU).save("stock")).activation is ReLU
+    namesake = type("ReLU", (ReLU,), {})
+    with pytest.raises(ValueError, match="built with ReLU"):
+        Toy.load(Toy(namesake).save("own"))
+    assert Toy.load("own", namesake).activation is namesake
+
+
+def test_an_object_that_can_be_called_is_supplied_as_a_function_is():
+    make = partial(Swish)
+    assert Toy.load(Toy(make).save("own"), make).activation is make
 
 
 @pytest.mark.parametrize("kind", [ReLU, type("Tanh", (Tanh,), {})])
