@@ -74,7 +74,8 @@ def _arrivals(encoding: str) -> Iterator[str]:
         raise ValueError(f"--encoding {encoding} is unknown") from None
     except UnicodeError:
         raise ValueError(
-            f"standard input is not {encoding} text; name its encoding with --encoding"
+            f"standard input is not {encoding.removesuffix('-sig')} text; "
+            "name its encoding with --encoding"
         ) from None
 
 

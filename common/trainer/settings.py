@@ -19,6 +19,7 @@ LIMITS = {
 }
 # What a setting is like, for the recipes that leave it to the data by giving None.
 USUAL = {"epochs": 1, "batch_size": 1, "min_count": 1, "subwords": 1, "lr": 0.1, **LIMITS}
+NAMES_ONLY = ("optimizer", "metric", "features", "pool")
 MAY_BE_ZERO = ("warmup", "subwords")
 FRACTIONS = ("dropout", "feature_dropout", "smoothing")
 
@@ -38,7 +39,8 @@ def merge_settings(
     """The recipe, with each of `settings` that is not None in place of its own value.
 
     A setting must be of the same kind as the recipe's value, and within `LIMITS`.
-    choices: the names allowed for a setting. A class or a function is also allowed there
+    choices: the names allowed for a setting. A class or a function will do too, except
+             for `NAMES_ONLY`
     """
     choices = {"optimizer": OPTIMIZERS, **(choices or {})}
     merged = dict(recipe)
@@ -48,7 +50,7 @@ def merge_settings(
         if value is None:
             continue
         value = value.item() if isinstance(value, np.generic) else value
-        if name in choices and not callable(value):
+        if name in choices and (name in NAMES_ONLY or not callable(value)):
             _check_choice(owner, name, value, choices[name])
         elif need := _unmet(name, value, USUAL.get(name) if recipe[name] is None else recipe[name]):
             raise ValueError(f"{owner}: {name} must be {need}, got {value!r}")

@@ -242,3 +242,8 @@ def test_results_and_folders_are_compared_in_one_table_and_one_figure():
 def test_runs_of_format_1_are_compared_too():
     rows = common.compare_runs(STORED / "transformer", STORED / "language-tied").rows
     assert [round(row["best validation score"], 1) for row in rows] == [23.3, 7.5]
+
+
+def test_a_function_is_no_name_of_an_optimizer():
+    with pytest.raises(ValueError, match="learn_toy: optimizer must be one of"):
+        merge_settings("learn_toy", {"optimizer": "adam"}, {"optimizer": len})
