@@ -30,6 +30,11 @@ _LOOSE_CLITIC = re.compile(rf"(?<=\w) (?=(?:{_CLITIC})\b)", re.IGNORECASE)
 _WORD_AND_CLITIC = re.compile(rf"(.+)({_CLITIC})", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?a)(\b(?:https?://|www\.)\S*[\w/]|(?<![\w.+-])[\w.+-]+@[\w.-]*\w)")
 _WHOLE = re.compile(rf"{_ADDRESS.pattern}|{_CLITIC}", re.IGNORECASE)
+# Data that keeps one run of such a family whole would keep the others, if it had them.
+_ALIKE = [
+    {f"{title} ." for title in ("Dr", "Mr", "Mrs", "Ms", "Prof", "St", "Mt", "Capt", "Sgt")},
+    {" ".join(["X ."] * letters) for letters in (2, 3, 4, 5)},  # U.S. and U.S.A.
+]
 
 
 class Cutter:
@@ -94,7 +99,7 @@ def learn_joins(sentences: Iterable[Tokens]) -> list[str]:
         spans = chain.from_iterable(accumulate(runs[i : i + 5]) for i in starts)
         anyhow = Counter(filter(whole.__contains__, spans))  # as one token, or as up to five
         joins.update(" ".join(run) for run, count in whole.items() if 2 * count > anyhow[run])
-    return sorted(joins)
+    return sorted(joins.union(*(family for family in _ALIKE if family & joins)))
 
 
 def _words(text: str) -> list[str]:

@@ -10,6 +10,7 @@ from ch_rnn import learn_classifier, learn_tagger
 from ch_rnn.labeller import Labeller
 from ch_rnn.reader import SCALE
 from ch_rnn.support.examples import Example
+from ch_rnn.support.features import Cutter, learn_joins
 from ch_rnn.support.report import Report
 from ch_rnn.support.sentences import tagged_sentences
 from common.layers import GRU
@@ -261,3 +262,10 @@ def test_init_says_that_it_cannot_learn_new_words(trained, capsys):
 
 def test_a_loaded_model_has_no_report(trained):
     assert Labeller.load(trained.save("run")).report is None
+
+
+def test_new_titles_and_longer_initials_are_cut_like_the_known_ones():
+    cut = Cutter("words", learn_joins([["Dr.", "Kim", "left", "the", "U.S.", "on", "Monday", "."]]))
+    assert cut("Prof. Lee left the U.S.A. for Rome.")[::2] == ["Prof.", "left", "U.S.A.", "Rome"]
+    apart = Cutter("words", learn_joins([["Dr", ".", "Kim"]]))
+    assert apart("Prof. Lee") == ["Prof", ".", "Lee"]
