@@ -43,8 +43,6 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("model", help="a model.npz, or the run folder that holds it")
     args = parser.parse_args(argv)
     saved = read_model(args.model, ["Transformer", *GPTWriter.kinds], header_only=True)
-    if args.out and Path(args.out).resolve() == saved.path.parent.resolve():
-        parser.error("--out is the model's own folder; name another")
 
     with Run(args, __file__, protected=["weights.npz", "codec.json", *FILES]) as run:
         if saved.card.kind in GPTWriter.kinds:

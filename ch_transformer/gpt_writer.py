@@ -18,6 +18,7 @@ from common.language.writer import Writer
 from common.resume import Checkpoints
 from common.schedules import linear_decay
 from common.trainer import RnnlmTrainer
+from common.trainer.result import Edit
 from common.trainer.settings import check_model_size, choose_optimizer
 
 SIZES = ("d_model", "num_heads", "d_ff", "num_layers", "context_size")
@@ -31,16 +32,18 @@ class GPTWriter(Writer):
     opens = "a run, gpt2, distilgpt2, or a folder with Hugging Face's four files"
 
     @classmethod
-    def load(cls, folder: str | Path, *classes: type) -> "GPTWriter":
+    def load(cls, folder: str | Path, *classes: type, edit: Edit | None = None) -> "GPTWriter":
         """Open a saved run, a folder of GPT-2's files, or "gpt2" or "distilgpt2" by download."""
         path = Path(folder).parent if Path(folder).name in FILES else Path(folder)
         if path.is_file() or (path / "model.npz").exists():
-            return super().load(path, *classes)
-        if any((path / name).exists() for name in FILES):
-            return cls(*read_gpt2(path))
-        if str(folder) not in MODELS:
-            raise ValueError(f"there is no model at {folder}; name {cls.opens}")
-        return cls(*read_gpt2(fetch(str(folder))["config.json"].parent))
+            return super().load(path, *classes, edit=edit)
+        if not any((path / name).exists() for name in FILES):
+            if str(folder) not in MODELS:
+                raise ValueError(f"there is no model at {folder}; name {cls.opens}")
+            path = fetch(str(folder))["config.json"].parent
+        if edit:
+            raise ValueError("edit is for a saved run; assign GPT-2's layers after loading it")
+        return cls(*read_gpt2(path))
 
     @classmethod
     def from_saved(cls, saved: SavedModel, *classes: type) -> "GPTWriter":

@@ -63,9 +63,12 @@ class ByteCodec:
 
     def __init__(self, words: Sequence[str], merges: Sequence[str]) -> None:
         self.vocabulary, self.subwords = Vocabulary(words), Subwords(merges)
-        for piece in END_OF_TEXT, *SYMBOLS, *(merge.replace(" ", "") for merge in merges):
-            if piece not in self.vocabulary:
-                raise ValueError(f"the vocabulary lacks the token {piece!r}")
+        made = {END_OF_TEXT, *SYMBOLS, *(merge.replace(" ", "") for merge in merges)}
+        if lacking := made.difference(words):
+            raise ValueError(f"the vocabulary lacks the token {min(lacking)!r}")
+        # Only a marker, such as <pad> or [SEP], comes from no merge.
+        if unmade := [word for word in words if word not in made and word[:1] not in "<["]:
+            raise ValueError(f"no merge makes the token {unmade[0]!r}, so some are missing")
         self.start_id = self.vocabulary[END_OF_TEXT]
         self.end_id: int | None = self.start_id
         self._pieces_of: dict[str, list[str]] = {}  # most words come many times

@@ -103,6 +103,7 @@ def test_half_precision_is_read(kind, data):
         (lambda: Path("tiny/config.json").write_bytes(b"\xff"), "config.json is damaged"),
         (lambda: Path("tiny/vocab.json").write_bytes(b"[1]"), "vocab.json is damaged"),
         (lambda: Path("tiny/merges.txt").write_bytes(b"q q"), "merges.txt is damaged.*'qq'"),
+        (lambda: Path("tiny/merges.txt").write_bytes(b""), "merges.txt is damaged.*no merge"),
     ],
 )
 def test_a_damaged_or_foreign_file_gets_one_line(tiny, damage, cause):
