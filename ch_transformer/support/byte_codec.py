@@ -66,9 +66,10 @@ class ByteCodec:
         made = {END_OF_TEXT, *SYMBOLS, *(merge.replace(" ", "") for merge in merges)}
         if lacking := made.difference(words):
             raise ValueError(f"the vocabulary lacks the token {min(lacking)!r}")
-        # Only a marker, such as <pad> or [SEP], comes from no merge.
-        if unmade := [word for word in words if word not in made and word[:1] not in "<["]:
-            raise ValueError(f"no merge makes the token {unmade[0]!r}, so some are missing")
+        # Markers such as <pad>, and spare tokens, come from no merge. Two made tokens joined do.
+        for word in (word for word in words if word not in made and word[:1] not in "<["):
+            if any(word[:i] in made and word[i:] in made for i in range(len(word))):
+                raise ValueError(f"no merge makes the token {word!r}, so some are missing")
         self.start_id = self.vocabulary[END_OF_TEXT]
         self.end_id: int | None = self.start_id
         self._pieces_of: dict[str, list[str]] = {}  # most words come many times

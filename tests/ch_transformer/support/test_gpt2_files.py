@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 from ch_transformer import export_pytorch, generate_text, learn_gpt, show_gpt
 from ch_transformer.gpt_writer import GPTWriter
-from ch_transformer.support.byte_codec import SYMBOLS, split_words
+from ch_transformer.support.byte_codec import END_OF_TEXT, SYMBOLS, ByteCodec, split_words
 from ch_transformer.support.safetensors import Safetensors
 from common.scripts.runs import Run
 from tests.ch_transformer.tiny_gpt2 import TEXTS, write_tiny_gpt2
@@ -152,3 +152,8 @@ def test_the_tour_shows_bytes_and_names_a_head_that_is_not_there(tiny, capsys, m
     assert "\\x" in out and "In block 1, head 0" in out
     with pytest.raises(ValueError, match="--head counts from 0, and must be below 2"):
         show_gpt.main(["tiny", "I don't", "--head", "2"])
+
+
+def test_a_spare_token_that_no_merge_makes_is_no_damage():
+    codec = ByteCodec([*SYMBOLS, "ab", "unused0", END_OF_TEXT], ["a b"])
+    assert codec.pieces("abc") == ["ab", "c"]
