@@ -11,9 +11,9 @@ from numpy.typing import DTypeLike
 
 from ch_attention.attention_cell import TimeAttentionCell
 from ch_attention.attention_lstm import AttentionLSTM
-from ch_attention.support.own_attention import new_attention
 from common.base_model import BaseModel
 from common.core.arrays import Array, Rng, as_rng, length_mask, shifted
+from common.core.building import build
 from common.core.checks import check_lengths, check_rank
 from common.core.tree import evaluating
 from common.decoding import State
@@ -209,7 +209,7 @@ def new_decoder(
     additive = attention in (True, False, AdditiveAttention)
     if additive and cell_class(cell) is LSTM:
         return AttentionLSTM.create(D, H, H, H // 2, rng, dtype)
-    step = cell_class(cell).create(D + H, H, rng, dtype)
+    step = build("cell", cell_class(cell), D + H, H, rng=rng, dtype=dtype)
     if additive:
         return TimeAttentionCell(step, AdditiveAttention.create(H, H, H // 2, rng, dtype))
-    return TimeAttentionCell(step, new_attention(attention, H, rng, dtype))
+    return TimeAttentionCell(step, build("attention", attention, H, H, rng=rng, dtype=dtype))

@@ -32,7 +32,7 @@ def spelling_task() -> Task:
     """The numbers 000 to 999 with their digits spelt out, a tenth of them for validation."""
     numbers = (f"{n:03}" for n in range(1000))
     pairs = [(number, " ".join(DIGITS[int(digit)] for digit in number)) for number in numbers]
-    corpus = split_corpus("spelling", pairs, unit="characters", metric="accuracy")
+    corpus = split_corpus(pairs, unit="characters", metric="accuracy")
     return Task(corpus, reverse=True)
 
 

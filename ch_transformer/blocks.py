@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ch_transformer.support.building import build, check_step
 from common.core.arrays import Array, as_rng
+from common.core.building import build
 from common.layers import (
     Dropout,
     FeedForward,
@@ -126,7 +126,7 @@ class EncoderBlock(Layer):
 
     def step(self, x: Array, past: Cache) -> Array:
         """`forward` under a causal mask, for the newest positions only. They join `past`."""
-        check_step(self, EncoderBlock)
+        _check_step(self, EncoderBlock)
         x = self.self_attention.forward(x, past, run=attend_to_past)
         return self.feed_forward.forward(x)
 
@@ -167,7 +167,14 @@ class DecoderBlock(Layer):
 
     def step(self, x: Array, past: Cache, source: Cache) -> Array:
         """`forward` for the newest positions only, with both attentions' key/value caches."""
-        check_step(self, DecoderBlock)
+        _check_step(self, DecoderBlock)
         x = self.self_attention.forward(x, past, run=attend_to_past)
         x = self.source_attention.forward(x, source, run=attend_to_source)
         return self.feed_forward.forward(x)
+
+
+def _check_step(block: Any, stock: Any) -> None:
+    """Refuse a subclass that would train with its own `forward` and decode with ours."""
+    kind = type(block)
+    if kind.step is stock.step and kind.forward is not stock.forward:
+        raise TypeError(f"{kind.__name__} has its own forward, so to decode it needs its own step")

@@ -23,6 +23,7 @@ FIGURES = {
     "ch_rnn.show_lstm_gates": {"john-and-jane": "accuracy", "gates": "gates"},
     "ch_rnn.train_pos_tagger": {"google-tags": "tags"},
     "ch_rnn.train_sentiment": {"verdict": "verdict"},
+    "ch_rnn.train_language_model": {"lstm-perplexity": "perplexity"},
     "ch_rnn.show_teacher_forcing": {"teacher-forcing": "teacher-forcing"},
     "ch_rnn.train_seq2seq --data addition": {"addition": "validation"},
     "ch_attention.show_length_effect": {"length": "length"},
@@ -39,6 +40,7 @@ FIGURES = {
     "ch_transformer.show_heads": {"heads": "heads"},
     "ch_transformer.show_label_smoothing": {"smoothing": "smoothing"},
     "ch_transformer.show_parallelism": {"parallelism": "parallelism"},
+    "ch_transformer.show_gpt distilgpt2": {"gpt-heads": "heads", "gpt-attention": "attention"},
 }
 
 
@@ -46,14 +48,14 @@ def main(argv: list[str] | None = None) -> None:
     """Run each chosen script in a temporary folder, and keep its figures."""
     parser = script_parser(__doc__, "python -m docs.redraw heads", saves=False, reads=False)
     parser.add_argument("names", nargs="*", help="only these figures (default: the lessons')")
-    parser.add_argument("--all", action="store_true", help="also those that need public data")
+    parser.add_argument("--all", action="store_true", help="also those that need a download")
     args = parser.parse_args(argv)
     if unknown := set(args.names).difference(*FIGURES.values()):
         raise ValueError(f"there is no figure {min(unknown)}; see the files in {FOLDER}")
 
     for command, figures in FIGURES.items():
         script, *flags = command.split()
-        if figures.keys() & args.names if args.names else args.all or "--data" not in flags:
+        if figures.keys() & args.names if args.names else args.all or not flags:
             with tempfile.TemporaryDirectory() as out:
                 importlib.import_module(script).main([*flags, f"--seed={args.seed}", "--out", out])
                 for name, saved_as in figures.items():

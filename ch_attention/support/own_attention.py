@@ -10,20 +10,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from common.core.arrays import Array, Rng, as_rows
+from common.core.building import build
 from common.layers import Layer, TimeAttention
 
 
-def new_attention(attention: Any, H: int, rng: Rng, dtype: DTypeLike) -> Any:
-    """A layer of this class, for source states and queries of width H."""
-    if not (isinstance(attention, type) and hasattr(attention, "forward")):
-        raise ValueError(f"attention must be a class, such as Attention, got {attention!r}")
-    create = getattr(attention, "create", None)
-    return create(H, H, rng=rng, dtype=dtype) if create else attention()
-
-
 def time_attention(attention: Any, H: int, rng: Rng, dtype: DTypeLike) -> Any:
-    """The same, for T queries a sentence."""
-    layer = new_attention(attention, H, rng, dtype)
+    """A layer of this class, for states and queries of width H, and T queries a sentence."""
+    layer = build("attention", attention, H, H, rng=rng, dtype=dtype)
     return layer if isinstance(layer, TimeAttention) else EachQuery(layer)
 
 

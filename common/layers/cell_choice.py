@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from common.core.arrays import Rng
+from common.core.building import build
 from common.layers.recurrent import TextbookRecurrent, TimeGRU, TimeRecurrent, TimeRNN
 from common.layers.time_lstm import TimeLSTM
 
@@ -34,4 +35,4 @@ def time_layer(
     for layer in CELLS.values():
         if one_step is layer.cell_class:
             return layer.create(D, H, rng, dtype, **options)
-    return TimeRecurrent(one_step.create(D, H, rng, dtype), D, H, **options)
+    return TimeRecurrent(build("cell", one_step, D, H, rng=rng, dtype=dtype), D, H, **options)

@@ -37,7 +37,7 @@ class Unrolled:
             new = as_list(self.cell.forward(x[now], *[array[:n] for array in state]))
             hs[now] = new[0]
             state = self.advance(state, new)
-            self.caches.append([vars(part).copy() for part in self.parts])
+            self.caches.append([attributes_of(part) for part in self.parts])
         return packing.unpack(hs), [array[packing.place] for array in state]
 
     def backward(self, dhs: Array, dlast: list[Array]) -> tuple[Array, list[Array]]:
@@ -65,6 +65,11 @@ class Unrolled:
             raise ValueError(f"{cell} takes {len(state)} state(s), but gave back {len(new)}")
         n = len(new[0])
         return new if n == len(state[0]) else [np.vstack((a, b[n:])) for a, b in zip(new, state)]
+
+
+def attributes_of(layer: Any) -> dict[str, Any]:
+    """What the layer holds now. A dict is copied, since the next step may write into it."""
+    return {name: x.copy() if type(x) is dict else x for name, x in vars(layer).items()}
 
 
 def as_list(state: Any) -> list[Array]:

@@ -44,7 +44,6 @@ class Corpus:
     metric:    what picks the best epoch: "bleu", "chrf" or "accuracy" (exact matches)
     """
 
-    name: str
     train: list[Pair]
     valid: list[Pair]
     test: list[Pair]
@@ -66,7 +65,7 @@ def named_pairs(name: str) -> Given:
     The Tatoeba sets translate from English.
     """
     if name == "lesson":
-        corpus = split_corpus(name, synthetic_pairs())
+        corpus = split_corpus(synthetic_pairs())
         # A set phrase has no look-alikes to learn from, so it is always trained on.
         return corpus.train + EXAMPLES * 4, corpus.valid, corpus.test
     if name.startswith("multi30k-"):
@@ -88,11 +87,10 @@ def named_pairs(name: str) -> Given:
 
 def named_corpus(name: str) -> Corpus:
     """`named_pairs`, split and with the set's own settings."""
-    return split_corpus(name, *named_pairs(name), **TEXT_RECIPES[name])
+    return split_corpus(*named_pairs(name), **TEXT_RECIPES[name])
 
 
 def split_corpus(
-    name: str,
     pairs: list[Pair],
     valid: list[Pair] | None = None,
     test: list[Pair] | None = None,
@@ -119,7 +117,7 @@ def split_corpus(
                 f"All pairs are used for training and nothing is scored: a test set takes "
                 f"{FEWEST_TO_SPLIT} different sources, and these have {sources}."
             )
-    return Corpus(name, splits["train"], splits["valid"], splits["test"], **options)
+    return Corpus(splits["train"], splits["valid"], splits["test"], **options)
 
 
 def format_1_key(source: str) -> str:

@@ -21,7 +21,6 @@ from common.translation.translator import SPARE_STEPS, Translator
 UNITS = ("words", "subwords", "characters")
 TOKENS_A_ROW = 64  # a batch of longer sentences gets fewer rows, so that it fits in memory
 PAIRS_FOR_SUBWORDS = 2000  # with fewer, a language that can have whole words keeps them
-FEW = 0.05  # if no more of the sources hold several sentences, a model does not learn to read them
 
 
 class Task:
@@ -41,7 +40,7 @@ class Task:
         sources, targets = zip(*corpus.train)
         sample = sources[:: 1 + len(sources) // 2000]
         several = np.mean([len(split_sentences(text)) > 1 for text in sample])
-        self.by_sentence = bool(several <= FEW) and (not init or init.by_sentence)
+        self.by_sentence = bool(several < 0.5) and (not init or init.by_sentence)
         if init:
             self.source, self.target = init.source, init.target
             if self.target.spell and any(map(self.source.unseen, sources)):

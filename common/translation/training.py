@@ -80,7 +80,7 @@ class Training:
             for name, given in zip(("valid", "test"), data[1:])
         )
         format_1 = checkpoints and checkpoints.resume and self.init and not self.init.target.spell
-        corpus = split_corpus("own", pairs, valid, test, format_1_key if format_1 else copy_key)
+        corpus = split_corpus(pairs, valid, test, format_1_key if format_1 else copy_key)
         self.pairs = pairs
         self.settings = self._settings(recipes, recipe, settings, max(len(corpus.train), 1))
         self.corpus = replace(corpus, **{name: self.settings[name] for name in TEXT})

@@ -122,5 +122,5 @@ def test_the_fast_decoder_refuses_a_cell_whose_forward_it_would_skip():
     model.decoder.cell = Mine.create(D, H)
     with pytest.raises(TypeError, match="as cell= or attention="):
         model.forward(X[None], T[None])
-    with pytest.raises(ValueError, match="attention must be a class.*'dot'"):
+    with pytest.raises(TypeError, match="attention must be a class.*'dot'"):
         BahdanauSeq2seq(V, D, H, attention="dot")

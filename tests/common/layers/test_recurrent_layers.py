@@ -334,3 +334,26 @@ def test_wrong_ways_to_choose_layers():
         time_layer(Affine, D, H)
     with pytest.raises(ValueError, match="reverse=True"):
         Bidirectional(TimeRNN.create(D, H), TimeRNN.create(D, H))
+
+
+def test_a_cell_may_keep_its_values_in_one_dict_and_create_may_take_only_sizes():
+    class Notebook:
+        def __init__(self, W):
+            self.params, self.grads, self.kept = [W], [np.zeros_like(W)], {}
+
+        @classmethod
+        def create(cls, D, H):
+            return cls(np.random.default_rng(0).standard_normal((D + H, H)))
+
+        def forward(self, x, h_prev):
+            self.kept["both"] = np.hstack((x, h_prev))
+            self.kept["h"] = np.tanh(self.kept["both"] @ self.params[0])
+            return self.kept["h"]
+
+        def backward(self, dh):
+            da = dh * (1 - self.kept["h"] ** 2)
+            self.grads[0][...] = self.kept["both"].T @ da
+            return np.split(da @ self.params[0].T, [-dh.shape[1]], axis=1)
+
+    xs = np.random.default_rng(1).standard_normal((3, 4, 2))
+    assert check_gradients(time_layer(Notebook, 2, 3), xs, np.array([4, 1, 3])).ok

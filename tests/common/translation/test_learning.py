@@ -215,6 +215,10 @@ class MyHeads(MultiHeadAttention):
     pass
 
 
+class MyPositions(NoPositions):
+    pass
+
+
 class MyCell(GRU):
     pass
 
@@ -232,7 +236,7 @@ def syllables(text):
     [
         (ch_transformer, {"norm": MyNorm}),
         (ch_transformer, {"attention": MyHeads}),
-        (ch_transformer, {"positions": NoPositions}),
+        (ch_transformer, {"positions": MyPositions}),
         (ch_transformer, {"target_unit": syllables}),
         (ch_rnn, {"cell": MyCell}),
         (ch_attention, {"attention": MyAttention}),

@@ -49,14 +49,14 @@ def test_text_survives_the_trip_through_ids(options, reverse):
 
 def test_splits_share_no_source_whatever_its_case_or_spacing():
     pairs = [(form.format(i), f"t{i}") for i in range(80) for form in ("No {}!", "no {} !")]
-    corpus = split_corpus("own", pairs)
+    corpus = split_corpus(pairs)
     parts = [{target for _, target in split} for split in (corpus.train, corpus.valid, corpus.test)]
     assert all(parts) and sum(map(len, parts)) == 80
     assert sorted(corpus.train + corpus.valid + corpus.test) == sorted(pairs)
 
 
 def test_a_handful_of_pairs_is_all_trained_on(capsys):
-    task = Task(split_corpus("own", EXAMPLES))
+    task = Task(split_corpus(EXAMPLES))
     assert task.train == EXAMPLES and task.validator(None) is None
     assert "nothing is scored" in capsys.readouterr().err
 
@@ -107,7 +107,7 @@ def test_an_epoch_holds_every_pair_once_between_start_and_end():
 
 def test_overlong_pairs_are_counted_and_overlong_input_is_refused(translator, capsys):
     long = "you " * (MAX_PIECES + 1)
-    assert Task(Corpus("own", [*EXAMPLES, (long, "널")], [], [])).train == EXAMPLES
+    assert Task(Corpus([*EXAMPLES, (long, "널")], [], [])).train == EXAMPLES
     assert "Left out 1 of 5 training pairs" in capsys.readouterr().err
     with pytest.raises(ValueError, match=f"limit is {MAX_PIECES}"):
         translator(long)
@@ -142,18 +142,18 @@ def test_another_kind_of_model_is_refused(translator):
 
 
 def test_a_missing_full_stop_is_added_only_where_the_corpus_has_them():
-    finished = Task(Corpus("own", [("I go.", "가"), ("We go.", "가자"), ("Go?", "가?")], [], []))
+    finished = Task(Corpus([("I go.", "가"), ("We go.", "가자"), ("Go?", "가?")], [], []))
     assert finished.source.pieces("i go") == finished.source.pieces("I go.") == ["▁i", "▁go", "▁."]
     assert finished.source.pieces("go?") == ["▁go", "▁?"]
     assert finished.source.pieces(" ") == []
     assert finished.target.decode(finished.target.encode("가")) == "가"
-    mixed = Task(Corpus("own", [("I go.", "가"), ("We go.", "가자"), ("go", "가")], [], []))
+    mixed = Task(Corpus([("I go.", "가"), ("We go.", "가자"), ("go", "가")], [], []))
     assert mixed.source.pieces("go") == ["▁go"]
 
 
 def test_long_sentences_get_smaller_batches_and_none_is_lost():
     pairs = [(f"s{i} " + "a " * (300 if i % 4 == 0 else 3), f"t{i}") for i in range(64)]
-    task = Task(Corpus("own", pairs, [], []))
+    task = Task(Corpus(pairs, [], []))
     batches = list(task.batches(16)(np.random.default_rng(0)))
     assert max(xs.size for xs, *_ in batches) < 16 * 64 + 301
     assert max(len(xs) for xs, *_ in batches) == 16
@@ -163,3 +163,9 @@ def test_long_sentences_get_smaller_batches_and_none_is_lost():
 def test_a_format_1_run_is_split_as_it_was():
     sources = ["Run.", "run", "Run!"]
     assert list(map(corpora.format_1_key, sources)) == ["run", "run", "run !"]
+
+
+@pytest.mark.parametrize("double, split", [(1, True), (4, True), (9, False)])
+def test_lines_are_split_unless_most_sources_hold_several_sentences(double, split):
+    pairs = [("I go. We eat.", "가. 먹어.")] * double + [("I go.", "가.")] * (12 - double)
+    assert Task(Corpus(pairs, [], [])).by_sentence == split

@@ -23,10 +23,3 @@ def build(argument: str, kind: Any, *sizes: int, **options: Any) -> Any:
             f"as the stock layer's ({error})"
         ) from None
     return make(*sizes, **options)
-
-
-def check_step(block: Any, stock: Any) -> None:
-    """Refuse a subclass that would train with its own `forward` and decode with ours."""
-    kind = type(block)
-    if kind.step is stock.step and kind.forward is not stock.forward:
-        raise TypeError(f"{kind.__name__} has its own forward, so to decode it needs its own step")
