@@ -63,4 +63,4 @@ def learn_translator(
     model = translator.model
     optimizer = choose_optimizer(s["optimizer"], model, s["lr"], s["weight_decay"])
     trainer = Trainer(model, optimizer, rng, verbose, workers)
-    return training.run(translator, trainer, linear_decay(s["warmup"], hold=0.3))
+    return training.run(translator, trainer, linear_decay(s["warmup"], hold=s["hold"]))

@@ -56,4 +56,4 @@ def learn_translator(
 
     optimizer = choose_optimizer(s["optimizer"], translator.model, s["lr"], s["weight_decay"])
     trainer = Trainer(translator.model, optimizer, rng, verbose, workers)
-    return training.run(translator, trainer, linear_decay(s["warmup"], hold=0.3))
+    return training.run(translator, trainer, linear_decay(s["warmup"], hold=s["hold"]))

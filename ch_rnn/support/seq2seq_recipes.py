@@ -19,6 +19,7 @@ SMALL: dict[str, Any] = {
     "batch_size": 32,
     "lr": 0.01,
     "warmup": 20,
+    "hold": 0.3,  # the share of the run before the rate starts to fall
     "epochs": 40,
 }
 # An answer that follows from the input by a rule leaves nothing to regularise.
@@ -33,6 +34,7 @@ LANGUAGE: dict[str, Any] = {
     "batch_size": 128,
     "lr": 0.007,
     "warmup": 50,
+    "hold": 0.3,
     "epochs": 11,
 }
 MEDIUM = LANGUAGE | {"hidden_size": 128, "dropout": 0.3, "batch_size": 64, "epochs": 45}
@@ -44,7 +46,8 @@ RECIPES = Recipes(
         "date": EXACT | {"batch_size": 64, "epochs": 1},
         "kor-eng": MEDIUM,
         "fra-eng": LANGUAGE | {"dropout": 0.1, "batch_size": 192, "epochs": 3},
-        "multi30k-de-en": LANGUAGE | {"epochs": 11},
+        "multi30k-de-en": LANGUAGE
+        | {"dropout": 0.22, "weight_decay": 0.3, "hold": 0.1, "epochs": 8},
         "multi30k-en-de": LANGUAGE,
     },
     by_size=[(0, SMALL, 300, 32), (2000, MEDIUM, 1400, 3), (15_000, LANGUAGE, 1800, 3)],

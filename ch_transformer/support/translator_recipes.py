@@ -57,7 +57,8 @@ RECIPES = Recipes(
         "date": SMALL | {"batch_size": 64, "dropout": 0.0, "epochs": 2},
         "kor-eng": MEDIUM,
         "fra-eng": LANGUAGE | {"batch_size": 192, "dropout": 0.05, "epochs": 4},
-        "multi30k-de-en": LANGUAGE | {"epochs": 13},
+        "multi30k-de-en": LANGUAGE
+        | {"dropout": 0.1, "lr": 0.008, "weight_decay": 0.15, "epochs": 6},
         "multi30k-en-de": DEEP,
     },
     by_size=[(0, SMALL, 300, 32), (2000, MEDIUM, 4000, 5), (15_000, LANGUAGE, 4000, 5)],

@@ -27,7 +27,7 @@ TEXT_RECIPES: dict[str, dict[str, Any]] = {
     "date": {"unit": "characters", "metric": "accuracy"},
     "kor-eng": {"subwords": 1000},
     "fra-eng": {"subwords": 4000},
-    "multi30k-de-en": {"subwords": 4000, "metric": "bleu", "tokenized": True},
+    "multi30k-de-en": {"subwords": 3000, "metric": "bleu", "tokenized": True},
     "multi30k-en-de": {"subwords": 4000, "metric": "bleu", "tokenized": True},
 }
 

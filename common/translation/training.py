@@ -23,7 +23,17 @@ OWNER = "learn_translator"
 CHOICES = {"unit": UNITS, "source_unit": UNITS, "target_unit": UNITS, "metric": METRICS}
 # A model that is trained further keeps every setting but these.
 NOISE = ("dropout", "smoothing", "teacher_forcing")
-TRAINING = ("optimizer", "lr", "warmup", "weight_decay", "batch_size", "epochs", "metric", "beam")
+TRAINING = (
+    "optimizer",
+    "lr",
+    "warmup",
+    "hold",
+    "weight_decay",
+    "batch_size",
+    "epochs",
+    "metric",
+    "beam",
+)
 FURTHER_RATE = 1 / 3  # of the recipe's, so that less of what was learnt is lost
 
 
