@@ -11,12 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import Job, Row, command
+from benchmarks.harness import Job, Row
 from common.datasets import fetch
 from common.tables import read_labelled
 from common.vectors import WordVectors
 from wmd import STOP_WORDS, DocumentIndex, word_movers_distance
-from wmd.knn import MOST_NEIGHBOURS
 from wmd.support.bags import is_ignored, tokens_of
 
 Tokens = list[str]
@@ -126,35 +125,11 @@ def search(label: str, name: str, count: int, k: int, seed: int) -> Row:
     return Row(title, ours, peer, "gensim", tolerance=1e-5, peer_share=1 / count, rounds=2)
 
 
-def build_index(copies: int) -> Row:
-    def ours() -> Callable[[], int]:
-        docs = documents("twitter") * copies
-        return lambda: len(DocumentIndex(docs, vectors(), None))
-
-    return Row(f"Building the index of {3 * copies},000 tweets", ours, rounds=2)
-
-
-def script(*arguments: str) -> Row:
-    def ours() -> Callable[[], str]:
-        return partial(command, "-m", *arguments)
-
-    return Row(f"`python -m {' '.join(arguments)}`", ours, rounds=1)
-
-
 def rows(seed: int) -> list[Row]:
     return [
         search("the tweets", "twitter", 51, 5, seed),
         search("the articles", "bbcsport", 11, 5, seed),
-        search("the tweets, as for choosing k", "twitter", 51, MOST_NEIGHBOURS, seed),
-        many_pairs("10 distinct words", 10, 10, seed),
         many_pairs("tweets of any length", 1, 100, seed),
         one_pair("10", "twitter", 10, 10, 200, seed),
         one_pair("about 117", "bbcsport", 107, 127, 20, seed),
-        build_index(1),
-        build_index(10),
-        script("wmd.compare_documents", "--help"),
-        script("wmd.compare_documents"),
-        script("wmd.search_documents"),
-        script("wmd.classify_documents"),
-        script("wmd.classify_documents", "--data", "twitter", "--splits", "1"),
     ]

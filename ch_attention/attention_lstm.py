@@ -125,7 +125,7 @@ class AttentionLSTMStep(LSTMStep):
     def backward(self, dout: Array, dc: Array) -> tuple[Array, Array, Array]:
         n, H = dc.shape
         da, dh_prev, dc_prev = super().backward(dout[:, :H], dc)
-        dcontext = dout[:, H:] + da @ self.Wc.T
+        dcontext = dout[:, H:] + (self.Wc @ da.T).T  # da Wc^T
         dweights = (self.memory[:n] @ dcontext[:, :, None])[:, :, 0]
         dkeys, dquery = self.attention.weigh_backward(dweights)
         self.dkeys[:n] += dkeys

@@ -58,7 +58,7 @@ RECIPES = Recipes(
         "kor-eng": MEDIUM,
         "fra-eng": LANGUAGE | {"batch_size": 192, "dropout": 0.05, "epochs": 4},
         "multi30k-de-en": LANGUAGE
-        | {"dropout": 0.1, "lr": 0.008, "weight_decay": 0.15, "epochs": 6},
+        | {"dropout": 0.1, "lr": 0.008, "weight_decay": 0.15, "epochs": 7},
         "multi30k-en-de": DEEP,
     },
     by_size=[(0, SMALL, 300, 32), (2000, MEDIUM, 4000, 5), (15_000, LANGUAGE, 4000, 5)],
