@@ -38,6 +38,13 @@ LANGUAGE: dict[str, Any] = {
     "epochs": 11,
 }
 MEDIUM = LANGUAGE | {"hidden_size": 128, "dropout": 0.3, "batch_size": 64, "epochs": 45}
+SHORT = LANGUAGE | {
+    "hidden_size": 240,
+    "dropout": 0.22,
+    "weight_decay": 0.3,
+    "hold": 0.1,
+    "epochs": 8,
+}
 
 RECIPES = Recipes(
     named={
@@ -46,8 +53,7 @@ RECIPES = Recipes(
         "date": EXACT | {"batch_size": 64, "epochs": 1},
         "kor-eng": MEDIUM,
         "fra-eng": LANGUAGE | {"dropout": 0.1, "batch_size": 192, "epochs": 3},
-        "multi30k-de-en": LANGUAGE
-        | {"dropout": 0.22, "weight_decay": 0.3, "hold": 0.1, "epochs": 8},
+        "multi30k-de-en": SHORT,
         "multi30k-en-de": LANGUAGE,
     },
     by_size=[(0, SMALL, 300, 32), (2000, MEDIUM, 1400, 3), (15_000, LANGUAGE, 1800, 3)],

@@ -35,6 +35,7 @@ LANGUAGE: dict[str, Any] = {
     "epochs": 13,
 }
 MEDIUM = LANGUAGE | {"batch_size": 64, "dropout": 0.25, "epochs": 25}
+SHORT = LANGUAGE | {"dropout": 0.1, "lr": 0.008, "weight_decay": 0.15, "epochs": 7}
 DEEP = LANGUAGE | {"encoder_blocks": 4, "decoder_blocks": 3, "dropout": 0.3, "epochs": 50}
 # The base model of Vaswani et al. (2017), which `paper=True` lays over any recipe.
 PAPER: dict[str, Any] = {
@@ -57,8 +58,7 @@ RECIPES = Recipes(
         "date": SMALL | {"batch_size": 64, "dropout": 0.0, "epochs": 2},
         "kor-eng": MEDIUM,
         "fra-eng": LANGUAGE | {"batch_size": 192, "dropout": 0.05, "epochs": 4},
-        "multi30k-de-en": LANGUAGE
-        | {"dropout": 0.1, "lr": 0.008, "weight_decay": 0.15, "epochs": 7},
+        "multi30k-de-en": SHORT,
         "multi30k-en-de": DEEP,
     },
     by_size=[(0, SMALL, 300, 32), (2000, MEDIUM, 4000, 5), (15_000, LANGUAGE, 4000, 5)],
