@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored opens, answers as it did, and can finish its training."""
+"""What earlier releases stored opens, answers as it did, and can finish its training."""
 
 import importlib
 import json
@@ -9,29 +9,39 @@ import numpy as np
 import pytest
 
 from common.checkpoint import read_model
+from tests.release.models import ANSWERS, MODELS, loss_and_gradients
 
-STORED = Path(__file__).parent / "v0_1_0"
-RECORD = json.loads((STORED / "record.json").read_text("utf-8"))
+RELEASES = [Path(__file__).with_name(name) for name in ("v0_1_0", "v0_2_0")]
+RECORDS = {path: json.loads((path / "record.json").read_text("utf-8")) for path in RELEASES}
+FIRST, SECOND = RELEASES
 
 
-@pytest.fixture(autouse=True)
-def stored_files(in_empty_folder):
-    shutil.copytree(STORED, ".", dirs_exist_ok=True)
+def each(key, name):
+    return [
+        pytest.param(path, item, id=f"{path.name}-{name(item)}")
+        for path in RELEASES
+        for item in RECORDS[path][key]
+    ]
 
 
 def run(script, *arguments):
     importlib.import_module(script).main(list(arguments))
 
 
-@pytest.mark.parametrize("answer", RECORD["answers"], ids=lambda a: a["command"][1])
-def test_a_stored_model_gives_its_recorded_answers(answer, capsys):
+@pytest.mark.parametrize("release, answer", each("answers", lambda answer: answer["command"][1]))
+def test_a_stored_model_gives_its_recorded_answers(release, answer, capsys):
+    stored = release / answer["command"][1]
+    (shutil.copytree if stored.is_dir() else shutil.copy)(stored, stored.name)
     run(*answer["command"])
     assert capsys.readouterr().out == answer["output"]
 
 
-@pytest.mark.parametrize("name", RECORD["runs"])
-def test_an_unfinished_run_goes_on_with_its_own_vocabulary(name):
-    command = RECORD["runs"][name].split()
+@pytest.mark.parametrize("release, name", each("runs", str))
+def test_an_unfinished_run_goes_on_with_its_own_vocabulary(release, name):
+    shutil.copytree(release / name, name)
+    for file in "tags.conllu", "moods.csv", "text.txt", "pairs.tsv":
+        shutil.copy(FIRST / file, file)
+    command = RECORDS[release]["runs"][name].split()
     before = read_model(f"{name}/model.resume.npz")
     run(*command, "--out", name, "--resume")
     after = read_model(f"{name}/model.resume.npz")
@@ -44,3 +54,25 @@ def test_an_unfinished_run_goes_on_with_its_own_vocabulary(name):
         assert after.card.vocabularies[kind] == words
     assert after.weights.keys() == before.weights.keys()
     assert any(not np.array_equal(W, after.weights[key]) for key, W in before.weights.items())
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_a_model_with_classes_of_ones_own_gives_its_recorded_answers(name):
+    assert ANSWERS[name](SECOND / name) == RECORDS[SECOND]["own"][name]
+
+
+@pytest.mark.parametrize("name", ["Rnnlm", "SimpleRnnlm", "BetterRnnlm", "SimpleSkipGram"])
+def test_bare_weights_load(name):
+    model, same_seed = (MODELS[name][0](rng=seed) for seed in (1, 0))
+    model.load_params(SECOND / f"{name}.npz")
+    assert all(map(np.array_equal, model.params, same_seed.params))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_model_has_its_recorded_names_loss_and_gradients(name):
+    with np.load(SECOND / "gradients.npz") as file:
+        recorded = {key.split("/")[1]: file[key] for key in file if key.startswith(f"{name}/")}
+    found = loss_and_gradients(name, recorded)
+    assert list(found) == list(recorded)
+    for key, expected in recorded.items():
+        np.testing.assert_allclose(found[key], expected, rtol=1e-9, atol=1e-12, err_msg=key)
