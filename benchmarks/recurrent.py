@@ -8,9 +8,9 @@ from benchmarks.harness import Job, Row
 from ch_rnn.rnnlm import LanguageModel
 from common.batches import stream_batches
 from common.core.arrays import Array
+from common.evaluation import eval_perplexity
 from common.optimizer import SGD
 from common.trainer import RnnlmTrainer
-from common.trainer.evaluation import eval_perplexity
 
 V, N, T = 10_000, 20, 35  # the textbook's vocabulary, batch and window
 

@@ -39,11 +39,12 @@ class BlockModel(BaseModel):
         dtype: DTypeLike = np.float32,
     ) -> None:
         super().__init__()
-        V, H, rng = vocab_size, hidden_size, as_rng(rng)
+        V, H = vocab_size, hidden_size
+        rng = as_rng(rng)
         self.word_vecs = W_in = init_weight(rng, V, H, scale=0.01, dtype=dtype)
         W_out = init_weight(rng, V, H, scale=0.01, dtype=dtype)
-        self.in_layer = self.add("in_layer", Embedding(W_in, sparse=True))
-        self.ns_loss = self.add("ns_loss", BlockSamplingLoss(W_out, sample_size))
+        self.in_layer = Embedding(W_in, sparse=True)
+        self.ns_loss = BlockSamplingLoss(W_out, sample_size)
 
 
 class BlockSkipGram(BlockModel):
@@ -92,7 +93,7 @@ class BlockDot(Layer):
 
     def __init__(self, W: Array) -> None:
         super().__init__()
-        self.embed = self.add("embed", Embedding(W, sparse=True))
+        self.embed = Embedding(W, sparse=True)
 
     def forward(self, h: Array, idx: Array) -> Array:
         w = self.embed.forward(idx)  # (N, S, H)
@@ -121,8 +122,8 @@ class BlockSamplingLoss(Layer):
         super().__init__()
         check_positive(self, sample_size=sample_size)
         self.sample_size = sample_size
-        self.dot = self.add("dot", BlockDot(W))
-        self.loss = self.add("loss", SigmoidWithLoss())
+        self.dot = BlockDot(W)
+        self.loss = SigmoidWithLoss()
 
     def forward(
         self, h: Array, true: Array, weights: Array, negatives: Array, share: Array | None = None

@@ -33,22 +33,28 @@ class CBOW(BaseModel):
     ) -> None:
         super().__init__()
         check_positive(self, window_size=window_size)
-        V, H, rng = vocab_size, hidden_size, as_rng(rng)
+        V, H = vocab_size, hidden_size
+        rng = as_rng(rng)
         W_in = init_weight(rng, V, H, scale=0.01, dtype=dtype)
         W_out = init_weight(rng, V, H, scale=0.01, dtype=dtype)
 
         # Sparse gradients list only the rows that a batch touched.
-        self.in_layer = self.add("in_layer", Embedding(W_in, sparse=True))
-        loss = NegativeSamplingLoss(W_out, corpus, sample_size=sample_size, rng=rng, sparse=True)
-        self.ns_loss = self.add("ns_loss", loss)
-        self.window_size, self.word_vecs = window_size, W_in
+        self.in_layer = Embedding(W_in, sparse=True)
+        self.ns_loss = NegativeSamplingLoss(
+            W_out, corpus, sample_size=sample_size, rng=rng, sparse=True
+        )
+        self.window_size = window_size
+        self.word_vecs = W_in
 
     def forward(self, contexts: Array, target: Array) -> float:
-        check_shape(self, "contexts", contexts, (len(target), 2 * self.window_size))
-        h = self.in_layer.forward(contexts).mean(axis=1)  # (N, C, H) -> (N, H)
+        C = 2 * self.window_size
+        check_shape(self, "contexts", contexts, (len(target), C))
+        vectors = self.in_layer.forward(contexts)  # (N, C, H)
+        h = vectors.mean(axis=1)
         return self.ns_loss.forward(h, target)
 
     def backward(self, dout: float = 1) -> None:
         C = 2 * self.window_size
         dh = self.ns_loss.backward(dout)
-        self.in_layer.backward(np.stack([dh / C] * C, axis=1))  # each neighbour gets its share
+        dvectors = np.stack([dh / C] * C, axis=1)  # each neighbour gets its share
+        self.in_layer.backward(dvectors)

@@ -21,11 +21,11 @@ class EmbeddingDot(Layer):
 
     def __init__(self, W: Array, sparse: bool = False) -> None:
         super().__init__()
-        self.embed = self.add("embed", Embedding(W, sparse))
+        self.embed = Embedding(W, sparse)
 
     def forward(self, h: Array, idx: Array) -> Array:
         (W,) = self.embed.params
-        h = check_input(self, h, W, W.shape[1])
+        h = check_input(self, h, W, width=W.shape[1])
         check_shape(self, "idx", idx, h.shape[:-1])
         w = self.embed.forward(idx)
         self.cache = h, w
@@ -57,10 +57,10 @@ class NegativeSamplingLoss(Layer):
         sparse: bool = False,
     ) -> None:
         super().__init__()
-        self.rng = as_rng(rng)  # on the layer, where checkpoints look for it
-        self.sampler = UnigramSampler(check_ids(self, corpus, len(W)), power, sample_size, self.rng)
-        self.dot = self.add("dot", EmbeddingDot(W, sparse))
-        self.loss = self.add("loss", SigmoidWithLoss())
+        corpus = check_ids(self, corpus, len(W))
+        self.sampler = UnigramSampler(corpus, power, sample_size, rng)
+        self.dot = EmbeddingDot(W, sparse)
+        self.loss = SigmoidWithLoss()
 
     def forward(self, h: Array, target: Array) -> float:
         check_shape(self, "target", target, (len(h),))
@@ -68,15 +68,18 @@ class NegativeSamplingLoss(Layer):
         words = np.column_stack([target, negatives])  # (N, 1 + k)
         labels = np.zeros_like(words)
         labels[:, 0] = 1
-        self.cache = questions = words.shape[1]
-
-        scores = self.dot.forward(np.stack([h] * questions, axis=1), words)
-        return questions * self.loss.forward(scores, labels)  # the sum of a row, not its mean
+        questions = words.shape[1]
+        hs = np.stack([h] * questions, axis=1)  # (N, 1 + k, H)
+        scores = self.dot.forward(hs, words)
+        mean_loss = self.loss.forward(scores, labels)
+        self.cache = questions
+        return questions * mean_loss  # the sum over a row's questions
 
     def backward(self, dout: float = 1) -> Array:
         questions = self.cache
         dscores = self.loss.backward(questions * dout)
-        return self.dot.backward(dscores).sum(axis=1)  # h went into every question
+        dhs = self.dot.backward(dscores)
+        return dhs.sum(axis=1)  # h went into every question
 
 
 class UnigramSampler:
@@ -92,13 +95,17 @@ class UnigramSampler:
         self, corpus: Array, power: float = 0.75, sample_size: int = 5, rng: Rng = None
     ) -> None:
         check_positive(self, sample_size=sample_size, corpus_size=len(corpus))
-        self.sample_size, self.rng = sample_size, as_rng(rng)
+        self.sample_size = sample_size
+        self.rng = as_rng(rng)
         counts = np.bincount(corpus)
         weights = np.where(counts > 0, counts.astype(float) ** power, 0)
         self.word_p = weights / weights.sum()
         # Each word fills its share of a table, so a draw is one look-up instead of a search.
-        ends = np.rint(np.cumsum(self.word_p) * max(1 << 18, 64 * len(counts))).astype(np.intp)
-        self.table = np.arange(len(counts), dtype=np.int32).repeat(np.diff(ends, prepend=0))
+        V = len(counts)
+        size = max(2**18, 64 * V)
+        ends = np.rint(np.cumsum(self.word_p) * size).astype(np.intp)
+        copies = np.diff(ends, prepend=0)  # of each word's id
+        self.table = np.arange(V, dtype=np.int32).repeat(copies)
 
     def get_negative_sample(self, target: Array) -> Array:
         """(N, sample_size) ids: a set of negatives for each of the N rows of `target`."""

@@ -16,8 +16,9 @@ class SimpleCBOW(BaseModel):
         h = mean_c (contexts_c W_in)
         loss = -log P(target | contexts),  P = softmax(h W_out)
 
-    contexts: (N, 2 window_size, V) one-hot, target: (N, V) one-hot, W_in: (V, H), W_out: (H, V)
+    contexts: (N, C, V) one-hot, target: (N, V) one-hot, W_in: (V, H), W_out: (H, V)
 
+    C = 2 window_size: a window of 1 has two context words.
     The rows of W_in are the word vectors, `word_vecs`.
     """
 
@@ -31,34 +32,40 @@ class SimpleCBOW(BaseModel):
     ) -> None:
         super().__init__()
         check_positive(self, window_size=window_size)
-        V, H, rng = vocab_size, hidden_size, as_rng(rng)
+        V, H = vocab_size, hidden_size
+        rng = as_rng(rng)
         W_in = init_weight(rng, V, H, scale=0.01, dtype=dtype)
         W_out = init_weight(rng, H, V, scale=0.01, dtype=dtype)
 
-        # One layer for each context position, all sharing the one W_in.
-        self.in_layers = [self.add(f"in_layer{c}", MatMul(W_in)) for c in range(2 * window_size)]
-        self.out_layer = self.add("out_layer", MatMul(W_out))
-        self.loss_layer = self.add("loss_layer", SoftmaxWithLoss())
+        # One layer for each of the C context positions, all sharing the one W_in.
+        self.in_layers = [MatMul(W_in) for _ in range(2 * window_size)]
+        self.out_layer = MatMul(W_out)
+        self.loss_layer = SoftmaxWithLoss()
         self.word_vecs = W_in
 
     def predict(self, contexts: Array) -> Array:
         """h W_out: a score for each word as the missing one, (N, V)."""
-        C, V = len(self.in_layers), len(self.word_vecs)
-        check_shape(
-            f"SimpleCBOW(window_size={C // 2})", "contexts", contexts, (len(contexts), C, V)
-        )
-        hs = [layer.forward(contexts[:, c]) for c, layer in enumerate(self.in_layers)]
-        return self.out_layer.forward(np.mean(hs, axis=0))
+        C = len(self.in_layers)
+        V = len(self.word_vecs)
+        check_shape(self, "contexts", contexts, (len(contexts), C, V))
+        hs = [self.in_layers[c].forward(contexts[:, c]) for c in range(C)]
+        h = sum(hs) / C
+        return self.out_layer.forward(h)
 
     def forward(self, contexts: Array, target: Array) -> float:
-        return self.loss_layer.forward(self.predict(contexts), target)
+        scores = self.predict(contexts)
+        return self.loss_layer.forward(scores, target)
 
     def backward(self, dout: float = 1) -> None:
+        C = len(self.in_layers)
         dscores = self.loss_layer.backward(dout)
         dh = self.out_layer.backward(dscores)
         for layer in self.in_layers:
-            layer.backward(dh / len(self.in_layers))  # a mean hands each input an equal share
+            layer.backward(dh / C)  # a mean hands each input an equal share
 
     def probabilities(self, contexts: Array) -> Array:
         """P(word | contexts) for every word, (N, V)."""
         return softmax(self.predict(contexts))
+
+    def name_for(self, place: str) -> str:
+        return place.replace("in_layers.", "in_layer")

@@ -25,27 +25,32 @@ class SimpleSkipGram(BaseModel):
         self, vocab_size: int, hidden_size: int, rng: Rng = None, dtype: DTypeLike = np.float32
     ) -> None:
         super().__init__()
-        V, H, rng = vocab_size, hidden_size, as_rng(rng)
+        V, H = vocab_size, hidden_size
+        rng = as_rng(rng)
         W_in = init_weight(rng, V, H, scale=0.01, dtype=dtype)
         W_out = init_weight(rng, H, V, scale=0.01, dtype=dtype)
 
-        self.in_layer = self.add("in_layer", MatMul(W_in))
-        self.out_layer = self.add("out_layer", MatMul(W_out))
+        self.in_layer = MatMul(W_in)
+        self.out_layer = MatMul(W_out)
         self.word_vecs = W_in
 
     def predict(self, target: Array) -> Array:
         """h W_out: a score for each word as a neighbour, (N, V)."""
-        return self.out_layer.forward(self.in_layer.forward(target))
+        h = self.in_layer.forward(target)
+        return self.out_layer.forward(h)
 
     def forward(self, contexts: Array, target: Array) -> float:
         check_rank(self, "contexts", contexts, "NCV")
+        N, C, V = contexts.shape
         scores = self.predict(target)
-        self.cache = loss_layers = [SoftmaxWithLoss() for _ in range(contexts.shape[1])]
-        return sum(layer.forward(scores, contexts[:, c]) for c, layer in enumerate(loss_layers))
+        loss_layers = [SoftmaxWithLoss() for _ in range(C)]  # one for each context position
+        losses = [loss_layers[c].forward(scores, contexts[:, c]) for c in range(C)]
+        self.cache = loss_layers
+        return sum(losses)
 
     def backward(self, dout: float = 1) -> None:
-        # The scores went to every loss, so their gradients add up.
-        dscores = np.sum([layer.backward(dout) for layer in self.cache], axis=0)
+        loss_layers = self.cache
+        dscores = sum(layer.backward(dout) for layer in loss_layers)  # every loss read the scores
         dh = self.out_layer.backward(dscores)
         self.in_layer.backward(dh)
 

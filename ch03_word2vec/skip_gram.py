@@ -33,25 +33,31 @@ class SkipGram(BaseModel):
     ) -> None:
         super().__init__()
         check_positive(self, window_size=window_size)
-        V, H, rng = vocab_size, hidden_size, as_rng(rng)
+        V, H = vocab_size, hidden_size
+        rng = as_rng(rng)
         W_in = init_weight(rng, V, H, scale=0.01, dtype=dtype)
         W_out = init_weight(rng, V, H, scale=0.01, dtype=dtype)
 
         # Sparse gradients list only the rows that a batch touched.
-        self.in_layer = self.add("in_layer", Embedding(W_in, sparse=True))
-        loss = NegativeSamplingLoss(W_out, corpus, sample_size=sample_size, rng=rng, sparse=True)
-        self.ns_loss = self.add("ns_loss", loss)
-        self.window_size, self.word_vecs = window_size, W_in
+        self.in_layer = Embedding(W_in, sparse=True)
+        self.ns_loss = NegativeSamplingLoss(
+            W_out, corpus, sample_size=sample_size, rng=rng, sparse=True
+        )
+        self.window_size = window_size
+        self.word_vecs = W_in
 
     def forward(self, contexts: Array, target: Array) -> float:
         C = 2 * self.window_size
         check_shape(self, "contexts", contexts, (len(target), C))
         h = self.in_layer.forward(target)  # (N, H)
-        # One row for each of the N C pairs. The loss is their mean, and we want a word's sum.
-        return C * self.ns_loss.forward(h.repeat(C, axis=0), np.ravel(contexts))
+        h_of_pairs = h.repeat(C, axis=0)  # (N * C, H): a row for each pair of word and neighbour
+        neighbours = np.ravel(contexts)  # (N * C,)
+        mean_loss = self.ns_loss.forward(h_of_pairs, neighbours)
+        return C * mean_loss  # the sum over a word's C pairs
 
     def backward(self, dout: float = 1) -> None:
         C = 2 * self.window_size
-        dpairs = self.ns_loss.backward(C * dout)  # (N C, H)
-        dh = dpairs.reshape(len(dpairs) // C, C, -1).sum(axis=1)  # h went into C pairs
+        V, H = self.word_vecs.shape
+        dh_of_pairs = self.ns_loss.backward(C * dout)
+        dh = dh_of_pairs.reshape(-1, C, H).sum(axis=1)  # h went into C pairs
         self.in_layer.backward(dh)

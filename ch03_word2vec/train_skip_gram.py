@@ -21,10 +21,10 @@ from ch03_word2vec.training import learn_vectors
 from common.checkpoint import ModelCard
 from common.functions import loss_floor
 from common.optimizer import Adam
+from common.runs.settings import merge_settings
 from common.scripts.cli import flag_values, run_script
 from common.scripts.runs import Run
 from common.trainer import Trainer
-from common.trainer.settings import merge_settings
 from common.util import convert_one_hot, create_contexts_target, preprocess
 
 

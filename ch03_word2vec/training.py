@@ -12,10 +12,10 @@ from ch03_word2vec.support.corpus import Corpus
 from ch03_word2vec.support.learnt_vectors import LearntVectors
 from ch03_word2vec.support.one_update_sgd import OneUpdateSGD
 from common.core.arrays import Rng, as_rng
+from common.fast.cores import choose_workers
 from common.resume import Checkpoints
+from common.runs.settings import merge_settings
 from common.schedules import linear_decay
-from common.trainer.parallel import choose_workers
-from common.trainer.settings import merge_settings
 
 RECIPE = {  # gensim's defaults, but for the last two
     "unit": "words",

@@ -1,5 +1,6 @@
 """Sequence to sequence with attention: the textbook's dot product, and Bahdanau's model."""
 
+from ch_attention import fast as fast  # importing it lists this chapter's shortcuts
 from common import lazy_exports
 
 __all__ = ["learn_translator"]

@@ -3,102 +3,118 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from common.core.arrays import Array
-from common.core.checks import check_lengths, check_rank
-from common.decoding import State
-from common.layers import Layer
-from common.layers.packing import Packing
-from common.layers.recurrent import state_names
-from common.layers.unrolled import Unrolled, as_list
-
-
-class AttentionCell:
-    """One step of a cell that first looks at the source.
-
-        context = attention(memory, h_prev)
-        h, ... = cell([x, context], h_prev, ...)
-        out = [h, context]
-
-    x: (n, D), out: (n, H + M), memory: (N, S, M), mask: (N, S); the last N - n sentences have ended
-
-    Every step reads the same memory, as it does the same weights. So dmemory is one of `grads`,
-    and the loop over time sums it.
-    """
-
-    def __init__(self, cell: Any, attention: Any, memory: Array, mask: Array) -> None:
-        self.cell, self.attention, self.memory, self.mask = cell, attention, memory, mask
-        self.dmemory = np.zeros(memory.shape, memory.dtype)
-        self.grads = [self.dmemory, *cell.grads, *attention.grads]
-
-    def forward(self, x: Array, out_prev: Array, *others: Array) -> list[Array]:
-        n, M = len(x), self.memory.shape[2]
-        h_prev = out_prev[:, :-M]
-        context = self.attention.forward(self.memory[:n], h_prev, self.mask[:n])
-        h, *others_next = as_list(self.cell.forward(np.hstack((x, context)), h_prev, *others))
-        return [np.hstack((h, context)), *others_next]
-
-    def backward(self, dout: Array, *dothers: Array) -> list[Array]:
-        n, M = len(dout), self.memory.shape[2]
-        dinput, dh_prev, *dothers_prev = self.cell.backward(dout[:, :-M], *dothers)
-        dcontext = dout[:, -M:] + dinput[:, -M:]  # it went to the output and into the cell
-        self.dmemory[n:] = 0
-        self.dmemory[:n], dquery = self.attention.backward(dcontext)
-        dh_prev = dh_prev + dquery  # it went to the cell and to the attention
-        return [dinput[:, :-M], np.hstack((dh_prev, np.zeros_like(dcontext))), *dothers_prev]
+from common.core.arrays import Array, Rng, as_rng, init_weight
+from common.core.building import state_names_of
+from common.core.checks import check_rank
+from common.core.tree import copy_layer
+from common.layers import LSTM, AdditiveAttention, Layer
+from common.layers.time_cell import check_new_states
 
 
 class TimeAttentionCell(Layer):
-    """`AttentionCell` over whole sentences, for any cell and any attention.
+    """A cell that looks at the source before each step.
 
+        context_t = attention(memory, h_(t-1))
+        h_t, c_t = cell([x_t, context_t], h_(t-1), c_(t-1))
         outs_t = [h_t, context_t]
 
-    xs: (N, T, D), memory: (N, S, M), h_0: (N, H), mask: (N, S), lengths: (N,), outs: (N, T, H + M)
+    xs: (N, T, D), memory: (N, S, M), h_0: (N, H), mask: (N, S), outs: (N, T, H + M)
 
-    Each context needs the state before it, so, unlike `TimeAttention`, this has to be a loop.
+    Each context needs the state before it, so attention stands inside the loop over time.
+    `self.state` keeps the cell's last state. In writing, the next call is given it as `state`.
     """
 
-    def __init__(self, cell: Any, attention: Any, **weights: Array) -> None:
-        super().__init__(**weights)
-        self.cell = self.add("cell", cell)
-        self.attention = self.add("attention", attention)
+    def __init__(self, cell: Any, attention: Any) -> None:
+        super().__init__()
+        self.cell = cell
+        self.attention = attention
+
+    def first_state(self, h_0: Array) -> list[Array]:
+        """h_0, and zeros for any other state of the cell, such as an LSTM's c."""
+        _, *others = state_names_of(self.cell)
+        return [h_0] + [np.zeros_like(h_0) for _ in others]
 
     def forward(
-        self, xs: Array, memory: Array, h_0: Array, mask: Array, lengths: Array | None = None
+        self, xs: Array, memory: Array, h_0: Array, mask: Array, state: list[Array] | None = None
     ) -> Array:
-        packing = self.packing(xs, lengths)
-        cell = AttentionCell(self.cell, self.attention, memory[packing.order], mask[packing.order])
-        loop = Unrolled(cell, packing)
-        outs, last = loop.forward(packing.pack(xs), self.first_state(h_0, memory))
-        self.cache = packing, loop, last, h_0.shape[1]
-        return outs
+        check_rank(self, "xs", xs, "NTD")
+        N, T, D = xs.shape
+        if state is None:
+            state = self.first_state(h_0)  # state[0] is h
+        outs = []
+        steps = []
+        for t in range(T):
+            attention = copy_layer(self.attention)  # the same weights, and a cache of its own
+            cell = copy_layer(self.cell)
+            context = attention.forward(memory, state[0], mask)
+            x = np.hstack((xs[:, t], context))
+            state = check_new_states(cell, cell.forward(x, *state), state)
+            outs.append(np.hstack((state[0], context)))
+            steps.append((attention, cell))
+        self.state = state
+        self.attention_weight = getattr(attention, "attention_weight", None)  # of the last step
+        self.cache = xs, memory, h_0, steps
+        return np.stack(outs, axis=1)
 
     def backward(self, douts: Array) -> tuple[Array, Array, Array]:
-        packing, loop, last, H = self.cache
-        dx, (dout_0, *_) = loop.backward(douts, [np.zeros_like(array) for array in last])
-        return packing.unpack(dx), loop.cell.dmemory[packing.place], dout_0[:, :H]
+        xs, memory, h_0, steps = self.cache
+        N, T, D = xs.shape
+        N, H = h_0.shape
+        dxs = np.empty_like(xs)
+        dmemory = np.zeros_like(memory)
+        dh, *dothers = [np.zeros_like(array) for array in self.state]
+        totals = [np.zeros_like(W) for W in self.params]
+        for t in reversed(range(T)):
+            attention, cell = steps[t]
+            dh = dh + douts[:, t, :H]  # h went both to the next step and to the output
+            dx, dh_prev, *dothers = cell.backward(dh, *dothers)
+            dxs[:, t] = dx[:, :D]
+            dcontext = dx[:, D:] + douts[:, t, H:]  # it went into the cell and to the output
+            dmemory_t, dquery = attention.backward(dcontext)
+            dmemory += dmemory_t  # every step read the same memory
+            dh = dh_prev + dquery  # the h before went to the cell and to the attention
+            for total, grad in zip(totals, [*cell.grads, *attention.grads]):
+                total += grad
+        for grad, total in zip(self.grads, totals):
+            grad[...] = total
+        return dxs, dmemory, dh
 
-    def packing(self, xs: Array, lengths: Array | None) -> Packing:
-        """The order in which the loop reads this batch."""
-        check_rank(self, "xs", xs, "NTD")
-        N, T, _ = xs.shape
-        return Packing(check_lengths(self, lengths, N, T), T)
 
-    def first_state(self, h_0: Array, memory: Array) -> list[Array]:
-        """[h_0, no context], and zeros for the cell's other states."""
-        out = np.hstack((h_0, np.zeros_like(memory[:, 0])))
-        return [out, *(np.zeros_like(h_0) for _ in state_names(self.cell.__class__)[1:])]
+class ContextLSTM(Layer):
+    """An `LSTM` for the input [x, context], whose input weights are kept as two matrices.
 
-    # Decoding: one token at a time.
+        a = x Wx + context Wc + h_prev Wh + b
 
-    def start(self, memory: Array, h_0: Array, mask: Array) -> State:
-        """The state before the first `step`."""
-        return {"source": {"memory": memory, "mask": mask}, "cell": self.first_state(h_0, memory)}
+    Wc: (M, 4H), Wx: (D, 4H), Wh: (H, 4H), b: (4H,). Wx on top of Wc is one LSTM's Wx.
+    """
 
-    def step(self, state: State, x: Array) -> State:
-        """The state after the input x (N, D). Its "cell" begins with [h, context]."""
-        source = state["source"]
-        cell = AttentionCell(self.cell, self.attention, source["memory"], source["mask"])
-        after = cell.forward(x, *state["cell"])
-        a = getattr(self.attention, "attention_weight", None)
-        return {"source": source, "cell": after, "alignment": a}
+    def __init__(self, Wc: Array, Wx: Array, Wh: Array, b: Array) -> None:
+        super().__init__(Wc=Wc, Wx=Wx, Wh=Wh, b=b)
+
+    def forward(self, x: Array, h_prev: Array, c_prev: Array) -> tuple[Array, Array]:
+        Wc, Wx, Wh, b = self.params
+        lstm = LSTM(np.vstack((Wx, Wc)), Wh, b)
+        self.cache = lstm, len(Wx)
+        return lstm.forward(x, h_prev, c_prev)
+
+    def backward(self, dh_next: Array, dc_next: Array) -> tuple[Array, Array, Array]:
+        dWc, dWx, dWh, db = self.grads
+        lstm, D = self.cache
+        dx, dh_prev, dc_prev = lstm.backward(dh_next, dc_next)
+        dW_both, dWh[...], db[...] = lstm.grads
+        dWx[...] = dW_both[:D]
+        dWc[...] = dW_both[D:]
+        return dx, dh_prev, dc_prev
+
+
+def attention_lstm(D: int, M: int, H: int, A: int, rng: Rng, dtype: DTypeLike) -> TimeAttentionCell:
+    """Bahdanau's decoder with an LSTM, and additive attention of A units."""
+    rng = as_rng(rng)
+    Wx, Wh, b = LSTM.create(D, H, rng, dtype).params
+    attention = AdditiveAttention.create(M, H, A, rng, dtype)
+    Wc = init_weight(rng, M, 4 * H, dtype=dtype)
+    decoder = TimeAttentionCell(ContextLSTM(Wc, Wx, Wh, b), attention)
+    decoder.names = ["Wc"]  # model files say decoder.Wc, not decoder.cell.Wc
+    return decoder

@@ -1,17 +1,18 @@
 """The textbook's attention model: a dot product, after the cell (Luong et al., 2015)."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ch_attention.support.own_attention import time_attention
-from ch_rnn.seq2seq import Decoder, Encoder, Seq2seq
-from ch_rnn.support.teacher_forcing import TeacherForcing
-from common.base_model import BaseModel
-from common.core.arrays import Array, Rng, as_rng, length_mask, shifted
+from ch_rnn.seq2seq import Encoder, Seq2seq
+from ch_rnn.stepwise import StepwiseDecoder
+from common.core.arrays import Array, Rng, as_rng, length_mask
+from common.core.building import build
 from common.core.checks import check_lengths, check_rank
 from common.core.tree import evaluating
 from common.decoding import State
-from common.layers import Affine, Dropout, Embedding, Layer, SoftmaxWithLoss, TimeAttention
+from common.layers import Affine, Attention, Dropout, Embedding, TimeAttention
 from common.time_layers import CellChoice, time_layer
 
 
@@ -29,10 +30,11 @@ class AttentionEncoder(Encoder):
 
     def backward(self, dhs: Array) -> None:
         dwords = self.lstm.backward(dhs)
-        self.embed.backward(self.dropout.backward(dwords))
+        dwords = self.dropout.backward(dwords)
+        self.embed.backward(dwords)
 
 
-class AttentionDecoder(Decoder):
+class AttentionDecoder(StepwiseDecoder):
     """Each state looks back at the source, and the output layer sees what it found.
 
         dec_hs = LSTM(embed(xs)), starting from the last of enc_hs
@@ -42,6 +44,7 @@ class AttentionDecoder(Decoder):
     xs: (N, T) ids, enc_hs: (N, S, H), lengths: (N,) of the sources or None, scores: (N, T, V)
 
     The cell never sees a context, so it runs over all steps first, and attention follows.
+    `state` is as in `Decoder`.
     """
 
     def __init__(
@@ -53,53 +56,56 @@ class AttentionDecoder(Decoder):
         dropout: float = 0.0,
         rng: Rng = None,
         dtype: DTypeLike = np.float32,
-        attention: type = TimeAttention,
     ) -> None:
-        Layer.__init__(self)
-        V, D, H, rng = vocab_size, wordvec_size, hidden_size, as_rng(rng)
-        self.embed = self.add("embed", Embedding.create(V, D, rng, dtype, scale=1))
-        self.lstm = self.add("lstm", time_layer(cell, D, H, rng, dtype, stateful=True))
-        self.attention = self.add("attention", time_attention(attention, H, rng, dtype))
-        self.dropout = self.add("dropout", Dropout(dropout, rng))
-        self.affine = self.add("affine", Affine.create(H + H, V, rng, dtype))
+        super().__init__()
+        V, D, H = vocab_size, wordvec_size, hidden_size
+        rng = as_rng(rng)
+        self.embed = Embedding.create(V, D, rng, dtype, scale=1)
+        self.lstm = time_layer(cell, D, H, rng, dtype, stateful=True)
+        self.attention = TimeAttention()
+        self.dropout = Dropout(dropout, rng)
+        self.affine = Affine.create(H + H, V, rng, dtype)
 
-    def forward(self, xs: Array, enc_hs: Array, lengths: Array | None = None) -> Array:
-        mask, self.last = self.positions(enc_hs, lengths)
-        self.lstm.set_state(enc_hs[self.last])
-        dec_hs = self.lstm.forward(self.embed.forward(xs))
-        contexts = self.attention.forward(enc_hs, dec_hs, mask)
-        return self.affine.forward(self.dropout.forward(np.concatenate((contexts, dec_hs), axis=2)))
+    def forward(
+        self,
+        xs: Array,
+        enc_hs: Array,
+        lengths: Array | None = None,
+        state: tuple[Array, ...] | None = None,
+    ) -> Array:
+        check_rank(self, "enc_hs", enc_hs, "NSH")
+        N, S, H = enc_hs.shape
+        lengths = check_lengths(self, lengths, N, S)
+        last = np.arange(N), lengths - 1  # the place of each source's last real token
+        if state is None:
+            state = (enc_hs[last],)
+        self.lstm.set_state(*state)
+        words = self.embed.forward(xs)
+        dec_hs = self.lstm.forward(words)
+        contexts = self.attention.forward(enc_hs, dec_hs, length_mask(lengths, S))
+        joined = np.concatenate((contexts, dec_hs), axis=2)
+        joined = self.dropout.forward(joined)
+        self.cache = last
+        return self.affine.forward(joined)
 
     def backward(self, dscore: Array) -> Array:
-        djoined = self.dropout.backward(self.affine.backward(dscore))
+        last = self.cache
+        djoined = self.affine.backward(dscore)
+        djoined = self.dropout.backward(djoined)
         dcontexts, ddec_hs = np.split(djoined, 2, axis=2)
         denc_hs, dqueries = self.attention.backward(dcontexts)
-        self.embed.backward(self.lstm.backward(ddec_hs + dqueries))
-        denc_hs[self.last] += self.lstm.dh  # the last state also started the cell
+        dwords = self.lstm.backward(ddec_hs + dqueries)  # dec_hs was used twice
+        self.embed.backward(dwords)
+        denc_hs[last] += self.lstm.dh  # the last state also started the cell
         return denc_hs
 
-    def positions(self, enc_hs: Array, lengths: Array | None) -> tuple[Array, tuple[Array, Array]]:
-        """Which positions of enc_hs are real, (N, S), and the index of each source's last one."""
-        check_rank(self, "enc_hs", enc_hs, "NSH")
-        N, S, _ = enc_hs.shape
-        lengths = check_lengths(self, lengths, N, S).astype(np.intp)
-        return length_mask(lengths, S), (np.arange(N), lengths - 1)
-
-    # Decoding: one token at a time, for `common.decoding`.
-
-    def start(self, enc_hs: Array, lengths: Array | None = None) -> State:
-        """The state before the first token."""
-        mask, last = self.positions(enc_hs, lengths)
-        return {"source": {"memory": enc_hs, "mask": mask}, "cell": self.lstm.start(enc_hs[last])}
-
     def step(self, state: State, ids: Array) -> tuple[Array, State]:
-        """The scores (N, V) of the token after ids (N,), and the next state."""
-        source, cell = state["source"], self.lstm.step(state["cell"], self.embed.forward(ids))
-        h = cell[0]
-        context = self.attention.forward(source["memory"], h[:, None], source["mask"])[:, 0]
-        a = self.attention.attention_weight
-        scores = self.affine.forward(np.hstack((context, h)))
-        return scores, {"source": source, "cell": cell, "alignment": a if a is None else a[:, 0]}
+        """One more token. The new state also says where the decoder looked, (N, S)."""
+        scores, state = super().step(state, ids)
+        (a,) = self.attention.attention_weights
+        if a is not None:  # an attention of your own need not keep its weights
+            state["alignment"] = a
+        return scores, state
 
     def generate(self, enc_hs: Array, start_id: int, sample_size: int) -> list[int]:
         """As in `Decoder`, and `attention_weights` then covers every step, not only the last."""
@@ -115,11 +121,14 @@ class AttentionSeq2seq(Seq2seq):
         hs = AttentionEncoder(xs)
         loss = cross-entropy of softmax(AttentionDecoder(ts[:, :-1], hs)) against ts[:, 1:]
 
-    xs: (N, S) ids, ts: (N, T) ids
+    xs: (N, S) ids, ts: (N, T) ids. `options` are those of `Seq2seq`.
 
     After `forward` or `generate`, `decoder.attention.attention_weights` lists T arrays (N, S).
     `attention` may be your own class, with the arguments and results of `Attention`.
     """
+
+    encoder_class = AttentionEncoder
+    decoder_class = AttentionDecoder
 
     def __init__(
         self,
@@ -127,39 +136,23 @@ class AttentionSeq2seq(Seq2seq):
         wordvec_size: int,
         hidden_size: int,
         *,
-        target_vocab_size: int | None = None,
-        cell: CellChoice = "lstm",
-        attention: type = TimeAttention,
-        dropout: float = 0.0,
-        smoothing: float = 0.0,
-        teacher_forcing: float = 1.0,
-        rng: Rng = None,
+        attention: type = Attention,
         dtype: DTypeLike = np.float32,
+        **options: Any,
     ) -> None:
-        BaseModel.__init__(self)
-        V, D, H, rng = target_vocab_size or vocab_size, wordvec_size, hidden_size, as_rng(rng)
-        self.teacher = TeacherForcing(teacher_forcing, rng)
-        encoder = AttentionEncoder(vocab_size, D, H, cell, dropout, rng, dtype)
-        decoder = AttentionDecoder(V, D, H, cell, dropout, rng, dtype, attention)
-        self.encoder = self.add("encoder", encoder)
-        self.decoder = self.add("decoder", decoder)
-        self.softmax = self.add("softmax", SoftmaxWithLoss(smoothing))
+        super().__init__(vocab_size, wordvec_size, hidden_size, dtype=dtype, **options)
+        if attention is not Attention:
+            H = hidden_size
+            own = build("attention", attention, H, H, rng=self.rng, dtype=dtype)
+            self.decoder.attention = own if isinstance(own, TimeAttention) else TimeAttention(own)
 
-    def forward(
-        self, xs: Array, ts: Array, x_lengths: Array | None = None, t_lengths: Array | None = None
-    ) -> float:
-        ys, targets = shifted(self, xs, ts, t_lengths)
-        ys = self.teacher.inputs(self, xs, x_lengths, ys)
+    def predict(self, xs: Array, ys: Array, x_lengths: Array | None = None) -> Array:
+        """The scores of the token after each of the decoder's inputs ys. (N, T, V)"""
         hs = self.encoder.forward(xs, x_lengths)
-        scores = self.decoder.forward(ys, hs, x_lengths)
-        return self.softmax.forward(scores, targets)
-
-    def backward(self, dout: float = 1) -> None:
-        dscores = self.softmax.backward(dout)
-        dhs = self.decoder.backward(dscores)
-        self.encoder.backward(dhs)
+        return self.decoder.forward(ys, hs, x_lengths)
 
     def start(self, xs: Array, lengths: Array | None = None) -> State:
         """Encode the source, for `common.decoding`."""
         with evaluating(self.encoder):
-            return self.decoder.start(self.encoder.forward(xs, lengths), lengths)
+            hs = self.encoder.forward(xs, lengths)
+        return self.decoder.start(hs, lengths)

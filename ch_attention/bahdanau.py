@@ -9,12 +9,11 @@ import math
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ch_attention.attention_cell import TimeAttentionCell
-from ch_attention.attention_lstm import AttentionLSTM
+from ch_attention.attention_cell import TimeAttentionCell, attention_lstm
 from common.base_model import BaseModel
 from common.core.arrays import Array, Rng, as_rng, length_mask, shifted
 from common.core.building import build
-from common.core.checks import check_lengths, check_rank
+from common.core.checks import check_lengths, check_pairs, check_rank
 from common.core.tree import evaluating
 from common.decoding import State
 from common.layers import (
@@ -29,7 +28,7 @@ from common.layers import (
     LayerNorm,
     Tanh,
 )
-from common.layers.cell_choice import CellChoice, cell_class
+from common.layers.time_cell import CellChoice, cell_class
 
 
 class WordInput(Layer):
@@ -46,14 +45,16 @@ class WordInput(Layer):
     def __init__(self, V: int, D: int, dropout: float, rng: Rng, dtype: DTypeLike) -> None:
         super().__init__()
         self.scale = math.sqrt(D)
-        self.embed = self.add("embed", Embedding.create(V, D, rng, dtype, 1 / self.scale, True))
-        self.dropout = self.add("dropout", Dropout(dropout, rng))
+        self.embed = Embedding.create(V, D, rng, dtype, scale=1 / self.scale, sparse=True)
+        self.dropout = Dropout(dropout, rng)
 
     def forward(self, ids: Array) -> Array:
-        return self.dropout.forward(self.scale * self.embed.forward(ids))
+        words = self.scale * self.embed.forward(ids)
+        return self.dropout.forward(words)
 
     def backward(self, dout: Array) -> None:
-        self.embed.backward(self.scale * self.dropout.backward(dout))
+        dwords = self.dropout.backward(dout)
+        self.embed.backward(self.scale * dwords)
 
 
 class BidirectionalEncoder(Layer):
@@ -79,28 +80,33 @@ class BidirectionalEncoder(Layer):
     ) -> None:
         super().__init__()
         self.attention = attention
-        self.words = self.add("words", WordInput(V, D, dropout, rng, dtype))
-        self.lstm = self.add("lstm", Bidirectional.of(cell, D, H // 2, rng, dtype))
-        self.dropout = self.add("dropout", Dropout(dropout, rng))
-        self.bridge = self.add("bridge", Affine.create(H, H, rng, dtype))
-        self.tanh = self.add("tanh", Tanh())
+        self.words = WordInput(V, D, dropout, rng, dtype)
+        self.lstm = Bidirectional.of(cell, D, H // 2, rng, dtype)
+        self.dropout = Dropout(dropout, rng)
+        self.bridge = Affine.create(H, H, rng, dtype)
+        self.tanh = Tanh()
 
     def forward(self, xs: Array, lengths: Array | None) -> tuple[Array, Array, Array]:
         check_rank(self, "xs", xs, "NS")
-        lengths = check_lengths(self, lengths, *np.shape(xs))
-        hs = self.lstm.forward(self.words.forward(xs), lengths)
+        N, S = np.shape(xs)
+        lengths = check_lengths(self, lengths, N, S)
+        words = self.words.forward(xs)
+        hs = self.lstm.forward(words, lengths)
         summary = self.lstm.h
-        memory = self.dropout.forward(hs if self.attention else summary[:, None])
+        memory = hs if self.attention else summary[:, None, :]
+        memory = self.dropout.forward(memory)
         h_0 = self.tanh.forward(self.bridge.forward(summary))
-        return memory, h_0, length_mask(lengths, memory.shape[1])
+        mask = length_mask(lengths, memory.shape[1])
+        return memory, h_0, mask
 
     def backward(self, dmemory: Array, dh_0: Array) -> None:
         dsummary = self.bridge.backward(self.tanh.backward(dh_0))
         dmemory = self.dropout.backward(dmemory)
         if self.attention:
-            self.words.backward(self.lstm.backward(dmemory, dsummary))
+            dwords = self.lstm.backward(dmemory, dsummary)
         else:
-            self.words.backward(self.lstm.backward(None, dsummary + dmemory[:, 0]))
+            dwords = self.lstm.backward(None, dsummary + dmemory[:, 0])
+        self.words.backward(dwords)
 
 
 class Readout(Layer):
@@ -116,17 +122,21 @@ class Readout(Layer):
     def __init__(self, D: int, H: int, dropout: float, rng: Rng, dtype: DTypeLike) -> None:
         super().__init__()
         self.H = H
-        self.dropout = self.add("dropout", Dropout(dropout, rng))
-        self.affine = self.add("affine", Affine.create(2 * H + D, D, rng, dtype))
-        self.norm = self.add("norm", LayerNorm.create(D, dtype=dtype))
+        self.dropout = Dropout(dropout, rng)
+        self.affine = Affine.create(2 * H + D, D, rng, dtype)
+        self.norm = LayerNorm.create(D, dtype=dtype)
 
     def forward(self, out: Array, word: Array) -> Array:
-        joined = self.dropout.forward(np.concatenate((out, word), axis=-1))
-        return self.norm.forward(self.affine.forward(joined))
+        joined = np.concatenate((out, word), axis=-1)
+        joined = self.dropout.forward(joined)
+        y = self.affine.forward(joined)
+        return self.norm.forward(y)
 
-    def backward(self, dout: Array) -> list[Array]:
-        djoined = self.dropout.backward(self.affine.backward(self.norm.backward(dout)))
-        return np.split(djoined, [2 * self.H], axis=-1)
+    def backward(self, dout: Array) -> tuple[Array, Array]:
+        dy = self.norm.backward(dout)
+        djoined = self.affine.backward(dy)
+        djoined = self.dropout.backward(djoined)
+        return djoined[..., : 2 * self.H], djoined[..., 2 * self.H :]
 
 
 class BahdanauSeq2seq(BaseModel):
@@ -159,29 +169,39 @@ class BahdanauSeq2seq(BaseModel):
         dtype: DTypeLike = np.float32,
     ) -> None:
         super().__init__()
-        V, D, H, rng = target_vocab_size or vocab_size, wordvec_size, hidden_size, as_rng(rng)
+        V = target_vocab_size or vocab_size
+        D, H = wordvec_size, hidden_size
+        rng = as_rng(rng)
         if H % 2:
             raise ValueError(f"the hidden size must be even, half for each direction, got {H}")
-        encoder = BidirectionalEncoder(vocab_size, D, H, cell, bool(attention), dropout, rng, dtype)
-        self.encoder = self.add("encoder", encoder)
-        self.words = self.add("words", WordInput(V, D, dropout, rng, dtype))
-        self.decoder = self.add("decoder", new_decoder(cell, attention, D, H, rng, dtype))
-        self.readout = self.add("readout", Readout(D, H, dropout, rng, dtype))
+        attends = bool(attention)
+        self.encoder = BidirectionalEncoder(vocab_size, D, H, cell, attends, dropout, rng, dtype)
+        self.words = WordInput(V, D, dropout, rng, dtype)
+        self.decoder = new_decoder(cell, attention, D, H, rng, dtype)
+        self.readout = Readout(D, H, dropout, rng, dtype)
         (E,) = self.words.params
-        self.output = self.add("output", AffineSoftmaxLoss(E.T, np.zeros(V, dtype), smoothing))
+        self.output = AffineSoftmaxLoss(E.T, np.zeros(V, dtype), smoothing)
 
     def forward(
         self, xs: Array, ts: Array, x_lengths: Array | None = None, t_lengths: Array | None = None
     ) -> float:
-        ys, targets = shifted(self, xs, ts, t_lengths)
+        ts, t_lengths = check_pairs(self, xs, ts, t_lengths)
+        ys, targets = shifted(ts, t_lengths)
         memory, h_0, mask = self.encoder.forward(xs, x_lengths)
+        vectors = self.decode(ys, memory, h_0, mask)
+        return self.output.forward(vectors, targets)
+
+    def decode(
+        self, ys: Array, memory: Array, h_0: Array, mask: Array, state: list[Array] | None = None
+    ) -> Array:
+        """One vector for the token after each of ys. (N, T) -> (N, T, D)"""
         words = self.words.forward(ys)
-        steps = None if t_lengths is None else np.maximum(t_lengths, 1) - 1
-        outs = self.decoder.forward(words, memory, h_0, mask, steps)  # [h, context] at each step
-        return self.output.forward(self.readout.forward(outs, words), targets)
+        outs = self.decoder.forward(words, memory, h_0, mask, state)  # [h, context] at each step
+        return self.readout.forward(outs, words)
 
     def backward(self, dout: float = 1) -> None:
-        douts, dwords_readout = self.readout.backward(self.output.backward(dout))
+        dvectors = self.output.backward(dout)
+        douts, dwords_readout = self.readout.backward(dvectors)
         dwords_cell, dmemory, dh_0 = self.decoder.backward(douts)
         self.words.backward(dwords_readout + dwords_cell)
         self.encoder.backward(dmemory, dh_0)
@@ -191,15 +211,18 @@ class BahdanauSeq2seq(BaseModel):
     def start(self, xs: Array, lengths: Array | None = None) -> State:
         """Encode the source."""
         with evaluating(self.encoder):
-            return self.decoder.start(*self.encoder.forward(xs, lengths))
+            source = self.encoder.forward(xs, lengths)  # memory, h_0, mask
+        return {"source": source, "cell": None}
 
     def step(self, state: State, ids: Array) -> tuple[Array, State]:
         """The scores (N, V) of the token after ids (N,), and the next state."""
-        word = self.words.forward(ids)
-        state = self.decoder.step(state, word)
-        if not self.encoder.attention:
-            del state["alignment"]  # one weight of 1, which belongs to no source token
-        return self.output.scores(self.readout.forward(state["cell"][0], word)), state
+        memory, h_0, mask = state["source"]
+        ys = np.reshape(ids, (-1, 1))  # T = 1
+        vectors = self.decode(ys, memory, h_0, mask, state["cell"])
+        state = {"source": state["source"], "cell": self.decoder.state}
+        if self.encoder.attention and self.decoder.attention_weight is not None:
+            state["alignment"] = self.decoder.attention_weight
+        return self.output.scores(vectors[:, 0]), state
 
 
 def new_decoder(
@@ -208,7 +231,7 @@ def new_decoder(
     """A decoder for words of width D, and a state and a memory of width H."""
     additive = attention in (True, False, AdditiveAttention)
     if additive and cell_class(cell) is LSTM:
-        return AttentionLSTM.create(D, H, H, H // 2, rng, dtype)
+        return attention_lstm(D, H, H, H // 2, rng, dtype)
     step = build("cell", cell_class(cell), D + H, H, rng=rng, dtype=dtype)
     if additive:
         return TimeAttentionCell(step, AdditiveAttention.create(H, H, H // 2, rng, dtype))

@@ -23,11 +23,11 @@ from ch_rnn.seq2seq import Seq2seq
 from common.core.arrays import Array, as_rng
 from common.output.plotting import new_figure, plot_curves
 from common.output.printing import format_table
+from common.runs.settings import choose_optimizer
 from common.schedules import linear_decay
 from common.scripts.cli import positive_int, run_script, script_parser
 from common.scripts.runs import Run
 from common.trainer import Trainer
-from common.trainer.settings import choose_optimizer
 
 MODELS = {"with attention": AttentionSeq2seq, "one fixed vector": PeekySeq2seq}
 START_ID, LETTERS = 0, 26  # the letters have ids 1 .. LETTERS

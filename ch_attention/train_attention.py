@@ -44,7 +44,8 @@ def explain(translate: Translator, text: str) -> None:
     if result.alignment is None:
         return
     state = translate.model.start(translate.source.encode(text)[None])
-    (hs,) = state["source"]["memory"]  # (S, H)
+    memory, *_ = state["source"]
+    (hs,) = memory  # (S, H)
     contexts = result.alignment @ hs  # (T, H)
 
     print(f'\nThe encoder turns "{text}" into one state for each word:')

@@ -7,10 +7,10 @@ from ch_attention.bahdanau import BahdanauSeq2seq
 from ch_rnn.support import seq2seq_recipes
 from common.core.arrays import Rng, as_rng
 from common.resume import Checkpoints
+from common.runs.settings import choose_optimizer
 from common.schedules import linear_decay
 from common.time_layers import CELLS
 from common.trainer import Trainer
-from common.trainer.settings import choose_optimizer
 from common.translation.training import Training
 from common.translation.translator import Translator
 

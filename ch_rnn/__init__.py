@@ -1,5 +1,6 @@
 """Recurrent networks: tagging, sentiment, language models and sequence to sequence."""
 
+from ch_rnn import fast as fast  # importing it lists this chapter's shortcuts
 from common import lazy_exports
 
 __getattr__ = lazy_exports(

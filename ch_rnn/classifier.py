@@ -22,7 +22,8 @@ class MaxOverTime(Layer):
 
     def forward(self, hs: Array, lengths: Array | None = None) -> Array:
         N, T, _ = hs.shape
-        real = length_mask(check_lengths(self, lengths, N, T), T)[:, :, None]
+        lengths = check_lengths(self, lengths, N, T)
+        real = length_mask(lengths, T)[:, :, None]
         winners = np.where(real, hs, -np.inf).argmax(axis=1, keepdims=True)  # (N, 1, H)
         self.cache = winners, hs.shape
         return np.take_along_axis(hs, winners, axis=1)[:, 0]
@@ -60,19 +61,21 @@ class Classifier(BaseModel):
         super().__init__()
         if pool not in POOLS:
             raise ValueError(f"{name_of(self)}: pool must be {' or '.join(POOLS)}, got {pool!r}")
-        rng, dtype = as_rng(rng), reader.params[0].dtype
-        self.reader = self.add("reader", reader)
-        self.max = self.add("max", MaxOverTime()) if pool == "max" else None
-        self.dropout = self.add("dropout", Dropout(dropout, rng))
-        self.output = self.add("output", Affine.create(reader.width, num_labels, rng, dtype))
-        self.loss_layer = self.add("loss_layer", SoftmaxWithLoss())
+        rng = as_rng(rng)
+        dtype = reader.params[0].dtype
+        self.reader = reader
+        self.max = MaxOverTime() if pool == "max" else None
+        self.dropout = Dropout(dropout, rng)
+        self.output = Affine.create(reader.width, num_labels, rng, dtype)
+        self.loss_layer = SoftmaxWithLoss()
         self.log_prior = np.zeros(num_labels, dtype)
 
     def scores(self, xs: Array, lengths: Array | None) -> Array:
         """h W + b for each text, (N, labels)."""
         hs = self.reader.forward(xs, lengths)
         h = self.max.forward(hs, lengths) if self.max else self.reader.rnn.h
-        return self.output.forward(self.dropout.forward(h))
+        h = self.dropout.forward(h)
+        return self.output.forward(h)
 
     def predict(self, xs: Array, lengths: Array | None = None) -> Array:
         """The scores with dropout off."""
@@ -80,12 +83,15 @@ class Classifier(BaseModel):
             return self.scores(xs, lengths)
 
     def forward(self, xs: Array, ts: Array, lengths: Array | None = None) -> float:
-        return self.loss_layer.forward(self.scores(xs, lengths) + self.log_prior, ts)
+        scores = self.scores(xs, lengths) + self.log_prior
+        return self.loss_layer.forward(scores, ts)
 
     def backward(self, dout: float = 1) -> None:
         dscores = self.loss_layer.backward(dout)
-        dh = self.dropout.backward(self.output.backward(dscores))
+        dh = self.output.backward(dscores)
+        dh = self.dropout.backward(dh)
         if self.max:
-            self.reader.backward(self.max.backward(dh))
+            dhs = self.max.backward(dh)
+            self.reader.backward(dhs)
         else:
             self.reader.backward(None, dh)

@@ -14,9 +14,11 @@ from ch_rnn.tagger import Tagger
 from common.batches import Batch, BatchSource, by_length, length_buckets
 from common.checkpoint import ModelCard, SavedModel
 from common.core.arrays import Array, pad
+from common.core.tree import evaluating
+from common.fast.cores import choose_workers, map_with_model
+from common.fast.scoring import for_scoring
 from common.functions import softmax
-from common.trainer.parallel import choose_workers, map_with_model
-from common.trainer.result import Result
+from common.runs.result import Result
 from common.vocabulary import Vocabulary
 
 MODELS: dict[str, Any] = {"tagger": Tagger, "classifier": Classifier}
@@ -90,7 +92,10 @@ class Labeller(Result):
         weights = sum(W.size for W in self.model.reader.rnn.params)
         workers = choose_workers(workers, weights * max(map(len, groups), default=0))  # in one step
         results = [np.empty((0, len(self.labels)))] * len(inputs)
-        for rows, ys in zip(groups, map_with_model(answer, self.model, groups, workers)):
+        with evaluating(self.model):
+            model = for_scoring(self.model, lambda model: [answer(model, groups[0][[0, -1]])])
+            answers = map_with_model(answer, model, groups, workers)
+        for rows, ys in zip(groups, answers):
             for i, y in zip(rows, ys):
                 results[i] = y[: sizes[i]] if self.tags else y[None]
         return results

@@ -1,12 +1,13 @@
 """The half that the tagger and the classifier share: from token ids to states."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import DTypeLike
 
 from common.core.arrays import Array, Rng, as_rng
 from common.core.checks import check_rank
 from common.layers import Bidirectional, Dropout, Embedding, Layer
-from common.layers.recurrent import TimeRecurrent
 from common.time_layers import time_layer
 
 SCALE = 0.1  # the standard deviation of a new feature vector
@@ -28,27 +29,27 @@ class FeatureEmbedding(Layer):
         self, V: int, D: int, dropout: float, rng: Rng, dtype: DTypeLike, sparse: bool = False
     ) -> None:
         super().__init__()
-        self.table = self.add("table", Embedding.create(V, D, rng, dtype, SCALE, sparse))
-        self.dropout = self.add("dropout", Dropout(dropout, rng))
+        self.table = Embedding.create(V, D, rng, dtype, SCALE, sparse)
+        self.dropout = Dropout(dropout, rng)
 
     def forward(self, ids: Array) -> Array:
-        (E,), ids = self.params, np.asarray(ids)
-        if ids.ndim == 2:
-            ids, known = ids[..., None], np.ones((*ids.shape, 1), bool)
+        (E,) = self.params
+        ids = np.asarray(ids)
+        if ids.ndim == 2:  # plain word ids: one feature each, and all of them count
+            ids = ids[:, :, None]
+            weights = np.ones(ids.shape, E.dtype)
         else:
             check_rank(self, "xs", ids, "NTF")
-            known = ids != 0
-        real = known.any(axis=-1)  # K tokens: padding would cost F vectors a position for nothing
-        weights = self.dropout.forward(known.astype(E.dtype))[real]  # (K, F)
-        vectors = self.table.forward(ids[real])  # (K, F, D)
-        xs = np.zeros((*real.shape, E.shape[1]), E.dtype)
-        xs[real] = np.einsum("kf,kfd->kd", weights, vectors)
-        self.cache = real, weights
-        return xs
+            weights = (ids != 0).astype(E.dtype)
+        weights = self.dropout.forward(weights)  # (N, T, F)
+        vectors = self.table.forward(ids)  # (N, T, F, D)
+        self.cache = weights
+        xs = weights[:, :, None, :] @ vectors  # the weighted sum over F: (N, T, 1, D)
+        return xs[:, :, 0]
 
     def backward(self, dxs: Array) -> None:
-        real, weights = self.cache
-        dvectors = np.einsum("kf,kd->kfd", weights, dxs[real])
+        weights = self.cache
+        dvectors = weights[:, :, :, None] * dxs[:, :, None, :]
         self.table.backward(dvectors)
 
 
@@ -77,20 +78,23 @@ class Reader(Layer):
         sparse: bool = False,
     ) -> None:
         super().__init__()
-        V, D, H, rng = vocab_size, wordvec_size, hidden_size, as_rng(rng)
-        self.embed = self.add("embed", FeatureEmbedding(V, D, feature_dropout, rng, dtype, sparse))
-        self.dropout = self.add("dropout", Dropout(dropout, rng))
-        self.rnn: Bidirectional | TimeRecurrent
+        V, D, H = vocab_size, wordvec_size, hidden_size
+        rng = as_rng(rng)
+        self.embed = FeatureEmbedding(V, D, feature_dropout, rng, dtype, sparse)
+        self.dropout = Dropout(dropout, rng)
+        self.rnn: Any
         if bidirectional:
-            self.rnn = self.add("rnn", Bidirectional.of(cell, D, H, rng, dtype))
+            self.rnn = Bidirectional.of(cell, D, H, rng, dtype)
         else:
-            self.rnn = self.add("rnn", time_layer(cell, D, H, rng, dtype))
+            self.rnn = time_layer(cell, D, H, rng, dtype)
         self.width = 2 * H if bidirectional else H
 
     def forward(self, xs: Array, lengths: Array | None = None) -> Array:
-        vectors = self.dropout.forward(self.embed.forward(xs))  # (N, T, D)
+        vectors = self.embed.forward(xs)  # (N, T, D)
+        vectors = self.dropout.forward(vectors)
         return self.rnn.forward(vectors, lengths)
 
     def backward(self, dhs: Array | None, dh_last: Array | None = None) -> None:
         dvectors = self.rnn.backward(dhs, dh_last)
-        self.embed.backward(self.dropout.backward(dvectors))
+        dvectors = self.dropout.backward(dvectors)
+        self.embed.backward(dvectors)

@@ -51,8 +51,8 @@ def train(task: Task, ratio: float, epochs: int, seed: int) -> Trainer:
 def what_is_fed(task: Task, model: Seq2seq, ratio: float) -> str:
     """The decoder's inputs after the start token, in a training step on one pair."""
     xs, ts, _, _ = task.batch(np.array([EXAMPLE]))
-    model.teacher.ratio = ratio
-    (fed,) = model.teacher.inputs(model, xs, None, ts[:, :-1])
+    model.teacher_forcing = ratio
+    (fed,) = model.with_own_guesses(xs, None, ts[:, :-1])
     return "".join(task.target.vocabulary.decode(fed[1:]))
 
 

@@ -24,16 +24,18 @@ class Tagger(BaseModel):
         self, reader: Reader, num_labels: int, dropout: float = 0.0, rng: Rng = None
     ) -> None:
         super().__init__()
-        rng, dtype = as_rng(rng), reader.params[0].dtype
-        self.reader = self.add("reader", reader)
-        self.dropout = self.add("dropout", Dropout(dropout, rng))
-        self.output = self.add("output", Affine.create(reader.width, num_labels, rng, dtype))
-        self.loss_layer = self.add("loss_layer", SoftmaxWithLoss())
+        rng = as_rng(rng)
+        dtype = reader.params[0].dtype
+        self.reader = reader
+        self.dropout = Dropout(dropout, rng)
+        self.output = Affine.create(reader.width, num_labels, rng, dtype)
+        self.loss_layer = SoftmaxWithLoss()
 
     def scores(self, xs: Array, lengths: Array | None) -> Array:
         """h_t W + b at every position, (N, T, labels)."""
         hs = self.reader.forward(xs, lengths)
-        return self.output.forward(self.dropout.forward(hs))
+        hs = self.dropout.forward(hs)
+        return self.output.forward(hs)
 
     def predict(self, xs: Array, lengths: Array | None = None) -> Array:
         """The scores with dropout off."""
@@ -44,10 +46,12 @@ class Tagger(BaseModel):
         scores = self.scores(xs, lengths)
         if lengths is not None:  # padding has no tag
             check_shape(self, "ts", ts, scores.shape[:2])
-            ts = np.where(length_mask(lengths, scores.shape[1]), ts, self.loss_layer.ignore_label)
+            real = length_mask(lengths, scores.shape[1])
+            ts = np.where(real, ts, self.loss_layer.ignore_label)
         return self.loss_layer.forward(scores, ts)
 
     def backward(self, dout: float = 1) -> None:
         dscores = self.loss_layer.backward(dout)
-        dhs = self.dropout.backward(self.output.backward(dscores))
+        dhs = self.output.backward(dscores)
+        dhs = self.dropout.backward(dhs)
         self.reader.backward(dhs)

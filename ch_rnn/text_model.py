@@ -12,9 +12,9 @@ from common.language.codecs import stored_codec
 from common.language.corpus import Corpus, Text, as_text, make_corpus
 from common.language.writer import Writer
 from common.resume import Checkpoints
+from common.runs.settings import check_model_size, choose_optimizer
 from common.schedules import linear_decay
 from common.trainer import RnnlmTrainer
-from common.trainer.settings import check_model_size, choose_optimizer
 
 
 class TextModel(Writer):

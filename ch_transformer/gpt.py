@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ch_transformer.blocks import BlockDesign, EncoderBlock
+from ch_transformer.support.own_classes import use_classes
 from common.base_model import BaseModel
 from common.core.arrays import Array, Rng, as_rng, init_weight
 from common.core.checks import check_lengths, check_positive, check_rank
@@ -16,25 +16,90 @@ from common.layers import (
     AffineSoftmaxLoss,
     Dropout,
     Embedding,
+    FeedForward,
+    Layer,
     LayerNorm,
     LearntPositions,
     MultiHeadAttention,
     causal_mask,
 )
+from common.layers.kv_cache import Past, forward_with_past
+
+
+class GPTBlock(Layer):
+    """Attention, then a small network. Each adds its result to x.
+
+        x = x + attention(LayerNorm(x))
+        x = x + feed-forward(LayerNorm(x))
+
+    x: (N, T, D), mask: causal. `past` is for decoding: the attention's key/value cache.
+    """
+
+    def __init__(
+        self, D: int, num_heads: int, d_ff: int, dropout: float, rng: Rng, dtype: DTypeLike
+    ) -> None:
+        super().__init__()
+        self.attention = MultiHeadAttention.create(D, num_heads, rng=rng, dtype=dtype)
+        self.norm1 = LayerNorm.create(D, dtype)
+        self.dropout1 = Dropout(dropout, rng)
+        self.feed_forward = FeedForward.create(D, d_ff, rng=rng, dtype=dtype, activation=GELU)
+        self.norm2 = LayerNorm.create(D, dtype)
+        self.dropout2 = Dropout(dropout, rng)
+
+    def start_as_identity(self) -> None:
+        """Set each branch's last matrix to zero. `learn_gpt` starts a new model so.
+
+        The block then adds nothing at first, and the model learns faster.
+        """
+        for branch in self.attention, self.feed_forward:
+            matrices = [W for W in branch.params if W.ndim == 2]
+            if matrices:
+                matrices[-1][...] = 0  # Wo, and W2
+
+    def forward(self, x: Array, mask: Array, past: Past | None = None) -> Array:
+        h = self.norm1.forward(x)
+        h = forward_with_past(self.attention, h, mask=mask, past=past)  # self.attention.forward
+        x = x + self.dropout1.forward(h)
+
+        h = self.norm2.forward(x)
+        h = self.feed_forward.forward(h)
+        x = x + self.dropout2.forward(h)
+        return x
+
+    def backward(self, dx: Array) -> Array:
+        dh = self.dropout2.backward(dx)
+        dh = self.feed_forward.backward(dh)
+        dx = dx + self.norm2.backward(dh)
+
+        dh = self.dropout1.backward(dx)
+        dh = self.attention.backward(dh)
+        dx = dx + self.norm1.backward(dh)
+        return dx
+
+    def name_for(self, place: str) -> str:
+        """Files name the parts as they do in a Transformer's block."""
+        names = {
+            "attention": "self_attention.f",
+            "norm1": "self_attention.norm",
+            "dropout1": "self_attention.dropout",
+            "feed_forward": "feed_forward.f",
+            "norm2": "feed_forward.norm",
+            "dropout2": "feed_forward.dropout",
+        }
+        return names.get(place, place)
 
 
 class GPT(BaseModel):
     """Predict each token from the tokens before it, at all positions at once.
 
         x = E[xs] + P
-        x = x + attention(LayerNorm(x))       under a causal mask  }  each block
-        x = x + feed-forward(LayerNorm(x))    with GELU            }
+        x = GPTBlock(x)        for each of the blocks
         P(next token) = softmax(LayerNorm(x) E^T)
 
     xs, ts: (N, T) ids, where ts is xs one step later. E: (V, D), P: (context_size, D)
 
-    With no source to attend to, the decoder's block is the encoder's under a causal mask. The
-    default sizes are those of the smallest GPT-2.
+    The default sizes are those of the smallest GPT-2. `norm`, `attention` and `positions` take
+    classes of your own.
     """
 
     def __init__(
@@ -55,42 +120,59 @@ class GPT(BaseModel):
     ) -> None:
         super().__init__()
         check_positive(self, d_model=d_model, num_layers=num_layers, context_size=context_size)
-        self.context_size, rng = context_size, as_rng(rng)
-        sizes = d_model, num_heads, d_ff or 4 * d_model
-        classes: dict[str, Any] = {"norm": norm, "attention": attention, "positions": positions}
-        self.design = design = BlockDesign(
-            *sizes, dropout, norm_first=True, activation=GELU, rng=rng, dtype=dtype, **classes
-        )
-        E = init_weight(rng, vocab_size, d_model, scale=0.02, dtype=dtype)
-        self.embed = self.add("embed", Embedding(E, sparse=True))
-        self.position = self.add("position", design.new_positions(max_length=context_size))
-        self.dropout = self.add("dropout", Dropout(dropout, rng))
-        self.blocks = [self.add(f"block{i}", EncoderBlock(design)) for i in range(num_layers)]
-        self.norm = self.add("norm", design.new_norm())
-        self.output = self.add("output", AffineSoftmaxLoss(E.T, None))
+        V, D = vocab_size, d_model
+        d_ff = d_ff or 4 * D
+        rng = as_rng(rng)
+        self.context_size = context_size
 
-    def read(self, xs: Array) -> Array:
-        """One vector for each next token. (N, T) -> (N, T, D)"""
+        # E and P start small. Every other matrix starts at 1 / sqrt(its rows), every bias at 0.
+        E = init_weight(rng, V, D, scale=0.02, dtype=dtype)
+        self.embed = Embedding(E, sparse=True)
+        self.position = LearntPositions.create(D, context_size, rng, dtype, scale=0.01)
+        self.dropout = Dropout(dropout, rng)
+        self.blocks = [GPTBlock(D, num_heads, d_ff, dropout, rng, dtype) for _ in range(num_layers)]
+        self.norm = LayerNorm.create(D, dtype)
+        self.output = AffineSoftmaxLoss(E.T, b=None)
+
+        classes = {"norm": norm, "attention": attention, "positions": positions}
+        options = {"dropout": 0.0, "max_length": context_size, "rng": rng, "dtype": dtype}
+        use_classes(self, classes, D, num_heads, **options)
+
+    def read(self, xs: Array, start: int = 0, pasts: list[Any] | None = None) -> Array:
+        """One vector for each next token. (N, T) -> (N, T, D)
+
+        In decoding, xs holds only the positions from `start` on, and `pasts` has the earlier ones.
+        """
         check_rank(self, "xs", xs, "NT")
-        x = self.dropout.forward(self.position.forward(self.embed.forward(xs)))
-        mask = causal_mask(x.shape[1])
-        for block in self.blocks:
-            x = block.forward(x, mask)
+        N, T = np.shape(xs)
+        if pasts is None:
+            pasts = [None for _ in self.blocks]
+        x = self.embed.forward(xs)
+        x = self.position.forward(x, start)
+        x = self.dropout.forward(x)
+        mask = causal_mask(T, start)
+        for block, past in zip(self.blocks, pasts):
+            x = block.forward(x, mask, past)
         return self.norm.forward(x)
 
     def forward(self, xs: Array, ts: Array) -> float:
-        return self.output.forward(self.read(xs), ts)
+        x = self.read(xs)
+        return self.output.forward(x, ts)
 
     def backward(self, dout: float = 1) -> None:
-        dx = self.norm.backward(self.output.backward(dout))
+        dx = self.output.backward(dout)
+        dx = self.norm.backward(dx)
         for block in reversed(self.blocks):
             dx = block.backward(dx)
-        self.embed.backward(self.position.backward(self.dropout.backward(dx)))
+        dx = self.dropout.backward(dx)
+        dx = self.position.backward(dx)
+        self.embed.backward(dx)
 
     def predict(self, xs: Array) -> Array:
         """The scores of the token after each position, with dropout off. (N, T) -> (N, T, V)"""
         with evaluating(self):
-            return self.output.scores(self.read(xs))
+            x = self.read(xs)
+            return self.output.scores(x)
 
     # Decoding: `common.decoding` calls these two, with dropout off.
 
@@ -100,21 +182,21 @@ class GPT(BaseModel):
         N, T = np.shape(xs)
         if (check_lengths(self, lengths, N, T) != T).any():
             raise ValueError("GPT: the prompts of a batch must all have one length")
-        recent = np.asarray(xs, np.intp)[:, max(0, T + 1 - self.context_size) :]
+        first = max(0, T + 1 - self.context_size)  # leave room for one more token
+        recent = np.asarray(xs, np.intp)[:, first:]
         return {"ids": recent, "cached": 0, "pasts": [{} for _ in self.blocks]}
 
     def step(self, state: State, ids: Array) -> tuple[Array, State]:
-        """The scores (N, V) of the token after ids (N,). Only new positions are computed.
-
-        When the context is full, its later half moves to the front and is read again: the
-        cached keys and values belong to the old positions.
-        """
+        """The scores (N, V) of the token after ids (N,). Only new positions are computed."""
         if state["ids"].shape[1] == self.context_size:
+            # The context is full. Its later half moves to the front, and is read again there.
             state = self.start(state["ids"][:, self.context_size // 2 :])
-        xs, cached = np.column_stack([state["ids"], ids]), state["cached"]
-        pasts = [dict(past) for past in state["pasts"]]  # the old state stays valid
-        x = self.position.forward(self.embed.forward(xs[:, cached:]), cached)
-        for block, past in zip(self.blocks, pasts):
-            x = block.step(x, past)
-        scores = self.output.scores(self.norm.forward(x)[:, -1])
+        xs = np.column_stack([state["ids"], ids])
+        cached = state["cached"]  # how many positions of xs are in the caches
+        pasts = [dict(past) for past in state["pasts"]]  # copies, so that `state` stays as it is
+        x = self.read(xs[:, cached:], cached, pasts)
+        scores = self.output.scores(x[:, -1])
         return scores, {"ids": xs, "cached": xs.shape[1], "pasts": pasts}
+
+    def name_for(self, place: str) -> str:
+        return place.replace("blocks.", "block")

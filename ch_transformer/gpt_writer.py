@@ -16,10 +16,10 @@ from common.language.codecs import TextCodec, stored_codec
 from common.language.corpus import Corpus, Text, as_text, make_corpus
 from common.language.writer import Writer
 from common.resume import Checkpoints
+from common.runs.result import Edit
+from common.runs.settings import check_model_size, choose_optimizer
 from common.schedules import linear_decay
 from common.trainer import RnnlmTrainer
-from common.trainer.result import Edit
-from common.trainer.settings import check_model_size, choose_optimizer
 
 SIZES = ("d_model", "num_heads", "d_ff", "num_layers", "context_size")
 CLASSES = ("norm", "attention", "positions")
@@ -149,9 +149,6 @@ def _untrained(data: Corpus, s: dict[str, Any], rng: Rng) -> GPTWriter:
     design = {"vocab_size": V, **{name: s[name] for name in (*SIZES, "dropout")}}
     design |= {name: s[name] for name in CLASSES if s[name] is not None}
     model = GPT(**design, rng=rng)
-    # With its last matrix at zero, a sublayer adds nothing at first, and learning starts faster.
     for block in model.blocks:
-        for sublayer in block.self_attention.f, block.feed_forward.f:
-            for W in [W for W in sublayer.params if W.ndim == 2][-1:]:
-                W[...] = 0
+        block.start_as_identity()
     return GPTWriter(model, data.codec, design)

@@ -13,7 +13,7 @@ import numpy as np
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from ch_transformer.blocks import Residual
+from ch_transformer.blocks import AddNorm
 from ch_transformer.support.worked_example import WORDS, show
 from ch_transformer.transformer import Transformer
 from common.core.arrays import Array
@@ -38,7 +38,7 @@ PAIRS = [
 D, HEADS, D_FF, STEPS = 6, 2, 16, 300
 
 
-def add_and_norm(part: Residual, x: Array, fx: Array, words: list[str]) -> Array:
+def add_and_norm(part: AddNorm, x: Array, fx: Array, words: list[str]) -> Array:
     """LayerNorm(x + f(x)), printed in its two steps."""
     total = x + fx
     show("   Add: the residual sum x + f(x)", total, words=words)
@@ -47,7 +47,7 @@ def add_and_norm(part: Residual, x: Array, fx: Array, words: list[str]) -> Array
     return y
 
 
-def feed_forward(number: int, part: Residual, x: Array, words: list[str]) -> Array:
+def feed_forward(number: int, part: AddNorm, x: Array, words: list[str]) -> Array:
     """The feed-forward network inside "Add & Norm"."""
     fx = part.f.forward(x)
     show(f"{number}. Feed-forward on each row alone, {D} -> {D_FF} -> {D}: f(x)", fx, words=words)

@@ -143,7 +143,7 @@ def main(argv: list[str] | None = None) -> None:
         if isinstance(writer.codec, ByteCodec):
             show_bytes(writer)
         show_guesses(writer, ids, args.top)
-        layers = (block.self_attention.f for block in writer.model.blocks)
+        layers = (block.attention for block in writer.model.blocks)
         weights = np.array([layer.attention_weight[0] for layer in layers])
         tokens = [label(writer, i) for i in ids]
         show_heads(run, weights, tokens)

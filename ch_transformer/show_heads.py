@@ -12,7 +12,6 @@ import numpy as np
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from ch_transformer.blocks import BlockDesign
 from ch_transformer.support.pronoun_resolver import (
     PRONOUN_AT,
     PronounResolver,
@@ -44,8 +43,7 @@ def main(argv: list[str] | None = None) -> None:
         xs, ts = np.array([vocabulary.encode(s) for s in sentences]), vocabulary.encode(nouns)
         unseen = (rng.random(len(xs)) < 0.1) | np.array([s in SHOWN.values() for s in sentences])
 
-        design = BlockDesign(32, HEADS, 8, dropout=0.1, inner_dropout=0.2, norm_first=True, rng=rng)
-        model = PronounResolver(len(vocabulary), design)
+        model = PronounResolver(len(vocabulary), 32, HEADS, rng)
         trainer = Trainer(model, Adam(0.01, beta2=0.98, weight_decay=0.1), rng, verbose=False)
         trainer.fit(xs[~unseen], ts[~unseen], max_epoch=4, schedule=linear_decay(warmup=30))
         right = model.predict(xs[unseen]).argmax(axis=1) == ts[unseen]

@@ -9,7 +9,7 @@ if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from ch_transformer.transformer import Transformer
-from common.functions import loss_floor, smoothed, softmax
+from common.functions import loss_floor, one_hot, smooth, softmax
 from common.optimizer import Adam
 from common.output.plotting import new_figure, plot_curves
 from common.output.printing import format_table
@@ -50,7 +50,7 @@ def main(argv: list[str] | None = None) -> None:
             trainer.fit(xs, ts, STEPS, len(xs), schedule=linear_decay(warmup=20))
 
             y = softmax(model.predict(xs, ts[:, :1]))[:, 0]
-            t = smoothed(ts[:, 1], y, smoothing)
+            t = smooth(one_hot(ts[:, 1], y.shape[1], y.dtype), smoothing)
             rows = [(f"target for {' -> '.join(PAIRS[i])}", *t[i].tolist()) for i in (0, 1, 2)]
             rows += [(f"model for {PAIRS[i][0]}", *y[i].tolist()) for i in (0, 2)]
             floors.append(loss_floor([source for source, _ in PAIRS], t))

@@ -8,7 +8,7 @@ import numpy as np
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from ch_transformer.blocks import BlockDesign, EncoderBlock
+from ch_transformer.blocks import EncoderBlock
 from ch_transformer.support.worked_example import WORDS
 from common.core.arrays import Array, as_rng
 from common.layers import PositionalEncoding, positional_encoding
@@ -22,7 +22,7 @@ D = 32
 
 def order_effect(encode_position: bool, rng: "np.random.Generator") -> float:
     """How far the encoder's output for each word moves when the sentence is reversed."""
-    block = EncoderBlock(BlockDesign(D, 4, 2 * D, dropout=0.0, rng=rng, dtype=np.float64))
+    block = EncoderBlock(D, 4, 2 * D, rng=rng, dtype=np.float64)
 
     def encode(x: Array) -> Array:
         return block.forward(PositionalEncoding().forward(x) if encode_position else x)

@@ -5,11 +5,13 @@ Both end in a LayerNorm. The paper has none there, but `norm_first` needs it, an
 """
 
 import math
+from typing import Any
 
-from ch_transformer.blocks import BlockDesign, DecoderBlock, EncoderBlock
-from common.core.arrays import Array
-from common.layers import Dropout, Embedding, Layer
-from common.layers.kv_cache import Cache
+import numpy as np
+
+from ch_transformer.blocks import DecoderBlock, EncoderBlock
+from common.core.arrays import Array, Rng
+from common.layers import Dropout, Embedding, Layer, LayerNorm, PositionalEncoding, causal_mask
 
 
 class TokenInput(Layer):
@@ -20,30 +22,39 @@ class TokenInput(Layer):
     ids: (N, T), E: (V, D), y: (N, T, D). The factor lifts E to the size of the sinusoids P.
     """
 
-    def __init__(self, E: Array, design: BlockDesign) -> None:
+    def __init__(self, E: Array, dropout: float, rng: Rng) -> None:
         super().__init__()
-        self.embed = self.add("embed", Embedding(E))
-        self.position = self.add("position", design.new_positions())
-        self.dropout = self.add("dropout", Dropout(design.dropout, design.rng))
-        self.scale = math.sqrt(design.d_model)
+        V, D = E.shape
+        self.embed = Embedding(E)
+        self.position = PositionalEncoding()
+        self.dropout = Dropout(dropout, rng)
+        self.scale = math.sqrt(D)
 
     def forward(self, ids: Array, start: int = 0) -> Array:
         x = self.scale * self.embed.forward(ids)
-        return self.dropout.forward(self.position.forward(x, start))
+        x = self.position.forward(x, start)
+        return self.dropout.forward(x)
 
     def backward(self, dout: Array) -> None:
-        dx = self.position.backward(self.dropout.backward(dout))
+        dx = self.dropout.backward(dout)
+        dx = self.position.backward(dx)
         self.embed.backward(self.scale * dx)
 
 
 class Encoder(Layer):
-    """Source ids (N, S) -> memory (N, S, D), through blocks that share no weights."""
+    """Source ids (N, S) -> memory (N, S, D), through `depth` blocks that share no weights.
 
-    def __init__(self, E: Array, depth: int, design: BlockDesign) -> None:
+    `options` go to each `EncoderBlock`.
+    """
+
+    def __init__(self, E: Array, depth: int, dropout: float, rng: Rng, **options: Any) -> None:
         super().__init__()
-        self.input = self.add("input", TokenInput(E, design))
-        self.blocks = [self.add(f"block{i}", EncoderBlock(design)) for i in range(depth)]
-        self.norm = self.add("norm", design.new_norm())
+        V, D = E.shape
+        self.input = TokenInput(E, dropout, rng)
+        self.blocks = []
+        for _ in range(depth):
+            self.blocks.append(EncoderBlock(D, dropout=dropout, rng=rng, dtype=E.dtype, **options))
+        self.norm = LayerNorm.create(D, E.dtype)
 
     def forward(self, xs: Array, mask: Array | None = None) -> Array:
         x = self.input.forward(xs)
@@ -57,40 +68,52 @@ class Encoder(Layer):
             dx = block.backward(dx)
         self.input.backward(dx)
 
+    def name_for(self, place: str) -> str:
+        return place.replace("blocks.", "block")
+
 
 class Decoder(Layer):
-    """Target ids (N, T) and memory (N, S, D) -> one vector for each next token, (N, T, D)."""
+    """Target ids (N, T) and memory (N, S, D) -> one vector for each next token, (N, T, D).
 
-    def __init__(self, E: Array, depth: int, design: BlockDesign) -> None:
+    In decoding, ts holds only the positions from `start` on. `pasts` has the earlier ones: for each
+    block, the key/value caches of its two attentions.
+    """
+
+    def __init__(self, E: Array, depth: int, dropout: float, rng: Rng, **options: Any) -> None:
         super().__init__()
-        self.input = self.add("input", TokenInput(E, design))
-        self.blocks = [self.add(f"block{i}", DecoderBlock(design)) for i in range(depth)]
-        self.norm = self.add("norm", design.new_norm())
+        V, D = E.shape
+        self.input = TokenInput(E, dropout, rng)
+        self.blocks = []
+        for _ in range(depth):
+            self.blocks.append(DecoderBlock(D, dropout=dropout, rng=rng, dtype=E.dtype, **options))
+        self.norm = LayerNorm.create(D, E.dtype)
 
     def forward(
         self,
         ts: Array,
         memory: Array,
-        self_mask: Array | None = None,
         source_mask: Array | None = None,
+        start: int = 0,
+        pasts: list[Any] | None = None,
     ) -> Array:
-        x = self.input.forward(ts)
-        for block in self.blocks:
-            x = block.forward(x, memory, self_mask, source_mask)
+        if pasts is None:
+            pasts = [(None, None) for _ in self.blocks]
+        x = self.input.forward(ts, start)
+        N, T, D = x.shape
+        self_mask = causal_mask(T, start)  # it hides the padding too, which comes last
+        for block, (self_past, source_past) in zip(self.blocks, pasts):
+            x = block.forward(x, memory, self_mask, source_mask, self_past, source_past)
+        self.cache = memory
         return self.norm.forward(x)
 
     def backward(self, dout: Array) -> Array:
-        """Returns the gradient of memory: every block read it, so theirs add up."""
-        dx, dmemory = self.norm.backward(dout), []
+        dmemory = np.zeros_like(self.cache)
+        dx = self.norm.backward(dout)
         for block in reversed(self.blocks):
-            dx, share = block.backward(dx)
-            dmemory.append(share)
+            dx, dmemory_of_block = block.backward(dx)
+            dmemory += dmemory_of_block  # every block read the same memory
         self.input.backward(dx)
-        return sum(dmemory[1:], dmemory[0])
+        return dmemory
 
-    def step(self, ts: Array, start: int, pasts: list[Cache], sources: list[Cache]) -> Array:
-        """`forward` for the positions from `start` on, with each block's key/value caches."""
-        x = self.input.forward(ts, start)
-        for block, past, source in zip(self.blocks, pasts, sources):
-            x = block.step(x, past, source)
-        return self.norm.forward(x)
+    def name_for(self, place: str) -> str:
+        return place.replace("blocks.", "block")

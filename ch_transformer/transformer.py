@@ -1,13 +1,15 @@
 """The whole model (Vaswani et al., 2017, "Attention Is All You Need")."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ch_transformer.blocks import BlockDesign
 from ch_transformer.stacks import Decoder, Encoder
+from ch_transformer.support.own_classes import use_classes
 from common.base_model import BaseModel
 from common.core.arrays import Array, Rng, as_rng, init_weight, shifted
-from common.core.checks import check_lengths, check_positive, check_rank
+from common.core.checks import check_lengths, check_pairs, check_positive, check_rank
 from common.core.tree import evaluating
 from common.decoding import State
 from common.layers import (
@@ -15,10 +17,8 @@ from common.layers import (
     LayerNorm,
     MultiHeadAttention,
     PositionalEncoding,
-    causal_mask,
     padding_mask,
 )
-from common.layers.kv_cache import source_cache
 
 
 class Transformer(BaseModel):
@@ -32,8 +32,8 @@ class Transformer(BaseModel):
 
     The default sizes are the paper's base model. With `tied`, W is the target embedding,
     transposed. Without `target_vocab_size` both languages have one vocabulary, and then the
-    source embedding is tied too. `norm`, `attention` and `positions` take classes of your own;
-    `BlockDesign` explains the options of the blocks.
+    source embedding is tied too. `norm`, `attention` and `positions` take classes of your own.
+    `blocks.py` explains the options of the blocks.
     """
 
     def __init__(
@@ -61,27 +61,47 @@ class Transformer(BaseModel):
         check_positive(
             self, d_model=d_model, encoder_blocks=encoder_blocks, decoder_blocks=decoder_blocks
         )
-        rng, V = as_rng(rng), target_vocab_size or vocab_size
-        self.design = design = BlockDesign(
-            d_model, num_heads, d_ff, dropout, inner_dropout, norm_first, rng, dtype
-        )
-        design.norm, design.attention, design.positions = norm, attention, positions
+        D = d_model
+        V = target_vocab_size or vocab_size
+        rng = as_rng(rng)
 
-        def table(rows: int) -> Array:
-            return init_weight(rng, rows, d_model, scale=d_model**-0.5, dtype=dtype)
+        def new_table(rows: int) -> Array:
+            return init_weight(rng, rows, D, scale=D**-0.5, dtype=dtype)
 
-        E_target = table(V)
-        E_source = E_target if tied and target_vocab_size is None else table(vocab_size)
-        W = (E_target if tied else table(V)).T
-        self.encoder = self.add("encoder", Encoder(E_source, encoder_blocks, design))
-        self.decoder = self.add("decoder", Decoder(E_target, decoder_blocks, design))
-        self.output = self.add("output", AffineSoftmaxLoss(W, np.zeros(V, dtype), smoothing))
+        E_target = new_table(V)
+        E_source = E_target if tied and target_vocab_size is None else new_table(vocab_size)
+        E_output = E_target if tied else new_table(V)
+
+        options: dict[str, Any] = {
+            "num_heads": num_heads,
+            "d_ff": d_ff,
+            "inner_dropout": inner_dropout,
+            "norm_first": norm_first,
+        }
+        self.encoder = Encoder(E_source, encoder_blocks, dropout, rng, **options)
+        self.decoder = Decoder(E_target, decoder_blocks, dropout, rng, **options)
+        self.output = AffineSoftmaxLoss(E_output.T, np.zeros(V, dtype), smoothing)
+
+        classes = {"norm": norm, "attention": attention, "positions": positions}
+        use_classes(self, classes, D, num_heads, dropout=inner_dropout, rng=rng, dtype=dtype)
+
+    def encode(self, xs: Array, lengths: Array | None) -> tuple[Array, Array]:
+        """The memory (N, S, D), and the mask that hides its padding."""
+        check_rank(self, "xs", xs, "NS")
+        N, S = np.shape(xs)
+        lengths = check_lengths(self, lengths, N, S)
+        mask = padding_mask(lengths, S)
+        memory = self.encoder.forward(xs, mask)
+        return memory, mask
 
     def forward(
         self, xs: Array, ts: Array, x_lengths: Array | None = None, t_lengths: Array | None = None
     ) -> float:
-        ys, targets = shifted(self, xs, ts, t_lengths)
-        return self.output.forward(self._read(xs, ys, x_lengths), targets)
+        ts, t_lengths = check_pairs(self, xs, ts, t_lengths)
+        ys, targets = shifted(ts, t_lengths)  # ts[:, :-1] and ts[:, 1:]
+        memory, mask = self.encode(xs, x_lengths)
+        h = self.decoder.forward(ys, memory, mask)
+        return self.output.forward(h, targets)
 
     def backward(self, dout: float = 1) -> None:
         dh = self.output.backward(dout)
@@ -90,39 +110,38 @@ class Transformer(BaseModel):
 
     def predict(self, xs: Array, ts: Array, x_lengths: Array | None = None) -> Array:
         """The scores of the token after each of ts, with dropout off. (N, T, V)"""
+        check_rank(self, "ts", ts, "NT")
         with evaluating(self):
-            return self.output.scores(self._read(xs, ts, x_lengths))
+            memory, mask = self.encode(xs, x_lengths)
+            h = self.decoder.forward(ts, memory, mask)
+            return self.output.scores(h)
+
+    # Decoding: one token at a time, for `common.decoding`.
 
     def start(self, xs: Array, lengths: Array | None = None) -> State:
-        """Encode the source for `common.decoding`, with empty key/value caches."""
-        mask = self._source_mask(xs, lengths)
+        """Encode the source. The key/value caches start empty."""
         with evaluating(self.encoder):
-            memory = self.encoder.forward(xs, mask)
-        attentions = [block.source_attention.f for block in self.decoder.blocks]
-        sources = [source_cache(attention, memory, mask) for attention in attentions]
-        return {"source": sources, "past": [{} for _ in sources], "length": 0}
+            memory, mask = self.encode(xs, lengths)
+        empty: list[Any] = [{} for _ in self.decoder.blocks]
+        return {"source": (memory, mask, empty), "self_pasts": empty, "length": 0}
 
     def step(self, state: State, ids: Array) -> tuple[Array, State]:
-        """The scores (N, V) of the token after ids (N,). Only the new position is computed.
+        """The scores (N, V) of the token after ids (N,). Only the new position is computed."""
+        memory, mask, source_pasts = state["source"]
+        # The decoder adds to its caches. It is given copies, so that `state` stays as it is.
+        source_pasts = [dict(past) for past in source_pasts]
+        self_pasts = [dict(past) for past in state["self_pasts"]]
+        pasts = list(zip(self_pasts, source_pasts))
 
-        The new state's "alignment" is its attention to the source, (N, blocks, heads, S).
-        """
-        sources, length = state["source"], state["length"]
-        pasts = [dict(past) for past in state["past"]]  # copies, so `state` can be stepped again
-        h = self.decoder.step(np.asarray(ids)[:, None], length, pasts, sources)
+        ys = np.reshape(ids, (-1, 1))  # T = 1
+        h = self.decoder.forward(ys, memory, mask, state["length"], pasts)
+        scores = self.output.scores(h[:, 0])
+
+        nothing_new = memory[:, :0]  # the whole source is in `source_pasts` from the first step on
         weights = [block.source_attention.f.attention_weight for block in self.decoder.blocks]
-        alignment = np.stack(weights, axis=1)[:, :, :, 0]
-        state = {"source": sources, "past": pasts, "length": length + 1, "alignment": alignment}
-        return self.output.scores(h[:, 0]), state
-
-    def _read(self, xs: Array, ts: Array, x_lengths: Array | None) -> Array:
-        check_rank(self, "ts", ts, "NT")
-        mask = self._source_mask(xs, x_lengths)
-        memory = self.encoder.forward(xs, mask)
-        # Target padding comes last, so the causal mask already hides it from real tokens.
-        return self.decoder.forward(ts, memory, causal_mask(np.shape(ts)[1]), mask)
-
-    def _source_mask(self, xs: Array, lengths: Array | None) -> Array:
-        check_rank(self, "xs", xs, "NS")
-        N, S = np.shape(xs)
-        return padding_mask(check_lengths(self, lengths, N, S), S)
+        return scores, {
+            "source": (nothing_new, mask, source_pasts),
+            "self_pasts": self_pasts,
+            "length": state["length"] + 1,
+            "alignment": np.stack(weights, axis=1)[:, :, :, 0],  # (N, blocks, heads, S)
+        }

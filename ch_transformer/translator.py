@@ -6,9 +6,9 @@ from ch_transformer.support.translator_recipes import PAPER, RECIPES
 from ch_transformer.transformer import Transformer
 from common.core.arrays import Rng, as_rng
 from common.resume import Checkpoints
+from common.runs.settings import check_model_size, choose_optimizer
 from common.schedules import linear_decay
 from common.trainer import Trainer
-from common.trainer.settings import check_model_size, choose_optimizer
 from common.translation.training import Training
 from common.translation.translator import Translator
 

@@ -33,7 +33,7 @@ ignore_false_matmul_warnings(module=r"(common|ch03_word2vec|wmd|ch_\w+)\.")  # n
 _HOMES = {
     "check_gradients": "common.gradcheck",
     "check_layer": "common.gradcheck",
-    "compare_runs": "common.trainer.comparison",
+    "compare_runs": "common.runs.comparison",
     "summary": "common.gradcheck",
     "trace": "common.gradcheck",
 }

@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from common.core.arrays import Array
-from common.core.checks import check_positive
+from common.core.checks import check_examples, check_positive
 
 Batch: TypeAlias = tuple[Any, ...]
 
@@ -37,17 +37,6 @@ class LazyEpoch:
 
     def __iter__(self) -> Iterator[Batch]:
         return map(self.make, self.plans)
-
-
-def shuffled_batches(x: Array, t: Array, batch_size: int) -> BatchSource:
-    """Batches (x, t) in a new order each epoch. The last, short batch is kept."""
-    x, t = _paired(x, t)
-    check_positive("batches", batch_size=batch_size)
-
-    def epoch(rng: np.random.Generator) -> Epoch:
-        return LazyEpoch(_cut(rng.permutation(len(x)), batch_size), lambda i: (x[i], t[i]))
-
-    return epoch
 
 
 def length_buckets(
@@ -110,7 +99,7 @@ def stream_batches(xs: Array, ts: Array, batch_size: int, time_size: int) -> Bat
     A stateful layer can then carry its state along. An epoch ends when the last stream reaches
     the end of the text, so every token is read and the last window may be short.
     """
-    xs, ts = _paired(xs, ts)
+    xs, ts = check_examples(xs, ts)
     check_positive("batches", batch_size=batch_size, time_size=time_size)
     if len(xs) < batch_size:
         raise ValueError(f"{len(xs)} tokens cannot fill {batch_size} streams; lower batch_size")
@@ -120,14 +109,6 @@ def stream_batches(xs: Array, ts: Array, batch_size: int, time_size: int) -> Bat
         return stream_window(xs, ts, batch_size, min(time_size, steps - start), start)
 
     return lambda rng: LazyEpoch(range(0, steps, time_size), window)
-
-
-def _paired(x: Array, t: Array) -> tuple[Array, Array]:
-    if len(x) != len(t):
-        raise ValueError(f"there are {len(x)} inputs but {len(t)} targets")
-    if len(x) == 0:
-        raise ValueError("there are 0 inputs to train on")
-    return np.asarray(x), np.asarray(t)
 
 
 def _cut(indices: Array, size: int) -> list[Array]:

@@ -68,16 +68,32 @@ class SavedModel:
 
     def load_into(self, model: Any) -> None:
         """Copy the weights into `model`. If any does not fit, the model stays untouched."""
-        layers = layer_classes(model)
-        # A model in the textbook's style may make layers in `forward`, so there some may be absent.
-        all_ours = all(_is_ours(type(layer)) for _, layer in walk(model))
         advice = "; in Python, put the file's layer in its place, with load(folder, edit=...)"
-        self._compare(model, "layer", self.layers, layers, all_ours and bool(self.layers), advice)
+        self._compare(model, "layer", *self._chosen_classes(model), True, advice)
         self._compare(model, "option", self.options, layer_options(model), False, advice)
         params, weights = named_params(model), self.weights
         self._compare(model, "weight", _shapes(weights), _shapes(params), True)
         for name, param in params.items():
             param[...] = weights[name]
+
+    def _chosen_classes(self, model: Any) -> tuple[dict[str, str], dict[str, str]]:
+        """The file's classes and the model's, at the places where a user may have chosen one.
+
+        That is a class of one's own, or one of `common.layers` that has no weights to be known by,
+        such as `GELU` for `ReLU`. The library's other classes may be renamed or rearranged.
+        """
+        layers, needed = dict(walk(model)), layer_classes(model)
+        stock = {kind.__name__ for kind in STOCK}
+        all_ours = all(_is_ours(type(layer)) for layer in layers.values())
+        chosen = []
+        for path, stored in self.layers.items():
+            if path in needed:
+                weightless = not getattr(layers[path], "params", None)
+                if YOUR_OWN in stored + needed[path] or (weightless and stored in stock):
+                    chosen.append(path)
+            elif YOUR_OWN in stored and all_ours:  # a model of one's own may make it in `forward`
+                chosen.append(path)
+        return {k: self.layers[k] for k in chosen}, {k: needed[k] for k in chosen if k in needed}
 
     def _compare(
         self, model: Any, what: str, stored: dict, needed: dict, whole: bool, advice: str = ""

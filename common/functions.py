@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from common.core.arrays import Array
 from common.core.checks import check_ids, check_shape
@@ -18,8 +18,9 @@ def as_floats(x: ArrayLike) -> Array:
 
 def sigmoid(x: ArrayLike) -> Array:
     """y = 1 / (1 + exp(-x))"""
-    with np.errstate(over="ignore"):  # exp(1000) = inf gives y = 0, which is right
-        return 1 / (1 + np.exp(-as_floats(x)))
+    x = as_floats(x)
+    with np.errstate(over="ignore"):  # no warning: exp(1000) = inf gives y = 0, which is right
+        return 1 / (1 + np.exp(-x))
 
 
 def relu(x: ArrayLike) -> Array:
@@ -29,55 +30,47 @@ def relu(x: ArrayLike) -> Array:
 
 def softmax(x: ArrayLike, axis: int = -1) -> Array:
     """y_i = exp(x_i) / sum_j exp(x_j), along one axis. A row of nothing but -inf gives zeros."""
-    e = np.exp(_less_max(as_floats(x), axis))
+    x = minus_max(as_floats(x), axis)
+    e = np.exp(x)
     total = e.sum(axis=axis, keepdims=True)
-    return e / np.maximum(total, 1)  # the largest e is 1, so only a wholly masked row has less
+    total[total == 0] = 1  # a row that is masked everywhere would give 0 / 0
+    return e / total
 
 
 def softmax_backward(y: Array, dy: Array, axis: int = -1) -> Array:
     """dx_i = y_i (dy_i - sum_j y_j dy_j), where y = softmax(x).
 
-    dy_i/dx_j = y_i (delta_ij - y_j), so the V x V Jacobian is never built.
+    The derivative of y_i by x_j is y_i (1 - y_i) if i = j, and otherwise -y_i y_j.
     """
     expected = (dy * y).sum(axis=axis, keepdims=True)
     return y * (dy - expected)
 
 
 def log_softmax(x: ArrayLike) -> Array:
-    """y_i = x_i - log sum_j exp(x_j), along the last axis."""
-    x = _less_max(as_floats(x), -1)
-    return x - np.log(np.exp(x).sum(axis=-1, keepdims=True))
+    """log softmax(x)_i = x_i - log sum_j exp(x_j), along the last axis. It never takes log 0."""
+    x = minus_max(as_floats(x), axis=-1)
+    total = np.exp(x).sum(axis=-1, keepdims=True)
+    return x - np.log(total)
 
 
-def smoothed(t: Array, z: Array, smoothing: float = 0.0) -> Array:
-    """(1 - smoothing) t + smoothing / V, in the shape and precision of the scores z (K, V).
-
-    t: (K, V) distributions, or (K,) ids, which stand for their one-hot rows
-    """
-    K, V = z.shape
-    q = np.full((K, V), smoothing / V, z.dtype)
-    if t.ndim == 1:
-        q[np.arange(K), t] += 1 - smoothing
-    else:
-        q += (1 - smoothing) * t
-    return q
+def minus_max(x: Array, axis: int) -> Array:
+    """x - max(x). It leaves the softmax as it was, and exp can no longer overflow."""
+    lowest = np.finfo(x.dtype).min  # the maximum of a row of -inf, since -inf - -inf is NaN
+    return x - x.max(axis=axis, keepdims=True, initial=lowest)
 
 
-def softmax_cross_entropy(z: Array, t: Array) -> tuple[Array, float]:
-    """y = softmax(z), and the loss summed over the rows. Its gradient is dz = y - t.
+def one_hot(ids: Array, V: int, dtype: DTypeLike) -> Array:
+    """(K,) ids -> (K, V) rows, each with a 1 at its id and 0 elsewhere."""
+    K = len(ids)
+    rows = np.zeros((K, V), dtype)
+    rows[np.arange(K), ids] = 1
+    return rows
 
-        loss = -sum_i t_i log y_i = log total - sum_i t_i z_i,  total = sum_i exp(z_i)
 
-    z, y: (K, V), t: (K, V) distributions
-    """
-    z = z - z.max(axis=1, keepdims=True)  # y is unchanged, and exp cannot overflow
-    y = np.exp(z)
-    total = y.sum(axis=1, keepdims=True)
-    y /= total
-    t_dot_z = np.vdot(t, z)
-    if np.isnan(t_dot_z):  # a masked score is -inf, and must add nothing where its t is 0
-        t_dot_z = np.vdot(t[t > 0], z[t > 0])
-    return y, float(np.log(total).sum() - t_dot_z)
+def smooth(t: Array, smoothing: float) -> Array:
+    """Label smoothing: spread the share `smoothing` of each row of t (K, V) over all V classes."""
+    K, V = t.shape
+    return (1 - smoothing) * t + smoothing / V
 
 
 def cross_entropy_error(y: ArrayLike, t: ArrayLike) -> float:
@@ -87,7 +80,8 @@ def cross_entropy_error(y: ArrayLike, t: ArrayLike) -> float:
 
     The 1e-7 caps the loss near 16. `SoftmaxWithLoss` starts from scores and has no such cap.
     """
-    log_y, t = np.log(as_floats(y) + 1e-7), np.asarray(t)
+    log_y = np.log(as_floats(y) + 1e-7)
+    t = np.asarray(t)
     if t.shape == log_y.shape:
         return -float((t * log_y).sum(axis=-1).mean())
     if log_y.ndim == 1 and t.size == 1:
@@ -114,8 +108,3 @@ def loss_floor(inputs: Sequence[Hashable], targets: ArrayLike) -> float:
         p = np.bincount(t) / len(t) if t.ndim == 1 else t.mean(axis=0)
         total -= len(t) * float(p[p > 0] @ np.log(p[p > 0]))
     return total / len(targets)
-
-
-def _less_max(x: Array, axis: int) -> Array:
-    """x - max(x): softmax is unchanged by it, and exp can no longer overflow."""
-    return x - x.max(axis=axis, keepdims=True, initial=np.finfo(x.dtype).min)

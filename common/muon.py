@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from common.core.arrays import Array
-from common.core.gradients import Gradient, distinct
+from common.core.gradients import Gradient
+from common.core.sharing import distinct
 from common.core.tree import walk
 from common.layers import AffineSoftmaxLoss, Embedding, LearntPositions
-from common.optimizer import Adam, Job
+from common.optimizer import Adam
 
 # s -> a s + b s^3 + c s^5 is steep at 0 and keeps s near 1 once it is there.
 QUINTIC = 3.4445, -4.7750, 2.0315
@@ -64,15 +65,14 @@ class Muon(Adam):
         super().__init__(lr, **adam)
         self.matrices = {id(W): W for W in matrices}
 
-    def cut(self, W: Array, g: Gradient, memory: list[Array]) -> list[Job]:
-        return [(W, g, memory)] if id(W) in self.matrices else super().cut(W, g, memory)
-
     def apply(self, W: Array, g: Gradient, memory: list[Array]) -> None:
         if id(W) not in self.matrices:
-            super().apply(W, g, memory)
+            super().apply(W, g, memory)  # Adam
             return
-        m, g, lr = memory[0], np.asarray(g), float(self.lr)
+        m = memory[0]
+        g = np.asarray(g)
         m *= self.beta1
         m += g
-        W *= 1 - lr * self.weight_decay
-        W -= lr * ADAM_SIZE * math.sqrt(max(W.shape)) * orthogonalize(g + self.beta1 * m)
+        direction = orthogonalize(g + self.beta1 * m)
+        W *= 1 - self.lr * self.weight_decay
+        W -= self.lr * ADAM_SIZE * math.sqrt(max(W.shape)) * direction

@@ -4,80 +4,62 @@ In the equations W is a weight, g its gradient, and lr the learning rate.
 """
 
 import math
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from common.core.arrays import CACHE_BLOCK, Array, row_blocks, scatter_add
-from common.core.checks import check_fraction, check_shape, name_of
-from common.core.gradients import Gradient, Map, RowGradient, remove_duplicate
-
-Job: TypeAlias = tuple[Array, Gradient, list[Array]]  # weights, their gradient and their memory
+from common.core.arrays import Array, zeros_like
+from common.core.checks import check_fraction, check_not_negative, check_step_shapes, name_of
+from common.core.gradients import Gradient, remove_duplicate
+from common.core.rows import RowGradient
 
 
 class Optimizer:
-    """The loop over the weights. A subclass gives `step`, the rule for one array."""
+    """The loop over the weights. A subclass gives the rule for one of them:
 
-    slots = 0  # how many arrays the rule remembers for each weight
+        step(W, g, ...)  changes W in place, and the arrays that it remembers for W
+
+    `slots` is the number of those arrays. Each has W's shape, and starts at zero.
+    """
+
+    step: Callable[..., None]
+    slots = 0
 
     def __init__(self, lr: float) -> None:
-        if not 0 <= lr < math.inf:
-            raise ValueError(f"{name_of(self)}: the learning rate must be 0 or more, got {lr}")
+        check_not_negative(self, "the learning rate", lr)
         self.lr = lr
-        self.steps = 0
-        self.memory: list[list[Array]] = []
+        self.steps = 0  # the updates so far
+        self.memory: list[list[Array]] = []  # the remembered arrays of each weight
 
-    def update(self, params: Sequence[Array], grads: Sequence[Gradient], each: Map = map) -> None:
+    def update(self, params: Sequence[Array], grads: Sequence[Gradient]) -> None:
         """Take one step. A shared or tied weight moves once, by the sum of its gradients."""
         params, grads = remove_duplicate(params, grads)
         self.prepare(params)
-        for param, grad in zip(params, grads):
-            check_shape(self, "a gradient", grad, param.shape)
+        check_step_shapes(self, params, grads, self.memory)
         self.steps += 1
-        jobs = [job for arrays in zip(params, grads, self.memory) for job in self.cut(*arrays)]
-        jobs.sort(key=lambda job: -job[0].size)  # on several cores, the longest must start first
-        list(each(lambda job: self.apply(*job), jobs))
+        for W, g, memory in zip(params, grads, self.memory):
+            self.apply(W, g, memory)
 
     def prepare(self, params: Sequence[Array]) -> None:
-        """Start the memory at zero for these distinct weights, unless it exists already."""
-        if not self.memory or not self.slots:
-            self.memory = [[np.zeros_like(W) for _ in range(self.slots)] for W in params]
-        elif [memory[0].shape for memory in self.memory] != [W.shape for W in params]:
-            raise ValueError(f"{name_of(self)} remembers other weights; make one for each model")
-
-    def cut(self, W: Array, g: Gradient, memory: list[Array]) -> list[Job]:
-        """Cut a large weight into blocks that stay in the cache between the rule's passes."""
-        if W.size <= CACHE_BLOCK or isinstance(g, RowGradient):
-            return [(W, g, memory)]
-        if W.flags.f_contiguous:
-            W, g, memory = W.T, g.T, [array.T for array in memory]
-        return [(W[rows], g[rows], [array[rows] for array in memory]) for rows in row_blocks(W)]
+        """Make the memory, the first time."""
+        if not any(self.memory):
+            self.memory = [[zeros_like(W) for _ in range(self.slots)] for W in params]
 
     def apply(self, W: Array, g: Gradient, memory: list[Array]) -> None:
-        """Run the rule. A `RowGradient` moves only its own rows: the others' memory waits."""
+        """Run the rule on W or, if g holds only some rows, on those rows."""
         if not isinstance(g, RowGradient):
-            self.step(W, np.asarray(g), *memory)
+            self.step(W, g, *memory)
             return
         g_rows = g.sum_repeats()
-        for block in row_blocks(g_rows):
-            ids = g.ids[block]
-            W_rows, *memory_rows = touched = [array.take(ids, axis=0) for array in (W, *memory)]
-            self.step(W_rows, g_rows[block], *memory_rows)
-            for array, rows in zip((W, *memory), touched):
-                array[ids] = rows
-
-    def step(self, W: Array, g: Array, /, *memory: Array) -> None:
-        """Change W and its memory in place."""
-        raise NotImplementedError
+        W_rows = W[g.ids]  # a copy, so it is written back below
+        memory_rows = [array[g.ids] for array in memory]
+        self.step(W_rows, g_rows, *memory_rows)
+        W[g.ids] = W_rows
+        for array, rows in zip(memory, memory_rows):
+            array[g.ids] = rows
 
     def __repr__(self) -> str:
         return f"{name_of(self)}(lr={self.lr})"
-
-
-def shares_out(optimizer: Any) -> bool:
-    """Whether this optimizer's `update` is the one above, which can use several cores."""
-    return getattr(optimizer.update, "__func__", None) is Optimizer.update
 
 
 class SGD(Optimizer):
@@ -89,14 +71,8 @@ class SGD(Optimizer):
     def __init__(self, lr: float = 0.01) -> None:
         super().__init__(lr)
 
-    def apply(self, W: Array, g: Gradient, memory: list[Array]) -> None:
-        if isinstance(g, RowGradient):  # an untouched row has g = 0 and stays where it is
-            scatter_add(W, g.ids, -float(self.lr) * g.rows)
-        else:
-            super().apply(W, g, memory)
-
-    def step(self, W: Array, g: Array, /, *memory: Array) -> None:
-        W -= float(self.lr) * g
+    def step(self, W: Array, g: Array) -> None:
+        W -= self.lr * g
 
 
 class Momentum(Optimizer):
@@ -112,10 +88,9 @@ class Momentum(Optimizer):
         super().__init__(lr)
         self.momentum = check_fraction(self, "momentum", momentum)
 
-    def step(self, W: Array, g: Array, /, *memory: Array) -> None:
-        (v,) = memory
+    def step(self, W: Array, g: Array, v: Array) -> None:
         v *= self.momentum
-        v -= float(self.lr) * g
+        v -= self.lr * g
         W += v
 
 
@@ -126,12 +101,10 @@ class Nesterov(Momentum):
     W <- W + momentum v - lr g
     """
 
-    def step(self, W: Array, g: Array, /, *memory: Array) -> None:
-        (v,) = memory
-        descent = float(self.lr) * g
+    def step(self, W: Array, g: Array, v: Array) -> None:
         v *= self.momentum
-        v -= descent
-        W += self.momentum * v - descent
+        v -= self.lr * g
+        W += self.momentum * v - self.lr * g
 
 
 class AdaGrad(Optimizer):
@@ -147,10 +120,9 @@ class AdaGrad(Optimizer):
         super().__init__(lr)
         self.eps = eps
 
-    def step(self, W: Array, g: Array, /, *memory: Array) -> None:
-        (h,) = memory
+    def step(self, W: Array, g: Array, h: Array) -> None:
         h += g * g
-        W -= float(self.lr) * g / (np.sqrt(h) + self.eps)
+        W -= self.lr * g / (np.sqrt(h) + self.eps)
 
 
 class RMSprop(Optimizer):
@@ -167,11 +139,10 @@ class RMSprop(Optimizer):
         self.decay_rate = check_fraction(self, "decay_rate", decay_rate)
         self.eps = eps
 
-    def step(self, W: Array, g: Array, /, *memory: Array) -> None:
-        (h,) = memory
+    def step(self, W: Array, g: Array, h: Array) -> None:
         h *= self.decay_rate
         h += (1 - self.decay_rate) * g * g
-        W -= float(self.lr) * g / (np.sqrt(h) + self.eps)
+        W -= self.lr * g / (np.sqrt(h) + self.eps)
 
 
 class Adam(Optimizer):
@@ -181,8 +152,11 @@ class Adam(Optimizer):
         v <- beta2 v + (1 - beta2) g^2
         W <- W - lr_t m / (sqrt(v) + eps),  lr_t = lr sqrt(1 - beta2^t) / (1 - beta1^t)
 
-    m and v start at zero, and lr_t undoes that bias. `weight_decay` also shrinks each matrix
-    by the factor 1 - lr weight_decay at each step (AdamW); biases and gains are left alone.
+    t counts the steps. m and v start at zero, so they are too small at first, and lr_t makes up
+    for that.
+
+    `weight_decay` multiplies each matrix by 1 - lr weight_decay at each step (AdamW). It leaves
+    vectors, such as biases, alone.
     """
 
     slots = 2
@@ -198,18 +172,17 @@ class Adam(Optimizer):
         super().__init__(lr)
         self.beta1 = check_fraction(self, "beta1", beta1)
         self.beta2 = check_fraction(self, "beta2", beta2)
-        if not 0 <= weight_decay < math.inf:
-            raise ValueError(f"{name_of(self)}: weight_decay must be 0 or more, got {weight_decay}")
-        self.eps, self.weight_decay = eps, weight_decay
+        check_not_negative(self, "weight_decay", weight_decay)
+        self.eps = eps
+        self.weight_decay = weight_decay
 
-    def step(self, W: Array, g: Array, /, *memory: Array) -> None:
-        m, v = memory
-        lr, t = float(self.lr), self.steps
+    def step(self, W: Array, g: Array, m: Array, v: Array) -> None:
         m *= self.beta1
         m += (1 - self.beta1) * g
         v *= self.beta2
         v += (1 - self.beta2) * g * g
         if self.weight_decay and W.ndim > 1:
-            W *= 1 - lr * self.weight_decay
-        lr_t = lr * math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
+            W *= 1 - self.lr * self.weight_decay
+        t = self.steps
+        lr_t = self.lr * math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
         W -= lr_t * m / (np.sqrt(v) + self.eps)

@@ -16,8 +16,9 @@ import numpy as np
 from common.checkpoint import ModelCard, SavedModel, read_model, save_model, to_json
 from common.core.arrays import Array
 from common.core.checks import name_of
-from common.core.gradients import distinct
-from common.core.tree import named_params, reachable, walk
+from common.core.copies import reachable
+from common.core.sharing import distinct
+from common.core.tree import named_params, walk
 from common.optimizer import Optimizer
 from common.output.notices import notice
 

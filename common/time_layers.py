@@ -22,7 +22,7 @@ from common.layers import (
     TimeLSTM,
     TimeRNN,
 )
-from common.layers.cell_choice import CELLS, CellChoice, time_layer
+from common.layers.time_cell import CELLS, CellChoice, time_layer
 
 __all__ = [
     "CELLS",

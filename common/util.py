@@ -6,12 +6,13 @@ from itertools import islice
 import numpy as np
 from numpy.typing import ArrayLike
 
-from common.core.arrays import Array, row_blocks
+from common.core.arrays import Array
 from common.core.checks import check_ids, check_positive, check_rank, check_shape
 from common.core.gradients import clip_grads
+from common.evaluation import eval_perplexity, eval_seq2seq
+from common.fast.blocks import row_blocks
 from common.functions import as_floats
 from common.tokenizer import tokenize
-from common.trainer.evaluation import eval_perplexity, eval_seq2seq
 from common.vectors import Ranking, WordVectors
 
 __all__ = [

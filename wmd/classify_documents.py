@@ -21,11 +21,11 @@ from common.datasets import fetch
 from common.output.notices import notice
 from common.output.plotting import new_figure
 from common.output.printing import format_table
+from common.runs.progress import format_duration
 from common.scripts.cli import positive_int, run_script, script_parser
 from common.scripts.runs import Run
 from common.splits import accuracy_interval
 from common.tables import read_labelled
-from common.trainer.progress import format_duration
 from common.vectors import WordVectors
 from wmd import synthetic
 from wmd.index import METHODS, DocumentIndex

@@ -7,10 +7,11 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from common.core.arrays import CACHE_BLOCK, Array
+from common.core.arrays import Array
 from common.core.checks import check_ids, check_shape
+from common.fast.blocks import CACHE_BLOCK
+from common.fast.cores import choose_workers, map_parts
 from common.output.notices import notice
-from common.trainer.parallel import choose_workers, map_parts
 from common.vectors import WordVectors
 from wmd.bounds import price_bound, relaxed_bound
 from wmd.distance import rounded

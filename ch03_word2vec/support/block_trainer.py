@@ -4,9 +4,9 @@ from typing import Any
 
 from ch03_word2vec.support.blocks import Blocks
 from common.batches import Batch, LazyEpoch
+from common.core.checks import check_finite
+from common.core.copies import shared_copy
 from common.trainer import Trainer
-from common.trainer.bookkeeping import require_finite
-from common.trainer.parallel import shared_copy
 
 MOST_PARTS = 4  # A frequent word moves once for each part, and many such moves overshoot.
 
@@ -25,7 +25,7 @@ class BlockTrainer(Trainer):
         self.tables, self.grads = self.model.params, [model.grads for model in self.models]
 
         def side_by_side(rng: Any) -> LazyEpoch:
-            epoch, parts = blocks(rng), min(self.split.workers or 1, MOST_PARTS)
+            epoch, parts = blocks(rng), min(self.shortcuts.workers or 1, MOST_PARTS)
             groups = [epoch.plans[i : i + parts] for i in range(0, len(epoch), parts)]
             return LazyEpoch(groups, lambda plans: (epoch.make, plans))
 
@@ -43,7 +43,11 @@ class BlockTrainer(Trainer):
             for grads in self.grads[: len(plans)]:
                 self.optimizer.apply(self.tables[i], grads[i], [])
 
-        losses = self.split.map(forward_and_backward, range(len(plans)))
-        loss = require_finite("loss", sum(losses) / len(losses), self.history.steps + 1)
-        self.split.map(update, (1, 0))  # W_out has more rows, so it should not wait for a thread
+        threads, workers = self.shortcuts.threads, self.shortcuts.workers or 1
+        losses = threads.map(forward_and_backward, range(len(plans)), workers)
+        loss = sum(losses) / len(losses)
+        check_finite("loss", loss, self.history.steps + 1)
+        threads.map(
+            update, (1, 0), workers
+        )  # W_out has more rows, so it should not wait for a thread
         return loss

@@ -7,8 +7,8 @@ from typing import Any
 from ch03_word2vec.block_models import MODELS, BlockModel
 from common.checkpoint import ModelCard, read_model
 from common.resume import History
+from common.runs.result import Result
 from common.tokenizer import tokenize
-from common.trainer.result import Result
 from common.vectors import WordVectors
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from common.core.arrays import Array
-from common.core.gradients import Gradient, RowGradient
+from common.core.gradients import Gradient
+from common.core.rows import RowGradient
 from common.optimizer import SGD
 
 

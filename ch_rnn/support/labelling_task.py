@@ -29,10 +29,10 @@ from common.checkpoint import ModelCard
 from common.core.arrays import Rng
 from common.output.notices import notice
 from common.resume import Checkpoints, History
+from common.runs.settings import check_model_size, choose_recipe, merge_settings
 from common.splits import Text, overlap
 from common.time_layers import CELLS
 from common.tokenizer import choose_unit, lacks_spaces
-from common.trainer.settings import check_model_size, choose_recipe, merge_settings
 from common.vectors import WordVectors, possible_pieces, split_token
 
 CHOICES = {"unit": UNITS, "features": FEATURES, "cell": CELLS, "pool": POOLS}

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from common.language.codecs import TEXT, UNITS
+from common.runs.settings import choose_recipe, merge_settings
 from common.time_layers import CELLS
-from common.trainer.settings import choose_recipe, merge_settings
 
 NAME = "learn_language_model"
 LEAST_STEPS = 400  # a few epochs of a small file would end before the model had learnt anything

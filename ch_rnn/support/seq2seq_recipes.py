@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
+from common.runs.settings import check_model_size
 from common.scripts.cli import positive_int
-from common.trainer.settings import check_model_size
 from common.translation.flags import add_training_flags
 from common.translation.training import Recipes
 

@@ -11,7 +11,8 @@ from ch_transformer.gpt import GPT
 from ch_transformer.support.byte_codec import ByteCodec
 from ch_transformer.support.safetensors import Safetensors, write_safetensors
 from common.checkpoint import to_json
-from common.core.arrays import Array, row_blocks
+from common.core.arrays import Array
+from common.fast.blocks import row_blocks
 from common.language.codecs import TextCodec
 from common.layers import LayerNorm, LearntPositions, MultiHeadAttention
 from common.output.storage import atomic_write
@@ -45,12 +46,12 @@ def gpt2_weights(model: GPT) -> dict[str, list[Array]]:
     weights = {"wte.weight": model.embed.params, "wpe.weight": model.position.params}
     layers = {"ln_f": [model.norm]}
     for i, block in enumerate(model.blocks):
-        attention, feed_forward = block.self_attention.f, block.feed_forward.f
+        attention, feed_forward = block.attention, block.feed_forward
         layers |= {
-            f"h.{i}.ln_1": [block.self_attention.norm],
+            f"h.{i}.ln_1": [block.norm1],
             f"h.{i}.attn.c_attn": [attention.query, attention.key, attention.value],
             f"h.{i}.attn.c_proj": [attention.output],
-            f"h.{i}.ln_2": [block.feed_forward.norm],
+            f"h.{i}.ln_2": [block.norm2],
             f"h.{i}.mlp.c_fc": [feed_forward.widen],
             f"h.{i}.mlp.c_proj": [feed_forward.narrow],
         }
@@ -100,19 +101,19 @@ def read_gpt2(folder: Path) -> tuple[GPT, ByteCodec, dict[str, Any]]:
 
 def write_gpt2(model: GPT, codec: TextCodec, path_for: Callable[[str], Path]) -> None:
     """Write the files for `transformers`. Only GPT-2's own tokenizer has a form there."""
-    design = model.design
-    classes = design.norm, design.attention, design.positions
+    block = model.blocks[0]
+    classes = type(model.norm), type(block.attention), type(model.position)
     if classes != (LayerNorm, MultiHeadAttention, LearntPositions):
         raise ValueError("only a GPT of GPT-2's own layers has a form in its files")
-    sizes = len(model.embed.params[0]), design.d_model, design.num_heads, len(model.blocks)
+    sizes = *model.embed.params[0].shape, block.attention.num_heads, len(model.blocks)
     config = {
         "architectures": ["GPT2LMHeadModel"],
         **ARCHITECTURE,
         **dict(zip(SIZES.values(), (*sizes, model.context_size))),
-        "n_inner": design.d_ff,
+        "n_inner": block.feed_forward.widen.params[0].shape[1],
         "attn_pdrop": 0.0,
-        "resid_pdrop": design.dropout,
-        "embd_pdrop": design.dropout,
+        "resid_pdrop": model.dropout.dropout_ratio,
+        "embd_pdrop": model.dropout.dropout_ratio,
         "bos_token_id": codec.start_id,
         "eos_token_id": codec.end_id,
     }

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from common.language.codecs import TEXT, UNITS
-from common.trainer.settings import choose_recipe, merge_settings
+from common.runs.settings import choose_recipe, merge_settings
 
 NAME = "learn_gpt"
 LONGEST_CONTEXT = 1024  # of a new model; attention's memory grows with its square

@@ -8,9 +8,8 @@ from itertools import product
 
 import numpy as np
 
-from ch_transformer.blocks import BlockDesign
 from ch_transformer.stacks import Encoder
-from common.core.arrays import Array, init_weight
+from common.core.arrays import Array, Rng, as_rng, init_weight
 from common.core.tree import evaluating
 from common.layers import AffineSoftmaxLoss, Layer
 
@@ -47,12 +46,14 @@ class PronounResolver(Layer):
     all that its output knows has come through attention.
     """
 
-    def __init__(self, V: int, design: BlockDesign) -> None:
+    def __init__(self, V: int, D: int, num_heads: int, rng: Rng = None) -> None:
         super().__init__()
-        D, dtype = design.d_model, design.dtype
-        E = init_weight(design.rng, V, D, scale=D**-0.5, dtype=dtype)
-        self.encoder = self.add("encoder", Encoder(E, 1, design))
-        self.output = self.add("output", AffineSoftmaxLoss(E.T, np.zeros(V, dtype)))
+        rng = as_rng(rng)
+        E = init_weight(rng, V, D, scale=D**-0.5)
+        self.encoder = Encoder(
+            E, 1, 0.1, rng, num_heads=num_heads, d_ff=8, inner_dropout=0.2, norm_first=True
+        )
+        self.output = AffineSoftmaxLoss(E.T, np.zeros(V, E.dtype))
 
     def predict(self, xs: Array) -> Array:
         """The score of each word as the noun, with dropout off. (N, V)"""

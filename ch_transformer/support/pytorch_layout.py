@@ -39,14 +39,16 @@ def pytorch_weights(model: Transformer) -> dict[str, Array]:
 
 def pytorch_arguments(model: Transformer) -> dict[str, Any]:
     """The arguments for an `nn.Transformer` of the same shape."""
+    block = model.decoder.blocks[0]
+    d_model, d_ff = block.feed_forward.f.widen.params[0].shape
     return {
-        "d_model": model.design.d_model,
-        "nhead": model.design.num_heads,
+        "d_model": d_model,
+        "nhead": block.source_attention.f.num_heads,
         "num_encoder_layers": len(model.encoder.blocks),
         "num_decoder_layers": len(model.decoder.blocks),
-        "dim_feedforward": model.design.d_ff,
-        "dropout": model.design.dropout,
-        "norm_first": model.design.norm_first,
+        "dim_feedforward": d_ff,
+        "dropout": block.feed_forward.dropout.dropout_ratio,
+        "norm_first": block.feed_forward.norm_first,
         "batch_first": True,
     }
 

@@ -1,1 +1,1 @@
-"""What every layer stands on: arrays, input checks, gradients and the tree of layers."""
+"""What every layer stands on: arrays, gradients, the tree of layers, and input checks."""

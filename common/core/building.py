@@ -23,3 +23,16 @@ def build(argument: str, kind: Any, *sizes: int, **options: Any) -> Any:
             f"as the stock layer's ({error})"
         ) from None
     return make(*sizes, **options)
+
+
+def state_names_of(cell: Any) -> tuple[str, ...]:
+    """A name for each state that the cell's `forward` takes after x: "h", "c", "state3", ..."""
+    arguments = inspect.signature(cell.forward).parameters.values()
+    plain = [a for a in arguments if a.kind <= a.POSITIONAL_OR_KEYWORD]
+    count = sum(a.default is a.empty or a.default is None for a in plain) - 1
+    if count < 1 or hasattr(cell, "first_state"):
+        raise TypeError(
+            f"{type(cell).__name__} is no one-step cell: its forward must name x and then each "
+            "state, as in forward(self, x, h_prev) or forward(self, x, h_prev, c_prev)"
+        )
+    return ("h", "c", *(f"state{i}" for i in range(3, count + 1)))[:count]

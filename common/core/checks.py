@@ -3,7 +3,9 @@
 Each takes the layer (or a name) first, and its error names the layer and the cause.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +15,35 @@ from numpy.typing import NDArray as Array
 def name_of(owner: object) -> str:
     """The name under which an error reports a layer."""
     return owner if isinstance(owner, str) else type(owner).__name__
+
+
+def check_floats(owner: object, weights: Mapping[str, Any]) -> None:
+    """Require each weight to be an array of floats."""
+    for name, W in weights.items():
+        if not isinstance(W, np.ndarray) or W.dtype.kind != "f":
+            raise TypeError(
+                f"{name_of(owner)}: {name} must be an array of floats, got "
+                f"{getattr(W, 'dtype', type(W).__name__)}; to make a layer from sizes, use "
+                f"{name_of(owner)}.create(...)"
+            )
+
+
+def check_cache(owner: object, cache: Any) -> Any:
+    """Return what `forward` kept, if it has run."""
+    if cache is None:
+        raise ValueError(f"{name_of(owner)}: backward was called before forward")
+    return cache
+
+
+def check_new_layer(owner: object, layers: Mapping[str, Any], name: str, layer: Any) -> None:
+    """Refuse a layer that is among `layers` under another name."""
+    for other, known in layers.items():
+        if known is layer and other != name:
+            raise ValueError(
+                f"{name_of(owner)}: {other!r} and {name!r} are one {name_of(layer)}, which "
+                "remembers only its last forward pass; make a second layer, on the same arrays "
+                "if they should share weights"
+            )
 
 
 def check_input(owner: object, x: ArrayLike, W: Array, width: int | None = None) -> Array:
@@ -39,13 +70,19 @@ def check_input(owner: object, x: ArrayLike, W: Array, width: int | None = None)
 
 
 def check_dout(
-    owner: object, dout: ArrayLike, like: Array, shape: Sequence[int] | None = None
+    owner: object,
+    dout: ArrayLike,
+    like: Array,
+    shape: tuple[int, ...] | None = None,
+    width: int | None = None,
 ) -> Array:
-    """Return dout in the precision of `like`. Its shape must be `shape` (default: like's).
+    """Return dout in the precision of `like`. NumPy would silently broadcast a wrong shape.
 
-    NumPy would broadcast another shape, and the gradients would be silently wrong.
+    Its shape must be `shape`, or else that of `like`, with `width` as the last axis if given.
     """
-    dy, shape = np.asarray(dout, like.dtype), like.shape if shape is None else tuple(shape)
+    dy = np.asarray(dout, like.dtype)
+    if shape is None:
+        shape = like.shape if width is None else (*like.shape[:-1], width)
     if dy.shape != shape:
         raise ValueError(f"{name_of(owner)}: dout has shape {dy.shape}, not {shape}")
     return dy
@@ -76,17 +113,12 @@ def check_ids(owner: object, ids: ArrayLike, size: int) -> Array:
     return ids
 
 
-def check_targets(
-    owner: object, t: ArrayLike, shape: tuple[int, ...], ignore_label: int
-) -> tuple[Array, Array]:
-    """Check targets against scores of `shape` (..., V).
-
-    Returns which positions count (...), and their K targets: ids (K,) or distributions (K, V).
-    """
+def check_targets(owner: object, t: ArrayLike, shape: tuple[int, ...], ignore_label: int) -> Array:
+    """Return targets for scores of `shape` (..., V): ids (...), or distributions (..., V)."""
     t = np.asarray(t)
     if t.shape == shape[:-1]:
-        counted = np.asarray(t != ignore_label)
-        return counted, check_ids(owner, t[counted], shape[-1])
+        check_ids(owner, t[t != ignore_label], shape[-1])
+        return t
     if t.shape != shape:
         raise ValueError(
             f"{name_of(owner)}: scores of shape {shape} need ids of shape {shape[:-1]} or "
@@ -97,17 +129,40 @@ def check_targets(
             f"{name_of(owner)}: targets of shape {shape} must be one-hot rows, or "
             "probabilities that sum to 1"
         )
-    return np.ones(shape[:-1], bool), t.reshape(-1, shape[-1])
+    return t
 
 
-def check_yes_or_no(owner: object, t: Array, shape: tuple[int, ...], ignore_label: int) -> Array:
-    """Require targets of `shape` within [0, 1], and return which positions count."""
+def check_yes_or_no(owner: object, t: Array, shape: tuple[int, ...], ignore_label: int) -> None:
+    """Require targets of `shape` within [0, 1], apart from `ignore_label`."""
     check_shape(owner, "t", t, shape)
-    counted = t != ignore_label
-    wrong = t[counted & ((t < 0) | (t > 1))]
+    wrong = t[(t != ignore_label) & ((t < 0) | (t > 1))]
     if wrong.size:
         raise ValueError(f"{name_of(owner)}: target {wrong[0]:g} is not 0 or 1")
-    return counted
+
+
+def check_source(owner: object, hs: ArrayLike, name: str, x: ArrayLike, axis: int) -> list[Array]:
+    """Return hs (N, S, H) and x (N, that axis of hs), as floats of one precision."""
+    states = np.asarray(hs)
+    check_rank(owner, "hs", states, "NSH")
+    if states.dtype.kind != "f":
+        states = states.astype(np.float32)
+    if isinstance(x, np.ndarray) and x.dtype.kind == "f" and x.dtype != states.dtype:
+        raise TypeError(f"{name_of(owner)}: hs is {states.dtype} but {name} is {x.dtype}")
+    other = np.asarray(x, states.dtype)
+    check_shape(owner, name, other, (len(states), states.shape[axis]))
+    return [states, other]
+
+
+def check_source_mask(owner: object, mask: ArrayLike | None, hs: Array) -> Array:
+    """Return one boolean for each position of hs: (N, S). None allows them all."""
+    mask = np.ones(hs.shape[:2], bool) if mask is None else np.asarray(mask)
+    if mask.dtype != bool:
+        raise TypeError(
+            f"{name_of(owner)}: the mask must be boolean, True for 'may attend', got "
+            f"{mask.dtype}; length_mask(lengths, S) makes one"
+        )
+    check_shape(owner, "the mask", mask, hs.shape[:2])
+    return mask
 
 
 def check_mask(owner: object, mask: ArrayLike, shape: tuple[int, ...]) -> Array:
@@ -146,7 +201,18 @@ def check_lengths(owner: object, lengths: ArrayLike | None, N: int, T: int) -> A
     check_shape(owner, "lengths", lengths, (N,))
     if lengths.dtype.kind not in "iu" or lengths.min(initial=0) < 0 or lengths.max(initial=0) > T:
         raise ValueError(f"{name_of(owner)}: lengths must be integers in 0 .. {T}, got {lengths}")
-    return lengths
+    return lengths.astype(np.intp, copy=False)
+
+
+def check_pairs(owner: object, xs: Array, ts: Array, t_lengths: Array | None) -> list[Array]:
+    """Return the targets (N, T) of a translator's sources xs, and their lengths (N,)."""
+    check_rank(owner, "ts", ts, "NT")
+    N, T = np.shape(ts)
+    if len(xs) != N:
+        raise ValueError(f"{name_of(owner)}: there are {len(xs)} sources but {N} targets")
+    if T < 2:
+        raise ValueError(f"{name_of(owner)}: a target needs a start token and at least one more")
+    return [np.asarray(ts), check_lengths(owner, t_lengths, N, T)]
 
 
 def check_fraction(owner: object, name: str, value: float) -> float:
@@ -161,3 +227,39 @@ def check_positive(owner: object, **values: float | None) -> None:
     for name, value in values.items():
         if value is not None and not value > 0:
             raise ValueError(f"{name_of(owner)}: {name} must be above 0, got {value}")
+
+
+def check_not_negative(owner: object, name: str, value: float) -> None:
+    """Require a finite number of 0 or more."""
+    if not 0 <= value < np.inf:
+        raise ValueError(f"{name_of(owner)}: {name} must be 0 or more, got {value}")
+
+
+def check_step_shapes(
+    owner: object, params: Sequence[Array], grads: Sequence[Any], memory: Sequence[Sequence[Array]]
+) -> None:
+    """Require an optimizer's gradients and memory to have the shapes of the weights."""
+    remembered = [arrays[0].shape for arrays in memory if arrays]
+    if remembered and remembered != [W.shape for W in params]:
+        raise ValueError(f"{name_of(owner)} remembers other weights; make one for each model")
+    for W, grad in zip(params, grads):
+        check_shape(owner, "a gradient", grad, W.shape)
+
+
+def check_finite(what: str, value: float, step: int) -> None:
+    """Stop a training that has diverged, with advice."""
+    if not math.isfinite(value):
+        raise FloatingPointError(
+            f"the {what} became {value} at step {step}: lower the learning rate, clip the "
+            "gradients (max_grad), or look for NaN in the inputs"
+        )
+
+
+def check_examples(x: ArrayLike, t: ArrayLike) -> tuple[Array, Array]:
+    """Return inputs and targets as arrays with the same number of rows, 1 or more."""
+    x, t = np.asarray(x), np.asarray(t)
+    if len(x) != len(t):
+        raise ValueError(f"there are {len(x)} inputs but {len(t)} targets")
+    if len(x) == 0:
+        raise ValueError("there are 0 inputs to train on")
+    return x, t

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from common.core.arrays import Array
+from common.exercises.source import LEFT_OUT
 from common.gradcheck.call import Call
 from common.layers import Layer
 
@@ -72,14 +73,18 @@ class Exercise:
         self.summary, self.note = re.split(r"\. \w+:|\n", str(layer.__doc__))[0], note
         self.weights = [n for n in parameters(layer, "__init__") if n in cases[0].shapes]
         self.marked = {name for case in cases for name in (*case.shapes, *case.options)}
-        # TimeLSTM and its like inherit their work. Their exercise starts from bare weights.
+        # TimeLSTM and its like inherit their work. With forward blank, they start from bare weights.
         self.inherits = layer.__bases__ != (Layer,)
+
+    def example(self) -> Any:
+        """The library's layer, on the first case's weights."""
+        return self.cases[0].call(self.layer, self.layer, (0, 0)).layer
 
 
 def parameters(cls: type, method: str) -> dict[str, inspect.Parameter]:
     """The named parameters of a method, after `self`."""
     _, *others = inspect.signature(getattr(cls, method)).parameters.values()
-    return {p.name: p for p in others if p.kind is p.POSITIONAL_OR_KEYWORD}
+    return {p.name: p for p in others if p.kind is p.POSITIONAL_OR_KEYWORD and p.name != LEFT_OUT}
 
 
 def _in_order(names: dict[str, Any], given: dict[str, Any]) -> tuple[tuple, dict[str, Any]]:

@@ -176,6 +176,7 @@ _EXERCISES = [
         Case(f"{HEADS} key:N,S,6D value:N,S,6D", "a key and a value", num_heads=2),
         Masked(f"{HEADS} mask:N,1,1,T", num_heads=2),
         Case(HEADS, check="decoding", num_heads=2),
+        note="This exercise leaves `past` out.",
     ),
     _positions(layers.NoPositions),
     _positions(layers.PositionalEncoding),

@@ -11,8 +11,11 @@ from collections.abc import Collection, Iterator
 from functools import cache
 from types import ModuleType
 
-# Checks that return nothing, or just what they were given.
-_CHECK = re.compile(r"check_\w+\(|[\w, ]+ = check_(input|step)\(")
+LEFT_OUT = "past"  # the key/value cache: a class without that parameter decodes without one
+
+# Checks that return nothing, or just what they were given; and the weights' names in files.
+_CHECK = re.compile(r"check_\w+\(|[\w, ]+ = check_(input|step|targets|source)\(|self\.names = ")
+_ANNOTATED = re.compile(r"^(\s*\w+): [^=\n]+ =", re.M)
 _FRACTION = re.compile(r'check_fraction\(self, "\w+", (\w+)\)')
 
 
@@ -39,11 +42,14 @@ def cut(module: str, node: ast.stmt, unused: Collection[str] = ()) -> str:
         lines[function.lineno] = " " * function.col_offset + _plain_signature(function)
         dropped += range(function.lineno + 1, _end(function.returns))
         for part in function.body:
-            branch = isinstance(part, ast.If) and ast.unparse(part.test) in unused
+            test = ast.unparse(part.test) if isinstance(part, ast.If) else None
+            branch = test in (*unused, f"{LEFT_OUT} is not None")
             telling = part is function.body[0] and "gradient" in (ast.get_docstring(function) or "")
             if branch or telling or _CHECK.match(lines[part.lineno].strip()):
                 dropped += range(part.lineno, _end(part))
     text = "\n".join(lines[i] for i in range(first, _end(node)) if i not in dropped)
+    if isinstance(node, ast.AnnAssign):
+        text = _ANNOTATED.sub(r"\1 =", text)
     return _FRACTION.sub(r"\1", text)
 
 
@@ -75,6 +81,8 @@ def _defined(node: ast.stmt) -> list[str]:
 
 
 def _plain_signature(node: ast.FunctionDef) -> str:
+    if node.args.args and node.args.args[-1].arg == LEFT_OUT:
+        del node.args.args[-1], node.args.defaults[-1]
     for argument in ast.walk(node.args):
         if isinstance(argument, ast.arg):
             argument.annotation = None

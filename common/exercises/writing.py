@@ -2,15 +2,18 @@
 
 import ast
 import inspect
+import re
 import textwrap
 from collections.abc import Collection
+from itertools import chain, takewhile
 from pathlib import Path
 
+from common.core.tree import held_layers
 from common.exercises.cases import Exercise, parameters
 from common.exercises.catalog import find_exercise
-from common.exercises.loops import FORWARD
 from common.exercises.marking import Marker, gradient_names
 from common.exercises.source import cut, definition, needs
+from common.layers import Layer
 from common.text import FilePath
 
 BACKWARD_ONLY = "forward is given"  # in a file's first line, it takes away the marks for forward
@@ -25,11 +28,11 @@ BASE = '''class Layer:
         self.names, self.params = list(weights), list(weights.values())
         self.grads = [np.zeros_like(W) for W in self.params]
 '''
-ADD = '''
-    def add(self, name, layer):
-        """Take in a part. Its own backward fills its share of `grads`."""
-        self.params, self.grads = self.params + layer.params, self.grads + layer.grads
-        return layer
+INCLUDE = '''
+    def include(self, *parts):
+        """Add the parts' weights to `params`. Their own backward fills their share of `grads`."""
+        for part in parts:
+            self.params, self.grads = self.params + part.params, self.grads + part.grads
 '''
 
 
@@ -48,21 +51,20 @@ def write_exercise(name: str, path: FilePath | None = None, backward_only: bool 
 
 def exercise_text(exercise: Exercise, given: Collection[str] = ()) -> str:
     """The file, with `forward` and `backward` blank unless they are `given`."""
-    if exercise.inherits:
-        members = [_constructor(exercise), *[FORWARD[exercise.name]] * bool(given)]
-    else:
-        members = _members(exercise, given)
+    cut_members = {} if exercise.inherits and not given else _members(exercise, given)
+    members = list(cut_members) or [_constructor(exercise)] * exercise.inherits
     members += [
         _blank(exercise, method) for method in ("forward", "backward") if method not in given
     ]
     docstring = textwrap.indent(f'"""{_equations(exercise)}\n"""', "    ")
     code = "\n\n".join([f"class {exercise.name}(Layer):\n{docstring}", *members])
 
-    parts = dict.fromkeys(["import numpy as np", *needs(exercise.layer.__module__, code)])
+    needed = (needs(module, textwrap.dedent(text)) for text, module in cut_members.items())
+    parts = dict.fromkeys(["import numpy as np", *chain(*needed)])
     imports = [part for part in parts if part.startswith(("import ", "from "))]
     head = _task(exercise, bool(given)) + "\n\n" + "\n".join(sorted(imports, key=_import_order))
     helpers = [part for part in parts if part not in imports]
-    base = (BASE + ADD * ("self.add(" in code)).rstrip()
+    base = (BASE + INCLUDE * ("self.include(" in code)).rstrip()
     closing = ["# Given helpers.", *helpers] if helpers else []
     return "\n\n\n".join([head, base, code, *closing]) + "\n"
 
@@ -84,7 +86,8 @@ def _task(exercise: Exercise, backward_only: bool) -> str:
 
 def _equations(exercise: Exercise) -> str:
     """The layer's docstring, then that of the cell which it runs."""
-    classes = filter(None, [exercise.layer, getattr(exercise.layer, "cell_class", None)])
+    cell = getattr(exercise.example(), "cell", None)
+    classes = [exercise.layer] if cell is None else [exercise.layer, type(cell)]
     return "\n\n".join(filter(None, [*(inspect.getdoc(cls) for cls in classes), exercise.note]))
 
 
@@ -94,18 +97,35 @@ def _unused(exercise: Exercise) -> list[str]:
     return [name for name in names if name not in exercise.marked]
 
 
-def _members(exercise: Exercise, given: Collection[str]) -> list[str]:
-    """The constants, the constructors, the given passes, and the methods that these call."""
-    module = exercise.layer.__module__
-    body = definition(module, exercise.name).body[1:]  # type: ignore[attr-defined]
-    methods = {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
-    texts = {name: cut(module, node, _unused(exercise)) for name, node in methods.items()}
-    kept = [name for name in ("__init__", "create", *given) if name in texts]
+def _members(exercise: Exercise, given: Collection[str]) -> dict[str, str]:
+    """The constants, the constructors, the given passes, and the methods that these call.
+
+    Each comes with its module. What the layer inherits is cut from its base classes.
+    """
+    found: dict[str, tuple[str, str]] = {}
+    constants = []
+    for cls in reversed(list(takewhile(lambda cls: cls is not Layer, exercise.layer.__mro__))):
+        for node in definition(cls.__module__, cls.__name__).body[1:]:  # type: ignore[attr-defined]
+            text = cut(cls.__module__, node, _unused(exercise))
+            name = node.name if isinstance(node, ast.FunctionDef) else text.split()[0]
+            if name == "__init__" and name in found:  # the base's lines take the place of the call
+                _, body = found[name][0].split("\n", 1)
+                text = re.sub(r" *super\(\)\.__init__\(.*\)", body, text)
+            found[name] = text, cls.__module__
+            if not isinstance(node, ast.FunctionDef):
+                constants.append(name)
+
+    kept = ["__init__", *["create"] * (not exercise.inherits), *given]
+    kept = [name for name in kept if name in found]
     for name in kept:  # the list grows as it is read
-        kept += [other for other in texts if f"self.{other}(" in texts[name] and other not in kept]
-    start = min(node.lineno for node in methods.values())
-    constants = [cut(module, node) for node in body if node.lineno < start]
-    return constants + [text for name, text in texts.items() if name in kept]
+        for used, called in re.findall(r"self\.(\w+)(\(?)", found[name][0]):
+            if used in found and used not in kept and (called or used in constants):
+                kept.append(used)
+    if parts := held_layers(exercise.example()):
+        text, module = found["__init__"]
+        listed = ", ".join(f"self.{name}" for name in parts)
+        found["__init__"] = f"{text}\n        self.include({listed})", module
+    return dict(member for name, member in found.items() if name in kept)
 
 
 def _constructor(exercise: Exercise) -> str:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from common.core.arrays import Array
+from common.core.copies import reachable
 from common.core.gradients import remove_duplicate
-from common.core.tree import named_params, reachable, walk
+from common.core.tree import named_params, walk
 from common.gradcheck.derivatives import SINGLE, Derivative, Derivatives
 from common.gradcheck.sandbox import Sandbox, is_float_array, is_loss, sandbox
 from common.output.printing import format_table
@@ -147,8 +148,8 @@ def _left_out(box: Sandbox, attributes: set[int]) -> Iterator[str]:
                 known.append(W)
                 yield (
                     f"{paths.get(id(layer), '')}{name} of {type(layer).__name__} is missing from "
-                    f"{type(box.layer).__name__}.params, so it is never trained or saved; register "
-                    "its layer with add, or put it in params and its gradient in grads"
+                    f"{type(box.layer).__name__}.params, so it is never trained or saved; keep "
+                    "its layer in an attribute, or put it in params and its gradient in grads"
                 )
 
 

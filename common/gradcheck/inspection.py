@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from common.core.arrays import Array
-from common.core.gradients import distinct, remove_duplicate, shared_groups
+from common.core.gradients import remove_duplicate
+from common.core.sharing import distinct, shared_groups
 from common.core.tree import children, walk
 from common.gradcheck.sandbox import as_tuple, is_loss, random_douts, sandbox
 from common.output.printing import format_table
@@ -63,9 +64,15 @@ def trace(model: Any, *inputs: Any, depth: float = math.inf, **keywords: Any) ->
         labels, layers = _labels(box.layer), dict(walk(box.layer))
         records = {path: _Record() for path in layers}
         for path, layer in layers.items():
-            layer.forward = records[path].watch_forward(layer.forward)
-            layer.backward = records[path].watch_backward(layer.backward)
-        box.mark()  # or the pass would begin by taking the watchers off again
+            # A subclass, so that each step's copy of a cell is watched too.
+            kind, record = type(layer), records[path]
+            forward, backward = (
+                record.watch_forward(kind.forward),
+                record.watch_backward(kind.backward),
+            )
+            layer.__class__ = type(
+                kind.__name__, (kind,), {"forward": forward, "backward": backward}
+            )
         try:
             outputs = box.forward()
             box.backward(random_douts(outputs, np.random.default_rng(0)))

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from common.core.arrays import Array
-from common.core.tree import reachable
+from common.core.copies import reachable
 
 
 class Sandbox:

@@ -85,10 +85,7 @@ def _full_and_stepped(call: Call, x: Array, *others: Array) -> tuple[Array, list
         return layer.forward(x, K, V, mask=causal_mask(T)), steps, _OFFSET
     if _takes_mask(call) and not _source_is_first(call) and _attends_to_itself(call, x):
         past: dict = {}
-        if "past" in given:  # it keeps a cache of its own
-            steps = [layer.forward(x_t, past=past) for x_t in xs]
-        else:
-            steps = [attend_to_past(layer, x_t, past) for x_t in xs]
+        steps = [attend_to_past(layer, x_t, past) for x_t in xs]
         return layer.forward(x, mask=causal_mask(T)), steps, f"{_OFFSET} Does it obey the mask?"
     if others or x.ndim < 3 or T < 2:
         return None

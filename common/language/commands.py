@@ -10,12 +10,12 @@ from common.language.curves import draw_curves
 from common.language.grammar import BEST_PERPLEXITY, agreement_text, grammatical_share
 from common.language.writer import Writer
 from common.output.printing import format_table
+from common.runs.settings import OPTIMIZERS
 from common.scripts.cli import finite_number, positive_int, script_parser
 from common.scripts.data_flags import AddFlag, add_data_flags, data_files
 from common.scripts.lines import answer_lines
 from common.scripts.runs import Run
 from common.text import FilePath, read_lines
-from common.trainer.settings import OPTIMIZERS
 
 
 def add_training_flags(parser: argparse.ArgumentParser, sets: list[str], init: str) -> AddFlag:

@@ -11,12 +11,12 @@ from common import decoding
 from common.checkpoint import ModelCard
 from common.core.arrays import Array, Rng
 from common.core.tree import evaluating
+from common.evaluation import eval_perplexity
 from common.language.codecs import TEXT, TextCodec
 from common.language.corpus import Corpus, Text, as_text
 from common.output.notices import notice
 from common.resume import Checkpoints, History
-from common.trainer.evaluation import eval_perplexity
-from common.trainer.result import Result
+from common.runs.result import Result
 from common.vocabulary import UNK
 
 

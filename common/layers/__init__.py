@@ -20,10 +20,11 @@ from common.layers.positional import (
     PositionalEncoding,
     positional_encoding,
 )
-from common.layers.recurrent import TimeGRU, TimeRecurrent, TimeRNN
 from common.layers.rnn import RNN
 from common.layers.scaled_attention import ScaledDotProductAttention, causal_mask, padding_mask
+from common.layers.time_cell import TimeRecurrent
 from common.layers.time_lstm import TimeLSTM
+from common.layers.time_rnn import TimeGRU, TimeRNN
 
 __all__ = [
     "AdditiveAttention",

@@ -20,7 +20,8 @@ class Sigmoid(Layer):
 
     def forward(self, x: Array) -> Array:
         y = sigmoid(x)
-        self.cache = self.out = y
+        self.out = y
+        self.cache = y
         return y
 
     def backward(self, dout: Array) -> Array:
@@ -39,7 +40,8 @@ class Tanh(Layer):
 
     def forward(self, x: Array) -> Array:
         y = np.tanh(as_floats(x))
-        self.cache = self.out = y
+        self.out = y
+        self.cache = y
         return y
 
     def backward(self, dout: Array) -> Array:
@@ -77,17 +79,20 @@ class GELU(Layer):
     x, y: any shape. The gate is close to the chance that a standard normal number is below x.
     """
 
-    a, c = 0.044715, math.sqrt(2 / math.pi)
+    a = 0.044715
+    c = math.sqrt(2 / math.pi)
 
     def forward(self, x: Array) -> Array:
-        x, a, c = as_floats(x), self.a, self.c
-        u = (c + c * a * x**2) * x  # NumPy squares quickly, but is slow at x**3
+        a, c = self.a, self.c
+        x = as_floats(x)
+        u = (c + c * a * x**2) * x  # = c (x + a x^3). NumPy is quick at x**2, but slow at x**3
         gate = (1 + np.tanh(u)) * 0.5
         self.cache = x, gate
         return x * gate
 
     def backward(self, dout: Array) -> Array:
-        (x, gate), a, c = self.cache, self.a, self.c
+        a, c = self.a, self.c
+        x, gate = self.cache
         dy = check_dout(self, dout, x)
         dgate_du = (1 - gate) * gate * 2  # = (1 - tanh(u)^2) / 2
         du_dx = c + 3 * c * a * x**2
@@ -104,7 +109,8 @@ class Softmax(Layer):
 
     def forward(self, x: Array) -> Array:
         y = softmax(x)
-        self.cache = self.out = y
+        self.out = y
+        self.cache = y
         return y
 
     def backward(self, dout: Array) -> Array:

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.core.arrays import Array, Rng, as_rng, as_rows, init_weight
-from common.core.checks import check_input, check_rank, check_shape
+from common.core.arrays import Array, Rng, as_rng, as_rows, init_weight, matmul
+from common.core.checks import check_input, check_rank, check_shape, check_source_mask
 from common.functions import softmax, softmax_backward
-from common.layers.attention import WeightSum, check_mask
+from common.layers.attention import WeightSum
 from common.layers.base import Layer
 
 
@@ -36,37 +36,46 @@ class AdditiveAttention(Layer):
         cls, M: int, H: int, A: int | None = None, rng: Rng = None, dtype: DTypeLike = np.float32
     ) -> "AdditiveAttention":
         """A layer for source states of width M and queries of width H, with A (or H) units."""
-        rng, A = as_rng(rng), H if A is None else A
-        return cls(*(init_weight(rng, *shape, dtype=dtype) for shape in [(M, A), (H, A), (A,)]))
+        rng = as_rng(rng)
+        if A is None:
+            A = H
+        Wk = init_weight(rng, M, A, dtype=dtype)
+        Wq = init_weight(rng, H, A, dtype=dtype)
+        v = init_weight(rng, A, dtype=dtype)
+        return cls(Wk, Wq, v)
 
     def forward(self, hs: Array, h: Array, mask: Array | None = None) -> Array:
         Wk, Wq, v = self.params
         check_rank(self, "hs", hs, "NSM")
         check_shape(self, "h", h, (len(hs), len(Wq)))
-        hs, h = check_input(self, hs, Wk), check_input(self, h, Wq)
-        keys = hs @ Wk  # (N, S, A)
-        a = self.weigh(keys, h, check_mask(self, mask, hs))
+        hs = check_input(self, hs, Wk)
+        h = check_input(self, h, Wq)
+        mask = check_source_mask(self, mask, hs)
+        keys = matmul(hs, Wk)  # (N, S, A)
+        a = self.weigh(keys, h, mask)
         self.cache = hs
         return self.blend.forward(hs, a)
 
     def weigh(self, keys: Array, h: Array, mask: Array) -> Array:
         """From the keys and a query to the weights a."""
         Wk, Wq, v = self.params
-        u = np.tanh(keys + (h @ Wq)[:, None])  # (N, S, A)
+        query = h @ Wq  # (N, A)
+        u = np.tanh(keys + query[:, None])  # (N, S, A)
         e = u @ v  # (N, S)
         a = softmax(np.where(mask, e, -np.inf))
-        self.h, self.u, self.attention_weight = h, u, a
+        self.attention_weight = a
+        self.weighed = h, u, a
         return a
 
     def weigh_backward(self, da: Array) -> tuple[Array, Array]:
         """From da back to the gradients of the keys and the query."""
         Wk, Wq, v = self.params
         dWk, dWq, dv = self.grads
-        h, u, a = self.h, self.u, self.attention_weight
+        h, u, a = self.weighed
         de = softmax_backward(a, da)
         dv[...] = de.reshape(-1) @ as_rows(u)
         dkeys = de[:, :, None] * v * (1 - u**2)
-        dquery = dkeys.sum(axis=1)  # every position received the same h Wq
+        dquery = dkeys.sum(axis=1)  # every position received the same query
         dWq[...] = h.T @ dquery
         dh = dquery @ Wq.T
         return dkeys, dh
@@ -78,5 +87,5 @@ class AdditiveAttention(Layer):
         dhs_as_values, da = self.blend.backward(dout)
         dkeys, dh = self.weigh_backward(da)
         dWk[...] = as_rows(hs).T @ as_rows(dkeys)
-        dhs_as_keys = dkeys @ Wk.T
+        dhs_as_keys = matmul(dkeys, Wk.T)
         return dhs_as_values + dhs_as_keys, dh

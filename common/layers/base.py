@@ -3,73 +3,78 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
-import numpy as np
-
-from common.core.arrays import Array, blank_like
-from common.core.gradients import distinct, shared_groups
-from common.core.sublayers import Joined, Sublayers
-from common.core.tree import tie_again, walk
+from common.core.arrays import Array, zeros_like
+from common.core.checks import check_cache, check_floats, check_new_layer
+from common.core.copies import tie_again, ties_of
+from common.core.sharing import distinct
+from common.core.tree import held_layers, walk
 
 L = TypeVar("L")
 
 
-class _NoCache:
-    """What `self.cache` finds until `forward` has set it."""
-
-    def __get__(self, layer: Any, kind: type) -> Any:
-        if layer is None:
-            return self
-        raise ValueError(f"{kind.__name__}: backward was called before forward")
-
-
 class Layer:
-    """Keeps the lists `params` and `grads`, the weights' names and the training mode.
+    """Keeps the lists `params` and `grads`, so that a layer need not.
 
-    A layer with weights calls `super().__init__(W=W, b=b)`. A layer made of other layers
-    registers each: `self.lstm = self.add("lstm", LSTM.create(D, H))`. After that, assigning
-    another layer to `lstm` replaces its weights too, here and in every layer above.
+    A layer with weights hands them over by name:
+
+        super().__init__(W=W, b=b)        # now params is [W, b], and grads is [dW, db]
+
+    A layer in an attribute, or in a list, is a sublayer. Its weights join those lists:
+
+        self.lstm = TimeLSTM.create(D, H)
 
     `forward` keeps what `backward` needs in `self.cache`.
     """
 
-    # Defaults for subclasses that never call __init__.
+    training = True  # dropout is on
     names: Sequence[str] = ()
-    params: Any = Joined()
-    grads: Any = Joined()
-    cache: Any = _NoCache()
-    training = True
-    _sublayers: Sublayers | None = None
+    own_params: Sequence[Array] = ()
+    own_grads: Sequence[Any] = ()
+    _params = _grads = _cache = None  # until a layer sets params, grads or cache
+    _added: Mapping[str, Any] = {}
 
     def __init__(self, **weights: Array) -> None:
-        for name, weight in weights.items():
-            if not isinstance(weight, np.ndarray) or weight.dtype.kind != "f":
-                kind = type(self).__name__
-                raise TypeError(
-                    f"{kind}: {name} must be an array of floats, got "
-                    f"{getattr(weight, 'dtype', type(weight).__name__)}; to make a layer from "
-                    f"sizes, use {kind}.create(...)"
-                )
+        check_floats(self, weights)
         self.names = list(weights)
-        self.params = list(weights.values())
-        self.grads = [blank_like(weight) for weight in self.params]
-
-    def add(self, name: str, layer: L) -> L:
-        """Register a sublayer, so that its params and grads follow ours, and return it."""
-        if self._sublayers is None:
-            self._sublayers = Sublayers(vars(self).pop("params", []), vars(self).pop("grads", []))
-        self._sublayers.add(self, name, layer)
-        if "params" in vars(self):  # lists that were set by hand are no longer joined for us
-            self.params = self.params + getattr(layer, "params", [])
-            self.grads = self.grads + getattr(layer, "grads", [])
-        return layer
+        self.own_params = list(weights.values())
+        self.own_grads = [zeros_like(W) for W in self.own_params]
 
     @property
-    def sublayers(self) -> Mapping[str, Any]:
-        """The registered layers by name."""
-        if self._sublayers is None:
-            return {}
-        self._sublayers.follow(self)
-        return dict(self._sublayers.layers)
+    def params(self) -> Any:
+        """The weights: this layer's own, and then those of each sublayer."""
+        if self._params is not None:
+            return self._params
+        params = self.own_params
+        for layer in self._parts():
+            params = [*params, *getattr(layer, "params", [])]
+        return params
+
+    @params.setter
+    def params(self, params: Any) -> None:  # the textbook's models make the list themselves
+        self._params = params
+
+    @property
+    def grads(self) -> Any:
+        """The gradient of each of `params`, in the same order."""
+        if self._grads is not None:
+            return self._grads
+        grads = self.own_grads
+        for layer in self._parts():
+            grads = [*grads, *getattr(layer, "grads", [])]
+        return grads
+
+    @grads.setter
+    def grads(self, grads: Any) -> None:
+        self._grads = grads
+
+    @property
+    def cache(self) -> Any:
+        """What the last `forward` kept. Reading it before any `forward` is an error."""
+        return check_cache(self, self._cache)
+
+    @cache.setter
+    def cache(self, cache: Any) -> None:
+        self._cache = cache
 
     def train(self, mode: bool = True) -> None:
         """Turn dropout on (or off) in this layer and in all below it."""
@@ -80,24 +85,47 @@ class Layer:
         """Turn dropout off in this layer and in all below it."""
         self.train(False)
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        super().__setattr__(name, value)
-        if self._sublayers:
-            self._sublayers.notice(self, name, value)
+    # The rest is about names and copies. A first reading can stop here.
 
-    # NumPy copies and pickles a tied W.T as an array of its own, so the ties travel beside it.
-    def __getstate__(self) -> tuple[Any, ...]:
-        params = getattr(self, "params", [])
-        return vars(self), params, shared_groups(params)
+    @property
+    def sublayers(self) -> dict[str, Any]:
+        """The layers directly inside this one, each once, by name."""
+        found = dict(self._added)
+        for place, layer in held_layers(self).items():
+            if not any(layer is known for known in found.values()):
+                found[self.name_for(place)] = layer
+        return found
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        attributes, params, groups = state
-        vars(self).update(attributes)
-        tie_again(self, params, groups)
+    def name_for(self, place: str) -> str:
+        """The name that model files give to the sublayer at a place, such as "blocks.0"."""
+        return place
+
+    def add(self, name: str, layer: L) -> L:
+        """Keep a sublayer under a name of your choice, in place of any that had it. Returns it."""
+        check_new_layer(self, self._added, name, layer)
+        self._added = {**self._added, name: layer}
+        return layer
+
+    def _parts(self) -> list[Any]:
+        """The sublayers, without helpers such as `LSTM(*self.params)` that borrow our weights."""
+        parts = []
+        for name, layer in self.sublayers.items():
+            borrowed = [W for W in self.own_params if any(W is x for x in layer.params)]
+            if name in self._added or not borrowed:
+                parts.append(layer)
+        return parts
+
+    def __getstate__(self) -> tuple[Any, Any]:  # for copy.deepcopy and pickle
+        return self.__dict__, ties_of(self)
+
+    def __setstate__(self, state: tuple[Any, Any]) -> None:
+        attributes, ties = state
+        self.__dict__.update(attributes)
+        tie_again(self, ties)
 
     def __repr__(self) -> str:
-        params = getattr(self, "params", [])
-        parts = [f"{name}={param.shape}" for name, param in zip(self.names, params)]
-        if len(params) > len(parts):
-            parts += [*self.sublayers, f"{sum(p.size for p in distinct(params)):,} weights"]
+        parts = [f"{name}={W.shape}" for name, W in zip(self.names, self.params)]
+        if len(self.params) > len(parts):
+            count = sum(W.size for W in distinct(self.params))
+            parts += [*self.sublayers, f"{count:,} weights"]
         return f"{type(self).__name__}({', '.join(parts)})"

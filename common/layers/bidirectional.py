@@ -8,8 +8,7 @@ from numpy.typing import DTypeLike
 from common.core.arrays import Array, Rng, as_rng
 from common.core.checks import name_of
 from common.layers.base import Layer
-from common.layers.cell_choice import CellChoice, time_layer
-from common.layers.recurrent import TimeRecurrent
+from common.layers.time_cell import CellChoice, time_layer
 from common.layers.time_lstm import TimeLSTM
 
 
@@ -24,14 +23,11 @@ class Bidirectional(Layer):
     padding. `h` (N, 2H) joins the two layers' last states, and `dh` their `dh`.
     """
 
-    def __init__(self, rightward: TimeRecurrent, leftward: TimeRecurrent) -> None:
+    def __init__(self, rightward: Any, leftward: Any) -> None:
         super().__init__()
-        if rightward.reverse or not leftward.reverse:
-            raise ValueError(f"{name_of(self)}: only the second layer must have reverse=True")
-        if (rightward.D, rightward.H) != (leftward.D, leftward.H):
-            raise ValueError(f"{name_of(self)}: {rightward} and {leftward} differ in size")
-        self.rightward = self.add("rightward", rightward)
-        self.leftward = self.add("leftward", leftward)
+        check_directions(self, rightward, leftward)
+        self.rightward = rightward
+        self.leftward = leftward
 
     @staticmethod
     def of(
@@ -39,20 +35,24 @@ class Bidirectional(Layer):
     ) -> "Bidirectional":
         """Two new layers of a cell, such as "gru" or a class, each from D inputs to H states."""
         rng = as_rng(rng)
-        return Bidirectional(
-            time_layer(cell, D, H, rng, dtype), time_layer(cell, D, H, rng, dtype, reverse=True)
-        )
+        rightward = time_layer(cell, D, H, rng, dtype)
+        leftward = time_layer(cell, D, H, rng, dtype, reverse=True)
+        return Bidirectional(rightward, leftward)
 
     def forward(self, xs: Array, lengths: Array | None = None) -> Array:
-        halves = self.rightward.forward(xs, lengths), self.leftward.forward(xs, lengths)
-        return np.concatenate(halves, axis=-1)
+        hs_right = self.rightward.forward(xs, lengths)
+        hs_left = self.leftward.forward(xs, lengths)
+        return np.concatenate((hs_right, hs_left), axis=-1)
 
     def backward(self, dhs: Array | None, *dlast: Array | None) -> Array:
         """dhs: (N, T, 2H) or None. `dlast`: the gradients (N, 2H) of `h` and `c`, if used."""
-        right, left = zip(
-            *((None, None) if d is None else np.split(d, 2, -1) for d in (dhs, *dlast))
-        )
-        return self.rightward.backward(*right) + self.leftward.backward(*left)
+        H = self.rightward.H
+        douts = [dhs, *dlast]
+        right_halves = [None if dout is None else dout[..., :H] for dout in douts]
+        left_halves = [None if dout is None else dout[..., H:] for dout in douts]
+        dxs_right = self.rightward.backward(*right_halves)
+        dxs_left = self.leftward.backward(*left_halves)
+        return dxs_right + dxs_left  # both read the same xs
 
     def reset_state(self) -> None:
         """Start the next call from zeros."""
@@ -70,8 +70,11 @@ class Bidirectional(Layer):
         return self._joined("dh")
 
     def _joined(self, name: str) -> Any:
-        halves = getattr(self.rightward, name), getattr(self.leftward, name)
-        return None if halves[0] is None else np.concatenate(halves, axis=-1)
+        right = getattr(self.rightward, name)
+        left = getattr(self.leftward, name)
+        if right is None:
+            return None
+        return np.concatenate((right, left), axis=-1)
 
 
 class TimeBiLSTM(Bidirectional):
@@ -92,14 +95,14 @@ class TimeBiLSTM(Bidirectional):
         b2: Array,
         stateful: bool = False,
     ) -> None:
-        super().__init__(
-            TimeLSTM(Wx1, Wh1, b1, stateful), TimeLSTM(Wx2, Wh2, b2, stateful, reverse=True)
-        )
+        rightward = TimeLSTM(Wx1, Wh1, b1, stateful)
+        leftward = TimeLSTM(Wx2, Wh2, b2, stateful, reverse=True)
+        super().__init__(rightward, leftward)
 
     @classmethod
     def create(cls, D: int, H: int, rng: Rng = None, dtype: DTypeLike = np.float32) -> "TimeBiLSTM":
         """A layer from D inputs to 2H outputs, with random weights and zero biases."""
-        Wx1, Wh1, b1, Wx2, Wh2, b2 = cls.of(TimeLSTM, D, H, rng, dtype).params
+        Wx1, Wh1, b1, Wx2, Wh2, b2 = cls.of("lstm", D, H, rng, dtype).params
         return cls(Wx1, Wh1, b1, Wx2, Wh2, b2)
 
     @property
@@ -111,3 +114,11 @@ class TimeBiLSTM(Bidirectional):
     def dc(self) -> Array:
         """The gradient of each direction's first memory, (N, 2H)."""
         return self._joined("dc")
+
+
+def check_directions(owner: object, rightward: Any, leftward: Any) -> None:
+    """Require two layers of one size, of which only the second reads backwards."""
+    if rightward.reverse or not leftward.reverse:
+        raise ValueError(f"{name_of(owner)}: only the second layer must have reverse=True")
+    if (rightward.D, rightward.H) != (leftward.D, leftward.H):
+        raise ValueError(f"{name_of(owner)}: {rightward} and {leftward} differ in size")

@@ -23,9 +23,9 @@ def cell_weights(D: int, H: int, k: int, rng: Rng, dtype: DTypeLike) -> tuple[Ar
 
 
 def split_gates(a: Array, k: int) -> list[Array]:
-    """(..., kH) -> k arrays (..., H), one for each gate. They share the memory of a."""
+    """Cut a (..., kH) into k slices (..., H), one for each gate."""
     H = a.shape[-1] // k
-    return [a[..., start : start + H] for start in range(0, k * H, H)]
+    return [a[..., i * H : (i + 1) * H] for i in range(k)]
 
 
 def check_weights(cell: object, Wx: Array, Wh: Array, b: Array, k: int) -> None:
@@ -49,7 +49,7 @@ def check_states(owner: object, shape: tuple[int, ...], like: Array, **states: A
     """Return each state or gradient in this shape and `like`'s precision. None or 0 is zeros."""
     checked = []
     for name, state in states.items():
-        if state is None or (np.isscalar(state) and state == 0):
+        if state is None or (np.ndim(state) == 0 and state == 0):
             state = np.zeros(shape, like.dtype)
         check_shape(owner, name, state, shape)
         checked.append(check_input(owner, state, like, shape[-1]))

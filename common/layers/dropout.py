@@ -23,12 +23,14 @@ class Dropout(Layer):
         super().__init__()
         self.dropout_ratio = check_fraction(self, "dropout_ratio", dropout_ratio)
         self.train_flg = True
-        # SFC64 is the fastest of NumPy's sources of random bits.
-        self.rng = np.random.Generator(np.random.SFC64(as_rng(rng).integers(2**63)))
+        seed = as_rng(rng).integers(2**63)
+        self.rng = np.random.Generator(np.random.SFC64(seed))  # NumPy's fastest random bits
 
     def forward(self, x: Array, train_flg: bool = True) -> Array:
-        x, p = as_floats(x), self.dropout_ratio
-        if not (p and train_flg and self.train_flg and self.training):
+        p = self.dropout_ratio
+        x = as_floats(x)
+        on = self.training and self.train_flg and train_flg
+        if p == 0 or not on:
             self.cache = x, None
             return x
         mask = self.rng.random(x.shape, np.float32) >= p
@@ -39,7 +41,9 @@ class Dropout(Layer):
     def backward(self, dout: Array) -> Array:
         x, scale = self.cache
         dy = check_dout(self, dout, x)
-        return dy if scale is None else dy * scale
+        if scale is None:
+            return dy
+        return dy * scale
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.dropout_ratio})"

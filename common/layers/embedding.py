@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.core.arrays import Array, Rng, as_rows, init_weight, scatter_add
+from common.core.arrays import Array, Rng, init_weight
 from common.core.checks import check_dout, check_ids, check_rank
-from common.core.gradients import RowGradient
+from common.core.rows import RowGradient
 from common.layers.base import Layer
 
 
@@ -16,14 +16,14 @@ class Embedding(Layer):
 
     idx: (...) integers, W: (V, D), y: (..., D)
 
-    With `sparse=True` the gradient is a `RowGradient`, which holds the touched rows only.
+    Most rows of dW are zero. With `sparse=True` it is a `RowGradient`, which holds only the others.
     """
 
     def __init__(self, W: Array, sparse: bool = False) -> None:
         super().__init__(W=W)
         check_rank(self, "W", W, "VD")
         if sparse:
-            self.grads = [RowGradient(W)]
+            self.own_grads = [RowGradient(W)]
 
     @classmethod
     def create(
@@ -36,18 +36,23 @@ class Embedding(Layer):
         sparse: bool = False,
     ) -> "Embedding":
         """A table of V random vectors of width D, with standard deviation `scale`."""
-        return cls(init_weight(rng, V, D, scale=scale, dtype=dtype), sparse)
+        W = init_weight(rng, V, D, scale=scale, dtype=dtype)
+        return cls(W, sparse)
 
     def forward(self, idx: Array) -> Array:
         (W,) = self.params
-        self.cache = idx = check_ids(self, idx, len(W))
+        idx = check_ids(self, idx, len(W))
+        self.cache = idx
         return W.take(idx, axis=0)  # W[idx], always as a copy
 
     def backward(self, dout: Array) -> None:
-        (W,), (dW,), idx = self.params, self.grads, self.cache
-        dy = check_dout(self, dout, W, (*idx.shape, W.shape[1]))
+        (W,) = self.params
+        (dW,) = self.grads
+        idx = self.cache
+        V, D = W.shape
+        dy = check_dout(self, dout, W, shape=(*idx.shape, D))
         if isinstance(dW, RowGradient):
             dW.set(idx, dy)
         else:
             dW[...] = 0
-            scatter_add(dW, idx.ravel(), as_rows(dy))  # dW[idx] += dy, with repeated ids summed
+            np.add.at(dW, idx, dy)  # dW[idx] += dy, but an id that comes twice is added twice

@@ -32,10 +32,10 @@ class FeedForward(Layer):
         activation: type = ReLU,
     ) -> None:
         super().__init__()
-        self.widen = self.add("widen", Affine(W1, b1))
-        self.activation = self.add("activation", activation())
-        self.dropout = self.add("dropout", Dropout(dropout, rng))
-        self.narrow = self.add("narrow", Affine(W2, b2))
+        self.widen = Affine(W1, b1)
+        self.activation = activation()
+        self.dropout = Dropout(dropout, rng)
+        self.narrow = Affine(W2, b2)
 
     @classmethod
     def create(
@@ -54,9 +54,13 @@ class FeedForward(Layer):
         return cls(W1, b1, W2, b2, dropout, rng, activation)
 
     def forward(self, x: Array) -> Array:
-        h = self.activation.forward(self.widen.forward(x))  # (..., H)
-        return self.narrow.forward(self.dropout.forward(h))
+        h = self.widen.forward(x)  # (..., H)
+        h = self.activation.forward(h)
+        h = self.dropout.forward(h)
+        return self.narrow.forward(h)
 
     def backward(self, dout: Array) -> Array:
-        dh = self.dropout.backward(self.narrow.backward(dout))
-        return self.widen.backward(self.activation.backward(dh))
+        dh = self.narrow.backward(dout)
+        dh = self.dropout.backward(dh)
+        dh = self.activation.backward(dh)
+        return self.widen.backward(dh)

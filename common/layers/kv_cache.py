@@ -1,81 +1,66 @@
-"""The key/value cache: attention for decoding, where only the newest positions are computed.
+"""The key/value cache, which lets a decoder compute only its newest position.
 
-Under a causal mask the keys and values of earlier positions never change, so they are kept. A
-cache is a dict of arrays whose first axis is the batch, as `common.decoding` wants its states.
-
-The layers know nothing of this. A `MultiHeadAttention` is run part by part. A class with a
-`forward` of its own may do anything with positions, so it gets the whole sequence again, which
-is slower and always right.
+Under a causal mask, the keys and values of earlier positions never change. So an attention layer
+keeps them in `past`, a dict that is empty at first, and each call adds those of the new positions.
 """
 
+import inspect
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from common.core.arrays import Array
-from common.layers.multi_head import MultiHeadAttention
 from common.layers.scaled_attention import causal_mask
 
-Cache: TypeAlias = dict[str, Any]
+Past: TypeAlias = dict[str, Array]
 
 
-def attend_to_past(layer: Any, x: Array, past: Cache) -> Array:
-    """Causal self-attention for the newest positions x (N, T, D), which join `past`.
-
-    `past` is an empty dict at first. To keep the old one valid too, pass a copy: `dict(past)`.
-    """
-    start, T = past.get("length", 0), x.shape[1]
-    if not _is_stock(layer):
-        (xs,) = _append(past, x=x)
-        return layer.forward(xs, mask=causal_mask(start + T))[:, start:]
-    K, V = _append(past, **_keys_and_values(layer, x))
-    return _attend(layer, x, K, V, causal_mask(T, start) if T > 1 else None)
-
-
-def source_cache(layer: Any, memory: Array, mask: Array | None) -> Cache:
-    """What `attend_to_source` needs of the encoder's output (N, S, D). It never changes."""
-    kept = _keys_and_values(layer, memory) if _is_stock(layer) else {"memory": memory}
-    # Each head's rows side by side in memory make every later product a quarter faster.
-    return {**{name: np.ascontiguousarray(array) for name, array in kept.items()}, "mask": mask}
-
-
-def attend_to_source(layer: Any, x: Array, source: Cache) -> Array:
-    """Attention from the newest positions x (N, T, D) to a `source_cache`."""
-    if not _is_stock(layer):
-        return layer.forward(x, source["memory"], mask=source["mask"])
-    return _attend(layer, x, source["K"], source["V"], source["mask"])
-
-
-def _is_stock(layer: Any) -> bool:
-    return type(layer).forward is MultiHeadAttention.forward
-
-
-def _keys_and_values(layer: MultiHeadAttention, x: Array) -> Cache:
-    return {"K": layer.split(layer.key.forward(x)), "V": layer.split(layer.value.forward(x))}
-
-
-def _attend(layer: MultiHeadAttention, x: Array, K: Array, V: Array, mask: Array | None) -> Array:
-    Q = layer.split(layer.query.forward(x))
-    heads = layer.attention.forward(Q, K, V, mask)
-    return layer.output.forward(layer.join(heads))
-
-
-def _append(past: Cache, **new: Array) -> list[Array]:
-    """Write arrays (N, ..., T, width) after those in `past`, and return all positions of each.
-
-    The arrays in `past` have room to spare, so most steps copy nothing old. "written" travels
-    with them, and tells whether a copy of `past` has used that room already.
-    """
-    first = next(iter(new.values()))
-    start = past.get("length", 0)
-    end = start + first.shape[-2]
-    if end > past.get("room", -1) or (past["written"] != start).any():
-        past["room"], past["written"] = end + end // 4 + 3, np.zeros(len(first), int)
-        for name, array in new.items():
-            larger = np.zeros((*array.shape[:-2], past["room"], array.shape[-1]), array.dtype)
-            larger[..., :start, :] = past.get(name, array)[..., :start, :]
-            past[name] = larger
+def extend(past: Past, **new: Array) -> list[Array]:
+    """Put each new array (..., T, width) after the one of its name in `past`. Returns the results."""
     for name, array in new.items():
-        past[name][..., start:end, :] = array
-    past["length"] = past["written"][:] = end
-    return [past[name][..., :end, :] for name in new]
+        if name not in past:
+            past[name] = np.ascontiguousarray(array)  # in order in memory, which is quicker to read
+        elif array.size > 0:
+            past[name] = np.concatenate((past[name], array), axis=-2)
+    return [past[name] for name in new]
+
+
+def past_length(past: Past) -> int:
+    """How many positions `past` holds."""
+    for array in past.values():
+        return array.shape[-2]
+    return 0
+
+
+def forward_with_past(
+    layer: Any, x: Array, *memory: Array, past: Past | None = None, **mask: Array | None
+) -> Array:
+    """`layer.forward(x, mask=mask, past=past)`, with the `memory` after x if there is one.
+
+    It is here for an attention class of your own whose `forward` has no `past`. That one is given
+    all of its input again at each step, which is slower and has the same result.
+    """
+    if past is None:
+        return layer.forward(x, *memory, **mask)
+    if takes_past(getattr(layer.forward, "__func__", layer.forward)):
+        return layer.forward(x, *memory, past=past, **mask)
+    if memory:
+        (whole_memory,) = extend(past, memory=memory[0])
+        return layer.forward(x, whole_memory, **mask)
+    start = past_length(past)
+    (xs,) = extend(past, x=x)
+    ys = layer.forward(xs, mask=causal_mask(xs.shape[1]))
+    return ys[:, start:]
+
+
+def attend_to_past(layer: Any, x: Array, past: Past) -> Array:
+    """Self-attention under a causal mask for the newest positions x (N, T, D), which join `past`."""
+    N, T, D = x.shape
+    return forward_with_past(layer, x, mask=causal_mask(T, past_length(past)), past=past)
+
+
+@lru_cache
+def takes_past(forward: Any) -> bool:
+    """Whether this function has a parameter named `past`."""
+    return "past" in inspect.signature(forward).parameters

@@ -1,13 +1,12 @@
 """Products with a weight matrix.
 
-Both layers flatten the leading axes into rows first: NumPy would multiply a 3-D input one small
-matrix at a time, which is several times slower.
+In a shape, "..." stands for any leading axes, such as (N,) or (N, T). Every row is treated alike.
 """
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.core.arrays import Array, Rng, as_rows, init_weight
+from common.core.arrays import Array, Rng, as_rows, init_weight, matmul
 from common.core.checks import check_dout, check_input, check_rank, check_shape
 from common.layers.base import Layer
 
@@ -31,17 +30,19 @@ class MatMul(Layer):
 
     def forward(self, x: Array) -> Array:
         (W,) = self.params
-        x, leading = as_rows(check_input(self, x, W)), np.shape(x)[:-1]
-        y = x @ W
-        self.cache = x, leading
-        return y.reshape(*leading, W.shape[1])
+        x = check_input(self, x, W)
+        y = matmul(x, W)
+        self.cache = x
+        return y
 
     def backward(self, dout: Array) -> Array:
-        (W,), (dW,), (x, leading) = self.params, self.grads, self.cache
-        dy = as_rows(check_dout(self, dout, W, (*leading, W.shape[1])))
-        dW[...] = x.T @ dy
-        dx = dy @ W.T
-        return dx.reshape(*leading, W.shape[0])
+        (W,) = self.params
+        (dW,) = self.grads
+        x = self.cache
+        dy = check_dout(self, dout, x, width=W.shape[1])
+        dW[...] = as_rows(x).T @ as_rows(dy)  # [...] fills the array that is in `grads`
+        dx = matmul(dy, W.T)
+        return dx
 
 
 class Affine(Layer):
@@ -60,19 +61,23 @@ class Affine(Layer):
     @classmethod
     def create(cls, D: int, M: int, rng: Rng = None, dtype: DTypeLike = np.float32) -> "Affine":
         """A layer from D inputs to M outputs, with random weights and a zero bias."""
-        return cls(init_weight(rng, D, M, dtype=dtype), np.zeros(M, dtype))
+        W = init_weight(rng, D, M, dtype=dtype)
+        b = np.zeros(M, dtype)
+        return cls(W, b)
 
     def forward(self, x: Array) -> Array:
         W, b = self.params
-        x, leading = as_rows(check_input(self, x, W)), np.shape(x)[:-1]
-        y = x @ W + b
-        self.cache = x, leading
-        return y.reshape(*leading, W.shape[1])
+        x = check_input(self, x, W)
+        y = matmul(x, W) + b
+        self.cache = x
+        return y
 
     def backward(self, dout: Array) -> Array:
-        (W, _), (dW, db), (x, leading) = self.params, self.grads, self.cache
-        dy = as_rows(check_dout(self, dout, W, (*leading, W.shape[1])))
-        db[...] = dy.sum(axis=0)  # every row received the same b
-        dW[...] = x.T @ dy
-        dx = dy @ W.T
-        return dx.reshape(*leading, W.shape[0])
+        W, b = self.params
+        dW, db = self.grads
+        x = self.cache
+        dy = check_dout(self, dout, x, width=len(b))
+        db[...] = as_rows(dy).sum(axis=0)  # every row received the same b
+        dW[...] = as_rows(x).T @ as_rows(dy)
+        dx = matmul(dy, W.T)
+        return dx

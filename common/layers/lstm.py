@@ -34,8 +34,8 @@ class LSTM(Layer):
     def forward(self, x: Array, h_prev: Array, c_prev: Array) -> tuple[Array, Array]:
         Wx, Wh, b = self.params
         x, h_prev, c_prev = check_step(self, x, h_prev=h_prev, c_prev=c_prev)
-        self.cache = x, h_prev
         a = x @ Wx + h_prev @ Wh + b
+        self.cache = x, h_prev
         return self.activate(a, c_prev)
 
     def activate(self, a: Array, c_prev: Array) -> tuple[Array, Array]:
@@ -62,7 +62,8 @@ class LSTM(Layer):
         da_i = dc * g * i * (1 - i)
         da_o = dh * tanh_c * o * (1 - o)
         dc_prev = dc * f  # no matrix and no tanh on this path: it is why gradients last
-        return np.hstack((da_f, da_g, da_i, da_o)), dc_prev
+        da = np.hstack((da_f, da_g, da_i, da_o))
+        return da, dc_prev
 
     def backward(self, dh_next: Array, dc_next: Array) -> tuple[Array, Array, Array]:
         Wx, Wh, b = self.params

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 from common.core.arrays import Array, Rng, as_rng
 from common.core.checks import check_rank, name_of
 from common.layers.base import Layer
+from common.layers.kv_cache import Past, extend
 from common.layers.linear import Affine
 from common.layers.scaled_attention import ScaledDotProductAttention
 
@@ -24,6 +25,8 @@ class MultiHeadAttention(Layer):
     `key` defaults to `query`, which is self-attention, and `value` to `key`. `backward` returns
     one gradient for each of the three that was given. `mask` broadcasts to (N, heads, T, S),
     with True for "may attend". `attention_weight` has each head's softmax after a forward pass.
+
+    `past` is for decoding: the keys and values of earlier calls, which the new ones join.
     """
 
     def __init__(
@@ -41,11 +44,11 @@ class MultiHeadAttention(Layer):
         rng: Rng = None,
     ) -> None:
         super().__init__()
-        self.query = self.add("query", Affine(Wq, bq))
-        self.key = self.add("key", Affine(Wk, bk))
-        self.value = self.add("value", Affine(Wv, bv))
-        self.attention = self.add("attention", ScaledDotProductAttention(dropout, rng))
-        self.output = self.add("output", Affine(Wo, bo))
+        self.query = Affine(Wq, bq)
+        self.key = Affine(Wk, bk)
+        self.value = Affine(Wv, bv)
+        self.attention = ScaledDotProductAttention(dropout, rng)
+        self.output = Affine(Wo, bo)
         if num_heads < 1 or len(bq) % num_heads or len(bv) % num_heads:
             raise ValueError(
                 f"{name_of(self)}: width {len(bq)} does not split into {num_heads} heads"
@@ -63,9 +66,10 @@ class MultiHeadAttention(Layer):
     ) -> "MultiHeadAttention":
         """A layer of width D with random weights. `dropout` acts on the attention weights."""
         rng = as_rng(rng)
-        (Wq, bq), (Wk, bk), (Wv, bv), (Wo, bo) = (
-            Affine.create(D, D, rng, dtype).params for _ in range(4)
-        )
+        Wq, bq = Affine.create(D, D, rng, dtype).params
+        Wk, bk = Affine.create(D, D, rng, dtype).params
+        Wv, bv = Affine.create(D, D, rng, dtype).params
+        Wo, bo = Affine.create(D, D, rng, dtype).params
         return cls(Wq, bq, Wk, bk, Wv, bv, Wo, bo, num_heads, dropout, rng)
 
     def forward(
@@ -74,13 +78,21 @@ class MultiHeadAttention(Layer):
         key: Array | None = None,
         value: Array | None = None,
         mask: Array | None = None,
+        past: Past | None = None,
     ) -> Array:
-        self.cache = key is None, value is None
-        key = query if key is None else key
-        value = key if value is None else value
+        key_is_query = key is None
+        value_is_key = value is None
+        self.cache = key_is_query, value_is_key
+        if key is None:
+            key = query
+        if value is None:
+            value = key
+
         Q = self.split(self.query.forward(query))  # (N, heads, T, d_k)
         K = self.split(self.key.forward(key))  # (N, heads, S, d_k)
         V = self.split(self.value.forward(value))
+        if past is not None:
+            K, V = extend(past, K=K, V=V)
         heads = self.attention.forward(Q, K, V, mask)
         return self.output.forward(self.join(heads))
 
@@ -91,16 +103,22 @@ class MultiHeadAttention(Layer):
         dvalue = self.value.backward(self.join(dV))
         dkey = self.key.backward(self.join(dK))
         dquery = self.query.backward(self.join(dQ))
+
         # An input that played several roles collects the gradient of each.
+        if key_is_query and value_is_key:
+            return dquery + dkey + dvalue
+        if value_is_key:
+            return dquery, dkey + dvalue
         if key_is_query:
-            return dquery + dkey + dvalue if value_is_key else (dquery + dkey, dvalue)
-        return (dquery, dkey + dvalue) if value_is_key else (dquery, dkey, dvalue)
+            return dquery + dkey, dvalue
+        return dquery, dkey, dvalue
 
     def split(self, x: Array) -> Array:
         """Give each head its slice of the width. (N, T, D) -> (N, heads, T, d_k)"""
         check_rank(self, "an input", x, "NTD")
         N, T, D = x.shape
-        return x.reshape(N, T, self.num_heads, D // self.num_heads).swapaxes(1, 2)
+        d_k = D // self.num_heads
+        return x.reshape(N, T, self.num_heads, d_k).swapaxes(1, 2)
 
     def join(self, x: Array) -> Array:
         """Put the heads side by side again. (N, heads, T, d_k) -> (N, T, D)"""

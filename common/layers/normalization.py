@@ -40,7 +40,9 @@ class LayerNorm(Layer):
         return gamma * xhat + beta
 
     def backward(self, dout: Array) -> Array:
-        (gamma, _), (dgamma, dbeta), (xhat, sigma) = self.params, self.grads, self.cache
+        gamma, beta = self.params
+        dgamma, dbeta = self.grads
+        xhat, sigma = self.cache
         dy = check_dout(self, dout, xhat)
         dbeta[...] = as_rows(dy).sum(axis=0)
         dgamma[...] = as_rows(dy * xhat).sum(axis=0)

@@ -20,7 +20,9 @@ def positional_encoding(T: int, D: int, start: int = 0) -> Array:
     Each pair of columns is a clock hand, and each turns more slowly than the one before.
     """
     check_positive("positional_encoding", D=D)
-    angles = np.arange(start, start + T)[:, None] / 10000 ** (np.arange(0, D, 2) / D)
+    pos = np.arange(start, start + T)
+    two_i = np.arange(0, D, 2)
+    angles = pos[:, None] / 10000 ** (two_i / D)  # (T, D / 2)
     P = np.empty((T, D))
     P[:, 0::2] = np.sin(angles)
     P[:, 1::2] = np.cos(angles[:, : D // 2])  # an odd width ends on a sine
@@ -38,7 +40,8 @@ class PositionalEncoding(Layer):
 
     def forward(self, x: Array, start: int = 0) -> Array:
         check_rank(self, "x", x, "NTD")
-        self.cache = x = as_floats(x)
+        x = as_floats(x)
+        self.cache = x
         N, T, D = x.shape
         P = positional_encoding(T, D, start).astype(x.dtype)
         return x + P
@@ -74,15 +77,17 @@ class LearntPositions(Layer):
     def forward(self, x: Array, start: int = 0) -> Array:
         (P,) = self.params
         check_rank(self, "x", x, "NTD")
-        x = check_input(self, x, P, P.shape[1])
-        end = start + x.shape[1]
+        x = check_input(self, x, P, width=P.shape[1])
+        N, T, D = x.shape
+        end = start + T
         if start < 0 or end > len(P):
             raise ValueError(f"LearntPositions has {len(P)} positions, not {start} .. {end - 1}")
         self.cache = x, start, end
         return x + P[start:end]
 
     def backward(self, dout: Array) -> Array:
-        (dP,), (x, start, end) = self.grads, self.cache
+        (dP,) = self.grads
+        x, start, end = self.cache
         dy = check_dout(self, dout, x)
         dP[...] = 0
         dP[start:end] = dy.sum(axis=0)  # every sequence received the same P
@@ -98,7 +103,8 @@ class NoPositions(Layer):
     """
 
     def forward(self, x: Array, start: int = 0) -> Array:
-        self.cache = x = as_floats(x)
+        x = as_floats(x)
+        self.cache = x
         return x
 
     def backward(self, dout: Array) -> Array:

@@ -23,6 +23,10 @@ def padding_mask(lengths: Array | Sequence[int], S: int) -> Array:
 def causal_mask(T: int, start: int = 0) -> Array:
     """Position t may attend to positions 0 .. t, and never to a later one. (T, start + T)
 
+        1 0 0
+        1 1 0      causal_mask(3)
+        1 1 1
+
     The rows are for the positions start .. start + T - 1.
     """
     return np.tri(T, start + T, start, dtype=bool)
@@ -42,26 +46,30 @@ class ScaledDotProductAttention(Layer):
 
     def __init__(self, dropout: float = 0.0, rng: Rng = None) -> None:
         super().__init__()
-        self.dropout = self.add("dropout", Dropout(dropout, rng))
+        self.dropout = Dropout(dropout, rng)
 
     def forward(self, Q: Array, K: Array, V: Array, mask: Array | None = None) -> Array:
         Q, K, V = as_floats(Q), as_floats(K), as_floats(V)
         check_attention(self, Q, K, V)
         d_k = Q.shape[-1]
-        scores = Q @ K.swapaxes(-1, -2) / math.sqrt(d_k)  # (..., T, S)
+        scores = Q @ K.swapaxes(-1, -2) / math.sqrt(d_k)  # Q K^T: (..., T, S)
         if mask is not None:
-            scores = np.where(check_mask(self, mask, scores.shape), scores, -np.inf)
-        A = self.attention_weight = softmax(scores)
+            mask = check_mask(self, mask, scores.shape)
+            scores = np.where(mask, scores, -np.inf)  # exp(-inf) = 0
+        A = softmax(scores)
         A_kept = self.dropout.forward(A)
         Y = A_kept @ V
+        self.attention_weight = A
         self.cache = Q, K, V, A, A_kept, Y
         return Y
 
     def backward(self, dout: Array) -> tuple[Array, Array, Array]:
         Q, K, V, A, A_kept, Y = self.cache
-        dY, d_k = check_dout(self, dout, Y), Q.shape[-1]
+        dY = check_dout(self, dout, Y)
+        d_k = Q.shape[-1]
         dV = A_kept.swapaxes(-1, -2) @ dY
-        dA = self.dropout.backward(dY @ V.swapaxes(-1, -2))
+        dA_kept = dY @ V.swapaxes(-1, -2)
+        dA = self.dropout.backward(dA_kept)
         dscores = softmax_backward(A, dA) / math.sqrt(d_k)  # 0 wherever the mask made A 0
         dQ = dscores @ K
         dK = dscores.swapaxes(-1, -2) @ Q

@@ -1,71 +1,75 @@
-"""The LSTM over whole sequences, with its largest products taken out of the loop.
+"""The LSTM over whole sequences: `TimeRNN`'s two loops, with the memory c beside h."""
 
-`TimeRecurrent(LSTM(Wx, Wh, b), D, H)` gives the same numbers. But of
-
-    a_t = x_t Wx + h_(t-1) Wh + b
-
-only h_(t-1) Wh has to wait for the step before, and a weight's gradient, a sum over the steps,
-is one product of all their rows. One large product is much faster than T small ones.
-"""
-
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from common.core.arrays import Array
+from common.core.arrays import Array, Rng
+from common.core.tree import copy_layer
 from common.layers.lstm import LSTM
-from common.layers.recurrent import TextbookRecurrent
-from common.layers.unrolled import Unrolled
+from common.layers.recurrent import Recurrent, check_douts, check_sequences
 
 
-class TimeLSTM(TextbookRecurrent):
+class TimeLSTM(Recurrent):
     """`LSTM` over whole sequences.
 
         h_t, c_t = LSTM(x_t, h_(t-1), c_(t-1))
 
-    xs: (N, T, D), lengths: (N,) or None, hs: (N, T, H). `TimeRecurrent` explains the state.
+    xs: (N, T, D), lengths: (N,) or None, hs: (N, T, H). `Recurrent` explains the options.
     `gates["forget"]` is f at every step, (N, T, H).
     """
 
-    cell_class = LSTM
+    state_names = ("h", "c")
+    c: Any = None
+    dc: Any = None
+
+    def __init__(
+        self, Wx: Array, Wh: Array, b: Array, stateful: bool = False, reverse: bool = False
+    ) -> None:
+        cell = LSTM(Wx, Wh, b)
+        D, H = len(Wx), len(Wh)
+        super().__init__(cell, D, H, stateful, reverse)
+        self.names = cell.names  # model files say lstm.Wx, not lstm.cell.Wx
+
+    @classmethod
+    def create(
+        cls, D: int, H: int, rng: Rng = None, dtype: DTypeLike = np.float32, **options: Any
+    ) -> "TimeLSTM":
+        """A layer from D inputs to H states. `options` are `stateful` and `reverse`."""
+        Wx, Wh, b = LSTM.create(D, H, rng, dtype).params
+        return cls(Wx, Wh, b, **options)
 
     def forward(self, xs: Array, lengths: Array | None = None) -> Array:
-        if type(self.cell) is not LSTM:  # another cell was put in its place
-            return super().forward(xs, lengths)
-        Wx, Wh, b = self.cell.params
-        self.x, packing = self.packed(xs, lengths)  # (K, D)
-        a_x = self.x @ Wx + b  # (K, 4H)
-        return self.unroll(Unrolled(LSTMStep(self.cell), packing, [self.cell]), a_x)
+        xs, lengths = check_sequences(self, xs, lengths)
+        N, T, D = xs.shape
+        h, c = self.first_state(xs)
+        hs = np.zeros((N, T, self.H), xs.dtype)
+        steps = []
+        for t in self.steps(lengths):
+            rows = t < lengths  # the sequences that have a token at t. The others keep h and c
+            cell = copy_layer(self.cell)  # the same weights, and a cache of its own
+            h[rows], c[rows] = cell.forward(xs[rows, t], h[rows], c[rows])
+            hs[rows, t] = h[rows]
+            steps.append((t, rows, cell))
+        self.h, self.c = h, c
+        self.cache = xs, steps
+        return hs
 
-    def backward(self, dhs: Array | None, *dlast: Array | None) -> Array:
-        if type(self.cell) is not LSTM:
-            return super().backward(dhs, *dlast)
-        Wx, Wh, b = self.cell.params
-        dWx, dWh, db = self.cell.grads
-        packing, loop = self.cache
-        x, h_prev = self.x, np.vstack(loop.cell.h_prevs)
-        da = self.unroll_backward(dhs, dlast)  # (K, 4H)
-        dWx[...] = x.T @ da
-        dWh[...] = h_prev.T @ da
-        db[...] = da.sum(axis=0)
-        return packing.unpack(da @ Wx.T)
-
-
-class LSTMStep:
-    """What stays in the loop: a cell whose input is a_x = x Wx + b, (n, 4H)."""
-
-    grads: Sequence[Array] = ()
-
-    def __init__(self, lstm: LSTM) -> None:
-        self.lstm = lstm
-        _, self.Wh, _ = lstm.params
-        self.h_prevs = [self.Wh.T[:0]]  # no rows yet
-
-    def forward(self, a_x: Array, h_prev: Array, c_prev: Array) -> tuple[Array, Array]:
-        self.h_prevs.append(h_prev)
-        return self.lstm.activate(a_x + h_prev @ self.Wh, c_prev)
-
-    def backward(self, dh: Array, dc: Array) -> tuple[Array, Array, Array]:
-        da, dc_prev = self.lstm.activate_backward(dh, dc)
-        dh_prev = (self.Wh @ da.T).T  # da Wh^T, in the order that is faster for a few rows
-        return da, dh_prev, dc_prev
+    def backward(
+        self, dhs: Array | None, dh_last: Array | None = None, dc_last: Array | None = None
+    ) -> Array:
+        """dh_last and dc_last are the gradients of `self.h` and `self.c`, if those were used."""
+        xs, steps = self.cache
+        dhs, dh, dc = check_douts(self, xs, dhs, dh_last, dc_last)
+        dxs = np.zeros_like(xs)
+        totals = [np.zeros_like(W) for W in self.params]
+        for t, rows, cell in reversed(steps):
+            dh[rows] += dhs[rows, t]  # h went both to the next step and to the output
+            dxs[rows, t], dh[rows], dc[rows] = cell.backward(dh[rows], dc[rows])
+            for total, grad in zip(totals, cell.grads):
+                total += grad  # all steps share the weights. The next cell overwrites `grads`
+        for grad, total in zip(self.grads, totals):
+            grad[...] = total
+        self.dh, self.dc = dh, dc
+        return dxs

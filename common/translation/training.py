@@ -9,10 +9,10 @@ from common.checkpoint import layer_classes
 from common.core.arrays import Rng
 from common.decoding import check_beam
 from common.resume import Checkpoints
+from common.runs.settings import choose_recipe, merge_settings
 from common.schedules import Schedule
 from common.splits import copy_key
 from common.trainer import Trainer
-from common.trainer.settings import choose_recipe, merge_settings
 from common.translation.corpora import TEXT, TEXT_RECIPES, format_1_key, split_corpus
 from common.translation.pairs import checked_pairs
 from common.translation.report import METRICS
@@ -121,7 +121,7 @@ class Training:
 
     def run(self, translator: Translator, trainer: Trainer, schedule: Schedule) -> Translator:
         """Train, keep the epoch that validates best, and score it on the test pairs."""
-        task, model, workers = self.task, translator.model, trainer.split.workers
+        task, model, workers = self.task, translator.model, trainer.shortcuts.workers
         if trainer.verbose:
             first = " -> ".join(self.pairs[0])  # it shows a header that was taken for a pair
             print(f"First pair: {first}\n{task}\n{model}", flush=True)

@@ -13,9 +13,10 @@ from common.checkpoint import ModelCard, SavedModel
 from common.core.arrays import Array, pad
 from common.core.checks import check_positive
 from common.core.tree import evaluating, walk
+from common.fast.cores import choose_workers, map_with_model
+from common.fast.scoring import for_scoring
+from common.runs.result import Result
 from common.tokenizer import normalize, split_sentences
-from common.trainer.parallel import choose_workers, map_with_model
-from common.trainer.result import Result
 from common.translation.codec import END_ID, PAD_ID, START_ID, UNK_ID, Codec
 from common.translation.pairs import checked_pairs, references_by_source, within_limit
 from common.translation.report import Report
@@ -87,10 +88,17 @@ class Translator(Result):
         sentences = [sentence for group in by_text for sentence in group]
         sources = [self._read(sentence) for sentence in sentences]
 
+        def read(rows: Any) -> tuple[Array, Array]:
+            return pad([self.source.vocabulary.encode(sources[i]) for i in rows], PAD_ID)
+
+        def two_steps(model: Any) -> list[Array]:
+            xs, lengths = read([0, len(sources) - 1])
+            first, state = model.step(model.start(xs, lengths), np.full(2, START_ID))
+            return [first, model.step(state, decoding.greedy(first))[0]]
+
         def search(model: Any, rows: Array) -> list[list[decoding.Hypothesis]]:
-            xs, lengths = pad([self.source.vocabulary.encode(sources[i]) for i in rows], PAD_ID)
-            with evaluating(model):
-                state = model.start(xs, lengths)
+            xs, lengths = read(rows)
+            state = model.start(xs, lengths)
             limits = (self.growth * lengths).astype(int) + SPARE_STEPS
             problem = model, state, np.full(len(xs), START_ID), limits, END_ID
             never = PAD_ID, UNK_ID, START_ID
@@ -106,8 +114,10 @@ class Translator(Result):
         one_step = sum(W.size for W in self.model.params) * len(sources) * beam_size
         workers = choose_workers(workers, one_step)
         found: dict[int, list[decoding.Hypothesis]] = {}
-        for rows, beams in zip(batches, map_with_model(search, self.model, batches, workers)):
-            found.update(zip(rows.tolist(), beams))
+        with evaluating(self.model):
+            model = for_scoring(self.model, two_steps)
+            for rows, beams in zip(batches, map_with_model(search, model, batches, workers)):
+                found.update(zip(rows.tolist(), beams))
         done = (self._written(s, sources[i], found[i], n_best) for i, s in enumerate(sentences))
         return [
             reduce(Translation.followed_by, [next(done) for _ in group] or [Translation()])

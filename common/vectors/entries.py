@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from common.core.arrays import CACHE_BLOCK, Array
+from common.core.arrays import Array
+from common.fast.blocks import CACHE_BLOCK
 from common.text import open_bytes, read_lines
 
 MAX_WIDTH = 100_000

@@ -16,8 +16,9 @@ from pathlib import Path
 
 import numpy as np
 
-from common.core.arrays import Array, row_blocks
+from common.core.arrays import Array
 from common.core.checks import check_positive
+from common.fast.blocks import row_blocks
 from common.output.notices import notice
 from common.output.storage import atomic_write
 from common.text import ENCODING

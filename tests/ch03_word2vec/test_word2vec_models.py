@@ -18,7 +18,9 @@ from ch03_word2vec.simple_skip_gram import SimpleSkipGram
 from ch03_word2vec.skip_gram import SkipGram
 from ch03_word2vec.support.one_update_sgd import OneUpdateSGD
 from common import check_gradients
-from common.core.gradients import RowGradient, distinct, remove_duplicate
+from common.core.gradients import remove_duplicate
+from common.core.rows import RowGradient
+from common.core.sharing import distinct
 from common.optimizer import SGD, Adam
 from common.trainer import Trainer
 from common.util import convert_one_hot, create_contexts_target
@@ -220,7 +222,7 @@ def test_one_update_sgd_applies_the_last_row_of_each_word():
 @pytest.mark.parametrize(
     "call, message",
     [
-        (lambda: SimpleCBOW(V, H).forward(*one_hot(2)), r"window_size=1.*\(4, 4, 7\)"),
+        (lambda: SimpleCBOW(V, H).forward(*one_hot(2)), r"SimpleCBOW: contexts.*\(4, 4, 7\)"),
         (lambda: SimpleCBOW(V, H, 0), "window_size must be above 0"),
         (lambda: SimpleSkipGram(V, H).forward(*pairs()), "SimpleSkipGram: contexts"),
         (lambda: sampled(CBOW).forward(*pairs(2)), r"CBOW: contexts has shape \(4, 4\)"),

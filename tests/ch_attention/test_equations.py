@@ -5,14 +5,13 @@ import copy
 import numpy as np
 import pytest
 
-from ch_attention.attention_cell import TimeAttentionCell
-from ch_attention.attention_lstm import AttentionLSTM
+from ch_attention.attention_cell import TimeAttentionCell, attention_lstm
 from ch_attention.attention_seq2seq import AttentionDecoder, AttentionEncoder, AttentionSeq2seq
 from ch_attention.bahdanau import BahdanauSeq2seq
 from ch_rnn.peeky_seq2seq import PeekyDecoder, PeekySeq2seq
 from ch_rnn.seq2seq import Decoder, Encoder, Seq2seq
 from common.core.arrays import length_mask
-from common.core.gradients import distinct
+from common.core.sharing import distinct
 from common.gradcheck import check_gradients
 from common.layers import LSTM
 from tests.ch_attention import naive
@@ -44,22 +43,22 @@ def test_bahdanau_follows_its_equations(attention):
     assert model.forward(X[None], T[None]) == pytest.approx(expected, rel=1e-10)
 
 
-def test_attention_lstm_gradients_with_padding_on_both_sides():
-    rng, layer = np.random.default_rng(0), AttentionLSTM.create(D, 5, H, 2, 0, np.float64)
+def test_attention_lstm_gradients_with_a_padded_source():
+    rng, layer = np.random.default_rng(0), attention_lstm(D, 5, H, 2, 0, np.float64)
     xs, memory, h_0 = (rng.standard_normal(shape) for shape in [(3, 4, D), (3, 6, 5), (3, H)])
-    report = check_gradients(layer, xs, memory, h_0, length_mask([6, 2, 4], 6), np.array([2, 0, 4]))
+    report = check_gradients(layer, xs, memory, h_0, length_mask([6, 2, 4], 6))
     assert report.ok, report
 
 
-def test_the_fast_attention_lstm_is_the_plain_cell_on_word_and_context():
-    rng, fast = np.random.default_rng(0), shaken(AttentionLSTM.create(D, 5, H, 2, 0, np.float64))
-    Wc, Wx, Wh, b = fast.params[:4]
-    plain = TimeAttentionCell(LSTM(np.vstack((Wx, Wc)), Wh, b), copy.deepcopy(fast.attention))
+def test_the_context_lstm_is_an_lstm_on_word_and_context():
+    rng, split = np.random.default_rng(0), shaken(attention_lstm(D, 5, H, 2, 0, np.float64))
+    Wc, Wx, Wh, b = split.params[:4]
+    plain = TimeAttentionCell(LSTM(np.vstack((Wx, Wc)), Wh, b), copy.deepcopy(split.attention))
     shapes = (3, 4, D), (3, 6, 5), (3, H), (3, 4, H + 5)
     *inputs, douts = (rng.standard_normal(shape) for shape in shapes)
-    padding = length_mask([6, 2, 4], 6), np.array([2, 0, 4])
-    ours, expected = ([x.forward(*inputs, *padding), *x.backward(douts)] for x in (fast, plain))
-    dWc, dWx, *others = fast.grads
+    mask = length_mask([6, 2, 4], 6)
+    ours, expected = ([x.forward(*inputs, mask), *x.backward(douts)] for x in (split, plain))
+    dWc, dWx, *others = split.grads
     for a, b in zip([*ours, np.vstack((dWx, dWc)), *others], expected + plain.grads, strict=True):
         np.testing.assert_allclose(a, b, atol=1e-13)
 
@@ -114,13 +113,14 @@ def test_an_odd_hidden_size_cannot_be_halved():
         BahdanauSeq2seq(V, D, 5)
 
 
-def test_the_fast_decoder_refuses_a_cell_whose_forward_it_would_skip():
-    class Mine(LSTM):
-        pass
-
+def test_a_cell_put_in_the_decoders_place_is_the_one_that_runs():
     model = BahdanauSeq2seq(V, D, H, rng=0)
-    model.decoder.cell = Mine.create(D, H)
-    with pytest.raises(TypeError, match="as cell= or attention="):
-        model.forward(X[None], T[None])
+    before = model.forward(X[None], T[None])
+    model.decoder.cell = LSTM.create(D + H, H, rng=0)
+    assert model.forward(X[None], T[None]) != before
+    assert check_gradients(model, X[None], T[None]).ok
+
+
+def test_attention_must_be_a_class():
     with pytest.raises(TypeError, match="attention must be a class.*'dot'"):
         BahdanauSeq2seq(V, D, H, attention="dot")

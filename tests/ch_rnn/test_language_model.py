@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ch_rnn.rnnlm import BetterRnnlm, LanguageModel, Rnnlm
+from common.evaluation import eval_perplexity
 from common.functions import log_softmax, softmax
 from common.gradcheck import check_gradients
-from common.trainer.evaluation import eval_perplexity
 
 V, H = 6, 4
 IDS = np.random.default_rng(0).integers(V, size=48)

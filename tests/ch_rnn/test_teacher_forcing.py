@@ -13,7 +13,12 @@ XS, TS = np.random.default_rng(0).integers(0, 50, (2, 40, 8))
 def fed(ratio, training=True):
     model = Seq2seq(50, 4, 6, teacher_forcing=ratio, rng=0)
     model.train(training)
-    return model, model.teacher.inputs(model, XS, None, TS)
+    seen, forward = [], model.decoder.forward
+    model.decoder.forward = lambda ys, *more, **named: (
+        seen.append(ys) or forward(ys, *more, **named)
+    )
+    model.forward(XS, np.column_stack([TS, TS[:, 0]]))
+    return model, seen[-1]
 
 
 def test_forcing_feeds_the_truth_at_every_step():

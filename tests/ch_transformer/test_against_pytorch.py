@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from common.core.gradients import distinct, remove_duplicate
+from common.core.gradients import remove_duplicate
+from common.core.sharing import distinct
 from common.optimizer import Adam
 from common.trainer import Trainer
 from tests.ch_transformer.tiny import padded_batch, tiny_model

@@ -43,13 +43,13 @@ def test_scores_equal_the_equations_written_out_for_one_position_at_a_time():
     (E,), (P,) = model.embed.params, model.position.params
     xs = [E[token] + P[t] for t, token in enumerate(XS[0])]
     for block in model.blocks:
-        f, g = block.self_attention.f, block.feed_forward.f
-        hs = np.array([norm(x, block.self_attention.norm) for x in xs])
+        f, g = block.attention, block.feed_forward
+        hs = np.array([norm(x, block.norm1) for x in xs])
         Q, K, values = (affine(hs, part).reshape(T, 2, 4) for part in (f.query, f.key, f.value))
         for t in range(T):
             a = np.exp((K[: t + 1] * Q[t]).sum(axis=2, keepdims=True) / 2)
             x = xs[t] + affine((a / a.sum(axis=0) * values[: t + 1]).sum(axis=0).ravel(), f.output)
-            u = affine(norm(x, block.feed_forward.norm), g.widen)
+            u = affine(norm(x, block.norm2), g.widen)
             gelu = u / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (u + 0.044715 * u**3)))
             xs[t] = x + affine(gelu, g.narrow)
     assert_allclose(model.predict(XS)[0], [E @ norm(x, model.norm) for x in xs], atol=1e-12)

@@ -12,7 +12,8 @@ from ch_transformer import export_pytorch, learn_gpt
 from ch_transformer.gpt import GPT
 from ch_transformer.gpt_writer import GPTWriter
 from ch_transformer.support.gpt2_files import MODELS, gpt2_weights
-from common.core.gradients import distinct, remove_duplicate
+from common.core.gradients import remove_duplicate
+from common.core.sharing import distinct
 from common.datasets import fetch
 from tests.ch_transformer.tiny_gpt2 import TEXTS, write_tiny_gpt2
 

@@ -71,15 +71,15 @@ def test_an_assigned_source_attention_with_its_own_forward_decodes():
     assert_steps_equal_the_full_pass(model)
 
 
-def test_a_block_with_its_own_forward_does_not_decode_with_ours():
+def test_a_block_with_its_own_forward_decodes_with_it():
     class Doubled(DecoderBlock):
         def forward(self, *inputs):
             return 2 * super().forward(*inputs)
 
     model = tiny_model()
-    model.decoder.blocks[0] = Doubled(model.design)
-    with pytest.raises(TypeError, match="Doubled has its own forward"):
-        assert_steps_equal_the_full_pass(model)
+    model.decoder.blocks[0] = block = Doubled(4, 2, 3, rng=0, dtype=np.float64)
+    assert named_params(model)["decoder.block0.self_attention.f.query.W"] is block.params[0]
+    assert_steps_equal_the_full_pass(model)
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,15 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from ch_transformer.blocks import BlockDesign, DecoderBlock, EncoderBlock
+from ch_transformer.blocks import DecoderBlock, EncoderBlock
+from ch_transformer.gpt import GPTBlock
 from ch_transformer.support.pronoun_resolver import PronounResolver
 from ch_transformer.transformer import Transformer
-from common.core.gradients import distinct, remove_duplicate
+from common.core.gradients import remove_duplicate
+from common.core.sharing import distinct
 from common.gradcheck import check_gradients
-from common.layers import GELU, causal_mask, padding_mask
+from common.layers import causal_mask, padding_mask
 from common.optimizer import SGD
 from common.trainer import Trainer
 from tests.ch_transformer import naive
@@ -19,7 +19,7 @@ ORDERS = pytest.mark.parametrize("norm_first", [False, True])
 
 
 def design(norm_first):
-    return BlockDesign(4, 2, 5, 0.0, 0.0, norm_first, np.random.default_rng(0), np.float64)
+    return 4, 2, 5, 0.0, 0.0, norm_first, 0, np.float64
 
 
 def dense_grads(model):
@@ -31,8 +31,8 @@ def dense_grads(model):
 def test_block_gradients(norm_first):
     x, memory = np.random.default_rng(0).standard_normal((2, 2, 3, 4))
     mask = padding_mask([3, 1], 3)
-    assert check_gradients(EncoderBlock(design(norm_first)), x, mask=mask).ok
-    block = DecoderBlock(design(norm_first))
+    assert check_gradients(EncoderBlock(*design(norm_first)), x, mask=mask).ok
+    block = DecoderBlock(*design(norm_first))
     assert check_gradients(block, x, memory, self_mask=causal_mask(3), source_mask=mask).ok
 
 
@@ -51,12 +51,12 @@ def test_model_gradients_with_padding(options):
 
 def test_pronoun_resolver_gradients():
     xs = np.random.default_rng(0).integers(7, size=(2, 11))
-    assert check_gradients(PronounResolver(7, design(True)), xs, xs[:, 1]).ok
+    assert check_gradients(PronounResolver(7, 4, 2, 0), xs, xs[:, 1]).ok
 
 
 @ORDERS
 def test_an_encoder_block_follows_the_figure(norm_first):
-    block = EncoderBlock(design(norm_first))
+    block = EncoderBlock(*design(norm_first))
     x = y = np.random.default_rng(0).standard_normal((2, 3, 4))
     for part in block.self_attention, block.feed_forward:
         f, norm = part.f.forward, part.norm.forward
@@ -78,12 +78,14 @@ def test_scores_and_loss_equal_the_papers_equations_in_loops(norm_first, options
     assert model.output.count == len(losses)
 
 
-@ORDERS
-def test_a_causal_encoder_block_takes_a_prompt_and_then_single_steps(norm_first):
-    block, past = EncoderBlock(replace(design(norm_first), activation=GELU)), {}
+def test_a_gpt_block_takes_a_prompt_and_then_single_steps_and_can_start_as_the_identity():
+    block, past = GPTBlock(4, 2, 5, 0.0, 0, np.float64), {}
     x = np.random.default_rng(0).standard_normal((2, 6, 4))
-    steps = [block.step(part, past) for part in np.split(x, [4, 5], axis=1)]
+    parts = [(0, 4), (4, 5), (5, 6)]
+    steps = [block.forward(x[:, a:b], causal_mask(b - a, a), past) for a, b in parts]
     assert_allclose(np.concatenate(steps, axis=1), block.forward(x, causal_mask(6)))
+    block.start_as_identity()
+    assert_array_equal(block.forward(x, causal_mask(6)), x)
 
 
 def test_predict_has_dropout_off():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ch_transformer.transformer import Transformer
-from common.core.gradients import distinct
+from common.core.sharing import distinct
 
 
 def tiny_model(depth=2, **options):

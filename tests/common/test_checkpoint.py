@@ -13,7 +13,7 @@ import pytest
 
 import common
 from common.checkpoint import ModelCard, read_model, save_model
-from common.layers import Affine, Embedding, Layer, Tanh
+from common.layers import Affine, Dropout, Embedding, Layer, ReLU, Tanh
 from common.output.storage import atomic_write
 from tests.common.toy_models import classifier, same_weights, tied_language_model
 
@@ -181,14 +181,35 @@ def test_the_textbooks_pickle_is_named_and_never_opened(protocol, monkeypatch):
         classifier().load_params("Rnnlm.pkl")
 
 
-def test_a_layer_that_only_the_file_has_is_refused():
-    def build():
-        model = Layer()
-        model.add("affine", Affine.create(2, 2))
-        return model
+class Mine(Tanh):
+    pass
 
-    model = build()
-    model.add("tanh", Tanh())
-    save_model("model.npz", model)
-    with pytest.raises(ValueError, match="layer tanh is Tanh in the file and missing in the model"):
-        read_model("model.npz").load_into(build())
+
+def stack(**layers):
+    model = Layer()
+    vars(model).update(affine=Affine.create(2, 2), **layers)
+    return model
+
+
+@pytest.mark.parametrize(
+    "saved, loaded, message",
+    [
+        ({"f": Mine()}, {}, r"layer f is Mine \(your own\) in the file and missing in the model"),
+        ({"f": Mine()}, {"f": Tanh()}, r"Mine \(your own\) in the file and Tanh in the model"),
+        ({"f": Tanh()}, {"f": Mine()}, "Tanh in the file and Mine"),
+        ({"f": Tanh()}, {"f": ReLU()}, "Tanh in the file and ReLU in the model"),
+    ],
+)
+def test_another_class_than_the_user_chose_is_refused(saved, loaded, message):
+    save_model("model.npz", stack(**saved))
+    with pytest.raises(ValueError, match=message):
+        read_model("model.npz").load_into(stack(**loaded))
+
+
+def test_the_librarys_classes_may_be_renamed_and_rearranged():
+    saved, loaded = stack(noise=Dropout(), gone=Tanh()), stack(noise=Dropout(), new=Tanh())
+    save_model("model.npz", saved)
+    file = read_model("model.npz")
+    file.layers |= {"noise": "Thinning", "affine": "MatMul"}  # as another release may call them
+    file.load_into(loaded)
+    assert same_weights(saved, loaded)

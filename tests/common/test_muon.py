@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from common.core.gradients import distinct
+from common.core.sharing import distinct
 from common.muon import Muon, hidden_matrices, orthogonalize
 from common.optimizer import Adam
 from tests.ch_transformer.tiny import tiny_model

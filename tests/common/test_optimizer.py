@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from common.core.arrays import CACHE_BLOCK
-from common.core.gradients import RowGradient, clip_grads, remove_duplicate
+from common.core.gradients import clip_grads, remove_duplicate
+from common.core.rows import RowGradient
+from common.fast.blocks import CACHE_BLOCK
 from common.optimizer import SGD, AdaGrad, Adam, Momentum, Nesterov, RMSprop
 from common.schedules import inverse_sqrt, linear_decay
 from tests.common.toy_models import normal

@@ -33,7 +33,7 @@ def test_preprocess_splits_off_all_punctuation():
 
 @pytest.mark.parametrize("window", [1, 3])
 def test_co_occurrence_and_ppmi_match_their_loops(window, monkeypatch):
-    monkeypatch.setattr("common.core.arrays.CACHE_BLOCK", 100)
+    monkeypatch.setattr("common.fast.blocks.CACHE_BLOCK", 100)
     corpus, V = np.random.default_rng(0).integers(29, size=150).astype(np.uint8), 30
     counts = np.zeros((V, V), int)
     for i, j in np.ndindex(150, 150):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from common.checkpoint import read_model
+from common.core.sharing import distinct
 from tests.release.models import ANSWERS, MODELS, loss_and_gradients
 
 RELEASES = [Path(__file__).with_name(name) for name in ("v0_1_0", "v0_2_0")]
@@ -63,9 +64,10 @@ def test_a_model_with_classes_of_ones_own_gives_its_recorded_answers(name):
 
 @pytest.mark.parametrize("name", ["Rnnlm", "SimpleRnnlm", "BetterRnnlm", "SimpleSkipGram"])
 def test_bare_weights_load(name):
-    model, same_seed = (MODELS[name][0](rng=seed) for seed in (1, 0))
-    model.load_params(SECOND / f"{name}.npz")
-    assert all(map(np.array_equal, model.params, same_seed.params))
+    model, path = MODELS[name][0](), SECOND / f"{name}.npz"
+    model.load_params(path)
+    stored = read_model(path).weights.values()
+    assert all(np.array_equal(a, b) for a, b in zip(distinct(model.params), stored, strict=True))
 
 
 @pytest.mark.parametrize("name", MODELS)

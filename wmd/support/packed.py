@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from common.core.arrays import CACHE_BLOCK, Array
+from common.core.arrays import Array
+from common.fast.blocks import CACHE_BLOCK
 
 MOST_PADDING = 4096  # cells in one table
 

@@ -9,7 +9,6 @@ import pytest
 
 from common import layers
 from common.exercises import EXERCISES, mark_class, marking
-from common.exercises.marking import Marker
 from common.exercises.writing import exercise_text
 from common.time_layers import time_layer
 
@@ -38,12 +37,8 @@ def test_every_layer_is_an_exercise():
 
 @pytest.mark.parametrize("name", EXERCISES)
 def test_the_librarys_code_gets_full_marks(name):
-    exercise = EXERCISES[name]
-    if exercise.inherits:
-        assert not any(check() for check in Marker(exercise, exercise.layer).checks().values())
-    else:
-        report = mark_class(defined(text_of(name, *BOTH), name))
-        assert report.ok and len(report.hints) >= 5, report
+    report = mark_class(defined(text_of(name, *BOTH), name))
+    assert report.ok and len(report.hints) >= 5, report
 
 
 @pytest.mark.parametrize("name", EXERCISES)
@@ -58,7 +53,7 @@ def test_a_blank_gets_no_mark_and_gives_nothing_away(name):
         assert inspect.getdoc(exercise.layer) in inspect.getdoc(cls)
         assert not any(base.__module__.startswith("common") for base in cls.__mro__)
         assert not re.search(r"_backward|\w\[\.\.\.\] =|\.backward\(", text)
-        assert "y - t" not in text or name == "AffineSoftmaxLoss"  # whose forward computes it
+        assert "y - t" not in text
         # Only a layer that is made of other layers imports anything of ours, and then just those.
         assert set(re.findall(r"from common\S* import (\w+)", text)) <= set(EXERCISES) - {name}
 
@@ -69,24 +64,30 @@ def test_a_blank_gets_no_mark_and_gives_nothing_away(name):
         ("Sigmoid", "(1 - y)", "(1 + y)", ["dx"], "other values"),
         ("Affine", "dW[...] =", "dW +=", ["repeated backward"], "add to grads"),
         ("MatMul", "dW[...] =", "self.grads[0] =", ["repeated backward"], "new arrays"),
-        ("Affine", "dy.sum(", "dy.mean(", ["db"], "constant factor"),
+        ("Affine", "(dy).sum(", "(dy).mean(", ["db"], "constant factor"),
         ("Affine", "db[...] =", "db =", ["db"], "zero everywhere"),
-        ("Affine", "x @ W + b", "x @ W + b + np.zeros(1)", ["precision"], "float32 into float64"),
+        ("Affine", "W) + b", "W) + b + np.zeros(1)", ["precision"], "float32 into float64"),
         ("Tanh", "as_floats(x))", "x, out=x)", ["untouched inputs"], "writes into x"),
         ("Softmax", "softmax(x)", "softmax(x, 0)", None, "axis"),
         ("SoftmaxWithLoss", "(y - t)", "(t - y)", ["dx", "soft targets", "padding"], "sign"),
         ("SoftmaxWithLoss", "float(dout)", "1", ["dx", "soft targets", "padding"], "dout"),
-        ("SoftmaxWithLoss", "), len(x)", "), counted.size", ["padding"], "ignore_label"),
-        ("SoftmaxWithLoss", " - z.max(axis=1, keepdims=True)", "", ["large inputs"], "overflow"),
+        ("SoftmaxWithLoss", "max(self.count, 1)", "counted.size", ["padding"], "ignore_label"),
+        (
+            "SoftmaxWithLoss",
+            " - x.max(axis=axis, keepdims=True, initial=lowest)",
+            "",
+            ["large inputs"],
+            "overflow",
+        ),
         (
             "Embedding",
-            "scatter_add(dW, idx.ravel(), as_rows(dy))",
+            "np.add.at(dW, idx, dy)",
             "dW[idx] += dy",
             ["dW"],
             "twice",
         ),
         ("Dropout", " / (1 - p)\n", "\n", None, "mean"),
-        ("Dropout", " and self.training", "", ["evaluation"], "training off"),
+        ("Dropout", "self.training and ", "", ["evaluation"], "training off"),
         ("Dropout", "dy * scale", "dy", ["dx"], "dx"),
         ("LSTM", "a_f, a_g, a_i, a_o =", "a_i, a_f, a_g, a_o =", None, "order"),
         ("LSTM", "dc = dc + dh", "dc = dh", ["dx", "dh_prev", "dc_prev", "dWx", "dWh", "db"], "dx"),
@@ -177,25 +178,23 @@ def test_running_the_librarys_layer_earns_nothing(cls):
     assert report.passed == 0 and "library's own LSTM" in str(report)
 
 
-THROUGH_TIME = """dhs, dstate, dxs = dhs * self.real, [0] * (1 + hasattr(self, "c")), []
-        for t in reversed(range(len(self.cells))):
-            dx, *dstate = self.cells[t].backward(dhs[:, t] + dstate[0], *dstate[1:])
-            dxs.insert(0, dx)
-        for i, grad in enumerate(self.grads):
-            grad[...] = sum(cell.grads[i] for cell in self.cells)
-        return np.stack(dxs, axis=1)"""
-BOTH_WAYS = """right, left = np.split(dhs, 2, axis=-1)
-        dxs = self.rightward.backward(right) + self.leftward.backward(left)
-        for grad, value in zip(self.grads, self.rightward.grads + self.leftward.grads):
-            grad[...] = value
+THROUGH_TIME = """xs, steps = self.cache
+        dstate, dxs = np.zeros((len(self.state_names), *self.h.shape), xs.dtype), np.zeros_like(xs)
+        sums = [0, 0, 0]
+        for t, rows, cell in steps[::-1]:
+            dstate[0, rows] += dhs[rows, t]
+            dxs[rows, t], *dstate[:, rows] = cell.backward(*dstate[:, rows])
+            sums = [total + grad for total, grad in zip(sums, cell.grads)]
+        for grad, total in zip(self.grads, sums):
+            grad[...] = total
         return dxs"""
-EACH_STEP = """dhs, dh = zip(*(step.backward(dout[:, t]) for t, step in enumerate(self.steps)))
-        return sum(dhs), np.stack(dh, axis=1)"""
+BOTH_WAYS = """right, left = np.split(dhs, 2, axis=-1)
+        return self.rightward.backward(right) + self.leftward.backward(left)"""
 
 
 @pytest.mark.parametrize("name", [name for name in EXERCISES if EXERCISES[name].inherits])
-def test_the_textbooks_loop_over_earlier_layers_gets_full_marks(name):
-    backward = {"TimeBiLSTM": BOTH_WAYS, "TimeAttention": EACH_STEP}.get(name, THROUGH_TIME)
+def test_a_backward_pass_for_the_given_loop_gets_full_marks(name):
+    backward = BOTH_WAYS if name == "TimeBiLSTM" else THROUGH_TIME
     blank = 'raise NotImplementedError("backward is blank")'
     report = mark_class(defined(text_of(name, "forward").replace(blank, backward), name))
     assert report.ok and "forward values" in report.hints, report
@@ -203,7 +202,7 @@ def test_the_textbooks_loop_over_earlier_layers_gets_full_marks(name):
 
 
 def test_an_error_names_the_line_of_the_answer():
-    text = text_of("Affine", *BOTH).replace("dy @ W.T", "dy @ W")
+    text = text_of("Affine", *BOTH).replace("matmul(dy, W.T)", "dy @ W")
     line = text[: text.index("dy @ W")].count("\n") + 1
     report = mark_class(defined(text, "Affine"))
     assert report.passed == 1 and f"line {line}, in backward: ValueError" in report.hints["dx"]

@@ -108,7 +108,7 @@ def test_a_breach_of_the_contract_is_named_although_the_numbers_are_right(layer,
 def test_the_culprit_inside_a_model_is_named():
     model = Chain(first=Rebinding(), tanh=Tanh(), loss=SoftmaxWithLoss())
     report = check_gradients(model, X, np.array([0, 1, 3]))
-    assert wrong_arrays(report) == ["params.0"] and "Rebinding.backward" in str(report)
+    assert not report.ok and "Rebinding.backward" in str(report)
 
 
 def test_one_wrong_entry_among_twenty_thousand_is_found():

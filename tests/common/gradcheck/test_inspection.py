@@ -37,7 +37,7 @@ def test_summary_counts_a_tied_weight_once(capsys):
     summary(tied_language_model())
     rows = table(capsys)
     assert rows["embed: Embedding"] == ["28", "W (7, 4)"]
-    assert rows["output: AffineSoftmaxLoss"] == ["7", "W (4, 7) shared with embed.W, b (7,)"]
+    assert rows["affine: Affine"] == ["7", "W (4, 7) shared with embed.W, b (7,)"]
     assert f"{28 + 2 * 4 * 16 + 16 + 7} weights, 0.0 MB" in rows
 
 
@@ -68,7 +68,7 @@ def test_trace_leaves_the_model_as_it_was():
 
 def test_trace_shows_how_far_a_failing_pass_came(capsys):
     x, t = three_classes()
-    with pytest.raises(ValueError, match="AffineSoftmaxLoss"):
+    with pytest.raises(ValueError, match="SoftmaxWithLoss"):
         trace(classifier(), x, t[:5])
     rows = table(capsys)
     assert rows["tanh: Tanh"] == ["1", "(30, 8)", "(30, 8)"]

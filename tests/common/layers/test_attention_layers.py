@@ -67,7 +67,6 @@ def test_additive_attention_follows_its_equation():
     ("make", "query"),
     [
         (AttentionWeight, (N, H)),
-        (AttentionWeight, (N, T, H)),
         (Attention, (N, H)),
         (TimeAttention, (N, T, H)),
         (additive, (N, H)),
@@ -78,9 +77,8 @@ def test_gradients(make, query, mask):
     assert report.ok, report
 
 
-@pytest.mark.parametrize("weights", [(N, S), (N, T, S)])
-def test_weight_sum_gradients(weights):
-    report = check_gradients(WeightSum(), normal(N, S, H), normal(*weights))
+def test_weight_sum_gradients():
+    report = check_gradients(WeightSum(), normal(N, S, H), normal(N, S))
     assert report.ok, report
 
 

@@ -7,17 +7,22 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from common.core.gradients import shared_groups
+from common.core.sharing import shared_groups
 from common.core.tree import named_params, walk
 from common.layers import Affine, Embedding, Layer, LayerNorm, MatMul, Tanh
+from common.optimizer import SGD
+from common.trainer import Trainer
 
 
 class Stack(Layer):
     def __init__(self):
         super().__init__(gain=np.ones(2))
-        self.blocks = [self.add(f"block{i}", Affine.create(2, 2, rng=i)) for i in range(2)]
-        self.tanh = self.add("tanh", Tanh())
-        self.last = self.add("norm", LayerNorm.create(2))
+        self.blocks = [Affine.create(2, 2, rng=i) for i in range(2)]
+        self.tanh = Tanh()
+        self.last = LayerNorm.create(2)
+
+    def name_for(self, place):
+        return place.replace("blocks.", "block").replace("last", "norm")
 
     forward = backward = None
 
@@ -28,14 +33,16 @@ class Model(Layer):
         self.first = self.add("first", Stack())
         self.second = self.add("second", Stack())
 
+    forward = backward = None
+
 
 class Tied(Layer):
     forward = backward = None
 
     def __init__(self, E):
         super().__init__()
-        self.embed = self.add("embed", Embedding(E))
-        self.output = self.add("output", MatMul(E.T))
+        self.embed = Embedding(E)
+        self.output = MatMul(E.T)
 
 
 class TextbookTied(Layer):
@@ -48,7 +55,7 @@ class TextbookTied(Layer):
 class TiedTwice(Tied):
     def __init__(self, E):
         super().__init__(E)
-        self.inner = self.add("inner", Tied(E))
+        self.inner = Tied(E)
 
 
 def ids(arrays):
@@ -101,7 +108,7 @@ def test_any_series_of_edits_leaves_params_true(seed):
         lambda s: setattr(s, "tanh", LayerNorm.create(2)),
         lambda s: setattr(s, "extra", MatMul.create(2, 2)),
         lambda s: setattr(s, "alias", s.tanh),
-        lambda s: vars(model).update(first=model.second, second=model.first),
+        lambda s: setattr(model, "first", Stack()),
     ]
     for _ in range(12):
         edits[rng.integers(len(edits))]([model.first, model.second][rng.integers(2)])
@@ -110,24 +117,45 @@ def test_any_series_of_edits_leaves_params_true(seed):
     assert_agrees(model)
 
 
-def test_weights_joined_by_hand_stay_through_a_replacement():
-    stack, u, v = Stack(), np.ones(1), np.ones(1)
+def test_a_list_that_a_layer_sets_or_appends_to_stays():
+    stack, leaf, u = Stack(), Layer(), np.ones(1)
     stack.params += [u]
-    stack.params.append(v)
-    stack.last = MatMul.create(2, 2)
-    assert ids(stack.params[-3:]) == ids([*stack.last.params, u, v])
+    leaf.params.append(u)
+    assert stack.params[-1] is u and len(stack.params) == 8 and leaf.params[0] is u
+
+
+def test_add_gives_another_name_and_can_replace_what_had_it():
+    model, a, b = Layer(), Affine.create(2, 2), MatMul.create(2, 2)
+    model.layers = [model.add("only", a)]
+    assert list(named_params(model)) == ["only.W", "only.b"]
+    model.layers[0] = model.add("only", b)
+    assert named_params(model) == {"only.W": b.params[0]}
+
+
+def test_helpers_on_a_layers_own_weights_add_nothing_unless_they_are_added():
+    layer = Layer(W=np.ones((2, 2)))
+    layer.steps = [MatMul(*layer.params) for _ in range(3)]  # as the textbook's loops have them
+    assert len(layer.params) == len(layer.grads) == 1
+    layer.add("second_use", MatMul(*layer.params))
+    assert len(layer.params) == len(layer.grads) == 2
+
+
+def test_a_layer_needs_no_call_of_its_parents_constructor():
+    class Bare(Layer):
+        def __init__(self):
+            self.affine = Affine.create(2, 2)
+
+    assert list(named_params(Bare())) == ["affine.W", "affine.b"]
 
 
 def test_one_layer_in_two_places_is_refused():
     model = Model()
     with pytest.raises(ValueError, match="'first' and 'again' are one Stack"):
         model.add("again", model.first)
-    with pytest.raises(ValueError, match="'first.tanh' and 'again' are one Tanh"):
-        model.add("again", model.first.tanh)
     assert list(model.sublayers) == ["first", "second"]
     model.second.tanh = model.first.tanh
-    with pytest.raises(ValueError, match="'first.tanh' and 'second.tanh' are one Tanh"):
-        named_params(model)
+    with pytest.raises(ValueError, match="first' and 'second.tanh' are one Tanh"):
+        Trainer(model, SGD()).fit([0], [0])
 
 
 COPIES = [copy.deepcopy, *(lambda m, p=p: pickle.loads(pickle.dumps(m, p)) for p in (2, 4, 5))]

@@ -7,7 +7,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from common import check_gradients
-from common.core import arrays
 from common.functions import cross_entropy_error, log_softmax, loss_floor, relu, sigmoid, softmax
 from common.layers import (
     GELU,
@@ -95,7 +94,8 @@ def test_precision_is_kept_inputs_are_untouched_and_backward_repeats(name, dtype
 @pytest.mark.parametrize("name", CASES)
 def test_backward_before_forward_names_the_layer(name):
     layer, _ = build(name)
-    with pytest.raises(ValueError, match=f"{type(layer).__name__}: backward was called before"):
+    last = getattr(layer, "loss", layer)  # the part at which its backward pass begins
+    with pytest.raises(ValueError, match=f"{type(last).__name__}: backward was called before"):
         layer.backward(1)
 
 
@@ -201,10 +201,8 @@ def test_cross_entropy_error_takes_ids_or_rows():
     assert cross_entropy_error(y[0], [1]) == pytest.approx(math.log(4), abs=1e-6)
 
 
-@pytest.mark.parametrize("block", [4, 10, 1000])
 @pytest.mark.parametrize("smoothing", [0, 0.3])
-def test_softmax_loss_equals_the_plain_formula_in_any_block_size(smoothing, block, monkeypatch):
-    monkeypatch.setattr(arrays, "CACHE_BLOCK", block)
+def test_softmax_loss_equals_the_plain_formula(smoothing):
     losses = [
         -sum(
             (smoothing / 5 + (1 - smoothing) * (i == t)) * math.log(math.exp(z[i]) / sum(np.exp(z)))
@@ -313,7 +311,6 @@ def test_np_random_seed_makes_a_layer_without_rng_repeatable():
         (lambda: Affine.create(0, 4), ValueError, "at least 1"),
         (lambda: Affine.create(4, 2).forward(X), ValueError, r"\(2, 3, 5\).*\(4, 2\)"),
         (lambda: Affine.create(5, 2).forward(X), TypeError, "float64 but the weights are float32"),
-        (lambda: classifier().add("tanh", Tanh()), ValueError, "already has a layer"),
     ],
 )
 def test_mistakes_are_named(mistake, error, message):

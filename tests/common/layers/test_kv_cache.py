@@ -36,11 +36,3 @@ def test_two_continuations_of_one_past_do_not_disturb_each_other(kind):
         for x, branch in branches:
             expected = layer.forward(x, mask=causal_mask(4))[:, t : t + 1]
             assert_allclose(attend_to_past(layer, x[:, t : t + 1], branch), expected, atol=1e-12)
-
-
-def test_most_steps_write_in_place():
-    layer, past, arrays = MultiHeadAttention.create(4, 2, rng=0), {}, []
-    for _ in range(100):
-        attend_to_past(layer, np.ones((1, 1, 4), np.float32), past)
-        arrays.append(past["K"])
-    assert len(set(map(id, arrays))) < 15

@@ -19,7 +19,6 @@ from common.layers import (
     TimeRecurrent,
     TimeRNN,
 )
-from common.layers.packing import Packing
 from common.time_layers import time_layer
 from tests.common.own_layers import DelayedRNN, PeepholeLSTM
 
@@ -236,14 +235,6 @@ def test_setting_h_alone_clears_the_memory():
     assert_allclose(layer.forward(xs)[:, 0], expected)
 
 
-def test_packing_is_the_picture_in_its_docstring():
-    xs = np.array([[11, 12, 0], [21, 22, 23], [31, 0, 0]])[..., None]
-    packing, backwards = (Packing(np.array([2, 3, 1]), 3, reverse) for reverse in (False, True))
-    assert packing.pack(xs).ravel().tolist() == [21, 11, 31, 22, 12, 23]
-    assert backwards.pack(xs).ravel().tolist() == [23, 12, 31, 22, 11, 21]
-    assert_array_equal(backwards.unpack(backwards.pack(xs)), xs)
-
-
 @each_cell
 def test_mistakes_name_the_layer_and_the_cause(cell):
     layer, xs = cell.create(D, H, 0, np.float64, stateful=True), normal(N, T, D)
@@ -273,7 +264,7 @@ def results(layer):
 
 
 @pytest.mark.parametrize("reverse", [False, True])
-def test_the_fast_lstm_is_the_plain_one_and_so_are_shut_peepholes(reverse):
+def test_the_loop_for_any_cell_is_the_lstms_and_so_are_shut_peepholes(reverse):
     fast = with_biases(TimeLSTM.create(D, H, 0, np.float64, reverse=reverse))
     for cell in LSTM(*fast.params), PeepholeLSTM(*fast.params, *np.zeros((3, H))):
         for a, b in zip(results(fast), results(TimeRecurrent(cell, D, H, reverse=reverse))):
@@ -289,15 +280,22 @@ def test_a_cell_put_in_the_lstms_place_is_the_one_that_runs():
     assert_array_equal(results(layer)[0], results(TimeRecurrent(cell, D, H))[0])
 
 
-def test_every_state_of_a_learners_cell_is_carried_and_can_be_stepped():
+def test_every_state_of_a_learners_cell_is_carried():
     layer, xs = time_layer(DelayedRNN, D, H, 0, np.float64, stateful=True), normal(N, T, D)
-    whole, state = layer.forward(xs), layer.start(np.zeros((N, H)))
+    whole, state = layer.forward(xs), layer.get_state()
     layer.reset_state()
     for t in range(T):
-        state = layer.step(state, xs[:, t])
-        assert_allclose(state[0], whole[:, t])
         assert_allclose(layer.forward(xs[:, t : t + 1])[:, 0], whole[:, t])
+    assert len(state) == 3
     assert_allclose(layer.get_state(), state)
+
+
+def test_the_steps_share_one_set_of_gradients_so_a_long_text_takes_no_more():
+    layer = build("TimeGRU")
+    layer.forward(normal(N, T, D))
+    cells = [cell for _, _, cell in layer.cache[1]]
+    assert len(set(map(id, cells))) == T
+    assert all(cell.grads[0] is layer.grads[0] for cell in cells)
 
 
 class RunningSum:

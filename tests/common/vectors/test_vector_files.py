@@ -146,7 +146,7 @@ def test_a_zip_as_downloaded_is_called_an_archive():
 @pytest.mark.parametrize("name", NAMES)
 def test_saving_keeps_every_bit_across_blocks(name, monkeypatch):
     monkeypatch.setattr("common.vectors.entries.CACHE_BLOCK", 25)
-    monkeypatch.setattr("common.core.arrays.CACHE_BLOCK", 25)
+    monkeypatch.setattr("common.fast.blocks.CACHE_BLOCK", 25)
     matrix = random_vectors(50, 7).matrix * np.float32([1, 70000, 1e-8, 1e30, 1e-40, 0, -1])
     vectors = WordVectors([f"a\xa0{i}" for i in range(50)], matrix)
     vectors.save(name)

@@ -2,23 +2,28 @@
 
 import math
 from collections.abc import Callable
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from common.batches import Batch, BatchSource, shuffled_batches, stream_batches, stream_window
+import numpy as np
+
+from common.batches import Batch, BatchSource, Epoch, LazyEpoch, stream_batches, stream_window
 from common.core.arrays import Array, Rng, as_rng
-from common.core.checks import check_positive
+from common.core.checks import check_examples, check_finite, check_positive
 from common.core.gradients import clip_grads, remove_duplicate
-from common.optimizer import shares_out
+from common.core.tree import evaluating, named_params
+from common.fast.training import Shortcuts
 from common.output import plotting
 from common.output.notices import notice
 from common.output.storage import unused_path
 from common.resume import Checkpoints, History
+from common.runs.records import Records
 from common.schedules import Schedule
-from common.trainer.bookkeeping import Bookkeeper, require_finite
-from common.trainer.split import Split
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+__all__ = ["RnnlmTrainer", "Trainer", "remove_duplicate"]
 
 
 class Trainer:
@@ -39,28 +44,12 @@ class Trainer:
         verbose: bool = True,
         workers: int | None = 1,
     ) -> None:
-        self.model, self.optimizer = model, optimizer
-        self.rng, self.verbose = as_rng(rng), verbose
-        self.split = Split(model, workers)
+        self.model = model
+        self.optimizer = optimizer
+        self.rng = as_rng(rng)
+        self.verbose = verbose
+        self.shortcuts = Shortcuts(workers)
         self.history = History()
-
-    def step(self, batch: Batch, max_grad: float | None = None) -> float:
-        """Learn from one batch: forward, backward, merge shared weights, clip, update."""
-        if self.split.workers == 1:
-            loss = float(self.model.forward(*batch))
-            self.model.backward()
-            params, grads = remove_duplicate(self.model.params, self.model.grads, in_place=True)
-        else:  # the same three lines, for each part of the batch on a core of its own
-            loss, params, grads = self.split.gradients(batch)
-        require_finite("loss", loss, self.history.steps + 1)
-        if max_grad is not None:
-            norm = clip_grads(grads, max_grad, self.split.map)
-            require_finite("gradient", norm, self.history.steps + 1)
-        if self.split.workers > 1 and shares_out(self.optimizer):
-            self.optimizer.update(params, grads, self.split.map)
-        else:
-            self.optimizer.update(params, grads)
-        return loss
 
     def fit(
         self,
@@ -73,8 +62,15 @@ class Trainer:
         **options: Any,
     ) -> None:
         """Train on shuffled rows of inputs x and targets t. `options` go to `train`."""
-        batches = shuffled_batches(x, t, batch_size)
-        self.train(batches, max_epoch, max_grad, eval_interval, **options)
+        x, t = check_examples(x, t)
+        check_positive(self, batch_size=batch_size)
+
+        def shuffled(rng: np.random.Generator) -> Epoch:
+            order = rng.permutation(len(x))
+            groups = [order[i : i + batch_size] for i in range(0, len(x), batch_size)]
+            return LazyEpoch(groups, lambda rows: (x[rows], t[rows]))
+
+        self.train(shuffled, max_epoch, max_grad, eval_interval, **options)
 
     def train(
         self,
@@ -90,7 +86,7 @@ class Trainer:
     ) -> None:
         """Run `max_epoch` epochs.
 
-        batches:        gives an epoch of argument tuples for `model.forward` (`common.batches`)
+        batches:        a function from a random generator to one epoch's batches
         max_grad:       the largest gradient norm; None leaves gradients unclipped
         eval_interval:  steps between entries in `loss_list`; None records and prints nothing
         schedule:       scales the learning rate at each step (`common.schedules`)
@@ -100,14 +96,51 @@ class Trainer:
         checkpoints:    saves regularly, at the end and on Ctrl-C, and resumes
         """
         check_positive(self, max_epoch=max_epoch, max_grad=max_grad, eval_interval=eval_interval)
-        books = Bookkeeper(self, batches, max_epoch, eval_interval, schedule, checkpoints)
-        self.history.metric, self.history.higher_is_better = metric, higher_is_better
-        with books.running():
-            for epoch in range(books.at.epoch, max_epoch):
-                for batch in books.rest_of(epoch):
+        first_lr: Any = getattr(self.optimizer, "lr", None)
+        records = Records(self, batches, max_epoch, eval_interval, checkpoints, schedule)
+        self.history.metric = metric
+        self.history.higher_is_better = higher_is_better
+        at = records.at  # where the run stands: at epoch 0 and batch 0, unless it is resumed
+
+        with records.saving():
+            for epoch in range(at.epoch, max_epoch):
+                todo = batches(np.random.default_rng([at.seed, epoch]))  # in a new order
+                for batch in islice(todo, at.batch, None):
+                    if schedule:
+                        done = (epoch + at.batch / len(todo)) / max_epoch  # from 0 to 1
+                        self.optimizer.lr = first_lr * schedule(at.step, done)
                     loss = self.step(batch, max_grad)
-                    books.end_step(loss)
-                books.end_epoch(validate)
+                    records.add_step(loss, len(todo))  # it also moves `at` on
+
+                records.add_epoch()
+                if validate:
+                    with evaluating(self.model):
+                        score = float(validate())
+                    records.add_score(score)
+                    best = max if higher_is_better else min
+                    if at.best_score is None or score == best(score, at.best_score):
+                        at.best_score = score
+                        at.best_weights = {k: W.copy() for k, W in named_params(self.model).items()}
+                records.show_epoch()
+
+        if at.best_weights:
+            for name, W in named_params(self.model).items():
+                W[...] = at.best_weights[name]
+
+    def step(self, batch: Batch, max_grad: float | None = None) -> float:
+        """Learn from one batch, which is a tuple of arguments for `model.forward`."""
+        # The same model and optimizer, or faster stand-ins that were seen to give their numbers.
+        model, optimizer = self.shortcuts.stand_ins(self.model, self.optimizer, batch)
+
+        loss = float(model.forward(*batch))
+        check_finite("loss", loss, self.history.steps + 1)
+        model.backward()
+        params, grads = remove_duplicate(model.params, model.grads)
+        if max_grad is not None:
+            norm = clip_grads(grads, max_grad)
+            check_finite("gradient", norm, self.history.steps + 1)
+        optimizer.update(params, grads)
+        return loss
 
     @property
     def loss_list(self) -> list[float]:

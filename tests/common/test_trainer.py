@@ -15,8 +15,9 @@ from common.checkpoint import ModelCard, read_model
 from common.layers import MatMul
 from common.optimizer import SGD, Adam
 from common.resume import Checkpoints
+from common.runs import progress
 from common.schedules import linear_decay
-from common.trainer import RnnlmTrainer, Trainer, progress
+from common.trainer import RnnlmTrainer, Trainer
 from tests.common.toy_models import (
     Recorder,
     classifier,

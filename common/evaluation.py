@@ -13,8 +13,9 @@ import numpy as np
 from common.core.arrays import Array
 from common.core.checks import check_positive
 from common.core.tree import evaluating, walk
+from common.fast.cores import choose_workers, map_with_model
+from common.fast.scoring import for_scoring
 from common.resume import state_names
-from common.trainer.parallel import choose_workers, map_with_model
 
 IGNORE = -1  # the target that the losses leave out
 
@@ -42,8 +43,10 @@ def eval_perplexity(
     workers = min(choose_workers(workers, work), batch_size)
     streams = zip(np.array_split(xs, workers), np.array_split(ts, workers))
     stop = threading.Event()
+    read, few = partial(_read, time_size, stop), (xs[:2, :8], ts[:2, :8])
     with evaluating(model):
-        total = sum(map_with_model(partial(_read, time_size, stop), model, streams, workers))
+        model = for_scoring(model, lambda m: [_read(4, threading.Event(), m, few)], loss=True)
+        total = sum(map_with_model(read, model, streams, workers))
     return math.exp(min(total / count, 700))  # exp(710) is past the largest float
 
 

@@ -12,12 +12,13 @@ from ch_attention.bahdanau import BahdanauSeq2seq
 from ch_rnn.rnnlm import LanguageModel
 from ch_transformer.transformer import Transformer
 from common.checkpoint import ModelCard
+from common.core.copies import shared_copy
+from common.fast.cores import choose_workers, map_parts, map_with_model
 from common.layers import Dropout
 from common.muon import Muon, hidden_matrices
 from common.optimizer import SGD, Adam
 from common.resume import Checkpoints
 from common.trainer import RnnlmTrainer, Trainer, parallel, progress
-from common.trainer.parallel import choose_workers, map_parts, map_with_model, shared_copy
 from tests.common.own_layers import DelayedRNN
 from tests.common.toy_models import classifier, same_weights, three_classes, tied_language_model
 

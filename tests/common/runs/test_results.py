@@ -14,14 +14,14 @@ from common.checkpoint import ModelCard, read_model, save_model
 from common.layers import Affine, Layer, LayerNorm, MultiHeadAttention, ReLU, Tanh
 from common.muon import Muon
 from common.resume import Checkpoints
-from common.trainer import Trainer
-from common.trainer.result import Result
-from common.trainer.settings import (
+from common.runs.result import Result
+from common.runs.settings import (
     check_model_size,
     choose_optimizer,
     choose_recipe,
     merge_settings,
 )
+from common.trainer import Trainer
 from tests.common.toy_models import Chain, classifier, same_weights, three_classes
 
 RECIPE = {"epochs": 3, "lr": 0.1, "activation": "tanh"}

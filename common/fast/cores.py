@@ -5,9 +5,8 @@ threads run while it computes, so plain threads put all of the work on all of th
 that BLAS is held to one thread meanwhile. The optional package threadpoolctl does that.
 """
 
-import copy
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, nullcontext
 from functools import cache
@@ -18,9 +17,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from common.core.gradients import owner
-from common.core.tree import reachable, walk
-from common.layers import Embedding, Layer
+from common.core.copies import shared_copy
+from common.core.tree import walk
 
 Part = TypeVar("Part")
 Answer = TypeVar("Answer")
@@ -29,7 +27,7 @@ MOST_WORKERS = 64
 MOST_CHOSEN = 8  # beyond this, the threads mostly wait for Python's interpreter lock
 LEAST_WORK = 1e8  # multiplications in a part; a smaller one is mostly Python, which cannot overlap
 SPARE_BYTES = 1 << 28  # for the gradients of all the copies, unless the user names a count
-PYTHON_COST = 14_000  # each further part costs as much time as this many numbers in every array
+LEAST_STEP_WORK = 1e7  # the same for a training step, counted as in `workers_for_step`
 
 
 def choose_workers(workers: int | None, work: float = np.inf) -> int:
@@ -49,25 +47,14 @@ def choose_workers(workers: int | None, work: float = np.inf) -> int:
     return int(workers or min(threads, usable_cores(), MOST_CHOSEN, work / LEAST_WORK))
 
 
-def parts_for_step(model: Any, batches: Sequence[Sequence[Any]], cores: int) -> int:
-    """The number of parts that should make a training step on such batches fastest.
-
-    Each of k parts has a k-th of every array but all of the Python, which cannot overlap. So the
-    smaller the step's average array, the fewer parts pay. The factors were measured on two cores.
-    """
-    N, T = np.mean([(*np.shape(batch[0]), 1)[:2] for batch in batches], axis=0)
-    layers = [layer for _, layer in walk(model)]
-    widths = [W.shape[1] for W in model.params if W.ndim == 2]
-    tables = [layer.params[0].shape[1] for layer in layers if isinstance(layer, Embedding)]
-    # A recurrent cell makes its arrays anew at each of the T steps, so they are T times smaller.
-    cells = [layer.cell for layer in layers if hasattr(getattr(layer, "cell", None), "params")]
-    arrays = len(widths) + (T - 1) * sum(W.ndim == 2 for cell in cells for W in cell.params)
-    python = PYTHON_COST * max(arrays, 1) / max(N * T * (sum(widths) - sum(tables)), 1)
-
-    most = min(cores, 1 + SPARE_BYTES // max(sum(W.nbytes for W in model.params), 1))
-    times = {k: 1 / k + (k - 1) * python for k in range(2, most + 1)}  # 1 is one core's time
-    times[1] = 0.4 + 0.6 / min(cores, 4)  # unsplit, BLAS's threads share out the products alone
-    return min(times, key=times.__getitem__)
+def workers_for_step(model: Any, batches: Sequence[Sequence[Any]]) -> int:
+    """How many parts of a training step on such batches would each have enough work."""
+    N, T = np.mean([(*np.shape(batch[0]), 1)[:2] for batch in batches] or [(0, 0)], axis=0)
+    weights = sum(W.size for W, g in zip(model.params, model.grads) if isinstance(g, np.ndarray))
+    in_a_loop = any(hasattr(layer, "cell") for _, layer in walk(model))
+    work = weights * N * (1 if in_a_loop else T)  # a loop over time takes one position at a time
+    room = 1 + SPARE_BYTES // max(4 * weights, 1)
+    return int(max(1, min(work / LEAST_STEP_WORK, room)))
 
 
 def advice() -> str:
@@ -156,19 +143,6 @@ def map_with_model(
             free.put(taken)
 
     return map_parts(with_free_model, parts, workers)
-
-
-def shared_copy(model: Any, swap: Mapping[int, Any] | None = None) -> Any:
-    """A model on the same weights, with its own gradients, caches and carried states.
-
-    swap: {id(object): what the copy has in its place}
-    """
-    weights = {id(owner(W)) for W in model.params}
-    views = [x for x in reachable(model) if isinstance(x, np.ndarray) and id(owner(x)) in weights]
-    # What the last forward pass kept for backward is large, and the copy has no use for it.
-    caches = [vars(layer).get("cache") for _, layer in walk(model) if isinstance(layer, Layer)]
-    kept = [cache for cache in caches if isinstance(cache, tuple)]
-    return copy.deepcopy(model, {id(item): item for item in [*views, *kept]} | dict(swap or {}))
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

@@ -1,1 +1,0 @@
-"""What the models and scripts of this chapter lean on."""

@@ -1,0 +1,42 @@
+"""The one decoder: greedy, sampling and beam search, for translators and language models.
+
+A model takes part through two methods:
+
+    start(xs, lengths) -> state
+    step(state, ids)   -> (scores, state)      ids: (N,), scores: (N, V)
+
+A state is a dict of arrays, or of further dicts and lists, whose first axis is the batch. The
+decoder drops and repeats rows as outputs end and branch, and may overwrite the scores. Two
+entries have a meaning here:
+
+    "source"      what no step changes, such as the encoder's output. All beams of one input
+                  hold the same, so it stays in place when they are reordered.
+    "alignment"   the last step's attention weights (N, ..., S), kept with `alignment=True`.
+"""
+
+from common.decoding.beam import MAX_BEAM, beam_search, check_beam, n_best
+from common.decoding.generation import (
+    Chooser,
+    Hypothesis,
+    State,
+    generate,
+    greedy,
+    sampler,
+    stream,
+    take_rows,
+)
+
+__all__ = [
+    "MAX_BEAM",
+    "Chooser",
+    "Hypothesis",
+    "State",
+    "beam_search",
+    "check_beam",
+    "generate",
+    "greedy",
+    "n_best",
+    "sampler",
+    "stream",
+    "take_rows",
+]

@@ -1,0 +1,16 @@
+"""Shortcuts: the course's numbers, sooner. Nothing here is needed to understand a model.
+
+A shortcut never runs on your model itself. It runs on a copy that shares the weights, and only
+after a few rows have given the same result both ways. So an edit to a layer always takes effect.
+
+    guard.py      that test
+    training.py   what the `Trainer` asks for at each step; scoring.py, the same for scoring
+    copy.py       the copy, and the list of layers that have a shortcut
+    split.py      a batch in parts, one for each core; cores.py, the threads
+    optimizer.py  the optimizer's rule on blocks of numbers
+    lstm.py, attention.py, losses.py   the layers' shortcuts
+"""
+
+from common.fast import attention, losses, lstm
+
+__all__ = ["attention", "losses", "lstm"]  # importing them lists their shortcuts

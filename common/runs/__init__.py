@@ -1,0 +1,1 @@
+"""What surrounds a training: settings, records, the progress line, results and comparisons."""
