@@ -4,12 +4,32 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ch03_word2vec.block_models import MODELS, BlockModel
+from ch03_word2vec.cbow import CBOW
+from ch03_word2vec.skip_gram import SkipGram
 from common.checkpoint import ModelCard, read_model
+from common.core.arrays import Array, Rng
 from common.resume import History
 from common.runs.result import Result
 from common.tokenizer import tokenize
 from common.vectors import WordVectors
+
+FAMILIES = {"skip-gram": (MODELS["skip-gram"], SkipGram), "cbow": (MODELS["cbow"], CBOW)}
+
+
+def on_blocks(settings: dict[str, Any]) -> bool:
+    """Whether these settings are those of a model on blocks."""
+    return issubclass(settings.get("model_class", BlockModel), BlockModel)
+
+
+def new_model(s: dict[str, Any], V: int, corpus: Array, rng: Rng) -> Any:
+    """The model that the settings describe. A plain one draws its negatives from `corpus`."""
+    kind, H = s.get("model_class", MODELS[s["model"]]), s["dimensions"]
+    if on_blocks(s):
+        return kind(V, H, s["negatives"], rng)
+    return kind(V, H, s["window"], corpus, s["negatives"], rng)
 
 
 class LearntVectors(WordVectors, Result):
@@ -18,7 +38,7 @@ class LearntVectors(WordVectors, Result):
     kinds = tuple(f"word2vec-{name}" for name in MODELS)
     text_size = 0  # the tokens of the text that was just trained on
 
-    def __init__(self, words: list[str], model: BlockModel, settings: dict[str, Any]) -> None:
+    def __init__(self, words: list[str], model: Any, settings: dict[str, Any]) -> None:
         WordVectors.__init__(self, words, model.word_vecs)
         Result.__init__(self, model, settings)
 
@@ -38,23 +58,27 @@ class LearntVectors(WordVectors, Result):
 
     @classmethod
     def load(cls, path: str | Path, *options: Any, **named: Any) -> Any:  # type: ignore[override]
-        """Open a run's folder or its model.npz. A vector file gives plain `WordVectors`."""
+        """Open a run's folder or its model.npz. A vector file gives plain `WordVectors`.
+
+        A run with a model class of your own needs that class: `load(folder, MyCBOW)`.
+        """
         if _is_vector_file(path):
             return WordVectors.load(path, *options, **named)
         saved = read_model(path, cls.kinds)
-        words, s = saved.card.vocabularies["words"], saved.card.settings
+        words = saved.card.vocabularies["words"]
+        s = saved.with_classes(saved.card.settings, [*options, CBOW, SkipGram])
         s["unit"] = s.get("unit") or _unit_of(words)
-        model = MODELS[s["model"]](len(words), s["dimensions"], s["negatives"], rng=0)
+        model = new_model(s, len(words), np.arange(len(words)), rng=0)
         saved.load_into(model)
         vectors = cls(words, model, s)
         vectors.history = History.from_saved(saved)
         return vectors
 
     @classmethod
-    def start_from(cls, init: Any, *classes: type) -> "LearntVectors":
+    def start_from(cls, init: Any, *classes: Any) -> "LearntVectors":
         if isinstance(init, str | Path) and _is_vector_file(init):
             raise ValueError(f"init {init} holds only vectors; name the folder of their run")
-        return super().start_from(init)
+        return super().start_from(init, *classes)
 
     @staticmethod
     def card(words: list[str], settings: dict[str, Any]) -> ModelCard:

@@ -55,7 +55,7 @@ def read_sentences(
 def report(run: Run, vectors: LearntVectors) -> None:
     """Save the vectors, print some words' neighbours, and draw them and the loss."""
     vectors.save(run.path("vectors.bin"))
-    groups = [[word, *dict(vectors.most_similar(word))] for word in _examples(vectors.words)]
+    groups = [[word, *dict(vectors.most_similar(word))] for word in example_words(vectors.words)]
     print("\n" + format_table([(g[0], ", ".join(g[1:])) for g in groups], ["word", "nearest"]))
     if vectors.text_size < SHORT_TEXT:
         fewer = ", and --min-count 2 keeps more words" if vectors.settings["min_count"] > 2 else ""
@@ -72,7 +72,7 @@ def report(run: Run, vectors: LearntVectors) -> None:
     run.finish(history, words=vectors.text_size, vocabulary=len(vectors), words_per_second=speed)
 
 
-def _examples(words: list[str], count: int = 8) -> list[str]:
+def example_words(words: list[str], count: int = 8) -> list[str]:
     """Frequent words, though not the most frequent, which are words such as "the" and "of"."""
     plain = [word for word in words if word.isalpha() and len(word) > 1] or words
     first, last = min(100, len(plain) // 10), min(800, len(plain) // 2)

@@ -9,12 +9,15 @@ import pytest
 
 from ch03_word2vec import learn_vectors, synthetic
 from ch03_word2vec.block_models import BlockCBOW
+from ch03_word2vec.cbow import CBOW
+from ch03_word2vec.skip_gram import SkipGram
 from ch03_word2vec.support.block_trainer import BlockTrainer
 from ch03_word2vec.support.blocks import Blocks, window_band
 from ch03_word2vec.support.corpus import Corpus
 from ch03_word2vec.support.one_update_sgd import OneUpdateSGD
 from ch03_word2vec.support.quality import analogy_score, similarity_score
 from ch03_word2vec.support.texts import LONGEST_LINE, file_lines
+from ch03_word2vec.support.windows import window_batches
 from ch03_word2vec.training import default_epochs
 from common.batches import LazyEpoch
 from common.tokenizer import tokenize
@@ -225,3 +228,36 @@ def test_a_name_without_a_suffix_is_a_folder_that_init_takes(tmp_path):
     vectors = learn_vectors(sentences, dimensions=4, epochs=1, rng=0)
     vectors.save(tmp_path / "run")
     assert learn_vectors(sentences, init=tmp_path / "run", epochs=1).words == vectors.words
+
+
+@pytest.mark.parametrize("kind", [CBOW, SkipGram])
+def test_the_plain_models_learn_a_corpus_and_go_on_from_their_folder(kind):
+    sentences = synthetic.sentences(1000, 0)
+    vectors = learn_vectors(sentences, kind, 0, dimensions=16, window=2, epochs=15, lr=0.03)
+    assert type(vectors.model) is kind and vectors.most_similar("rules")[0][0] == "guards"
+    vectors.save("run")
+    further = learn_vectors(sentences, init="run", rng=0, epochs=1, lr=1e-9)
+    assert type(further.model) is kind
+    np.testing.assert_allclose(further.matrix, vectors.matrix, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", [CBOW, BlockCBOW])
+def test_a_subclass_is_what_trains_and_is_asked_for_when_it_loads(kind):
+    class Frozen(kind):
+        def backward(self, dout=1):
+            super().backward(0)
+
+    sentences, sizes = synthetic.sentences(200, 0), {"dimensions": 4, "rng": 0}
+    short, long = (learn_vectors(sentences, Frozen, epochs=n, **sizes) for n in (1, 2))
+    assert np.array_equal(short.matrix, long.matrix)
+    short.save("run")
+    assert type(learn_vectors(sentences, Frozen, init="run", epochs=1).model) is Frozen
+    with pytest.raises(ValueError, match="built with Frozen"):
+        type(short).load("run")
+
+
+def test_a_window_has_the_neighbours_on_both_sides_and_every_word_is_a_target():
+    corpus = Corpus([list("abcdefg")], min_count=1)
+    ((contexts, target),) = window_batches(corpus, 2, sample=0)(np.random.default_rng(0))
+    assert sorted(target) == list(range(7))
+    assert ((contexts - target[:, None]) % 7 == [5, 6, 1, 2]).all()
