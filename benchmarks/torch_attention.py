@@ -65,7 +65,7 @@ class TorchBahdanau(nn.Module):
         self.readout = parameters(*ours.readout.params)
         self.bias = parameters(ours.output.params[1])
         self.dropout = nn.Dropout(ours.words.dropout.dropout_ratio)
-        self.scale, self.smoothing = ours.words.scale, ours.output.smoothing
+        self.scale, self.smoothing = ours.words.scale, ours.output.loss.smoothing
 
     def embed(self, ids: Any, side: int) -> Tensor:
         """Word vectors of the source (0) or the target (1)."""

@@ -21,12 +21,15 @@ class TorchTransformer(nn.Module):
             warnings.filterwarnings("ignore", "enable_nested_tensor")  # said of norm_first
             self.transformer = nn.Transformer(**pytorch_arguments(model))
         self.output = nn.Linear(D, V)
-        self.dropout, self.smoothing = nn.Dropout(model.design.dropout), model.output.smoothing
+        self.dropout, self.smoothing = (
+            nn.Dropout(model.encoder.input.dropout.dropout_ratio),
+            model.output.loss.smoothing,
+        )
         for layer in [*self.transformer.encoder.layers, *self.transformer.decoder.layers]:
-            layer.dropout.p = model.design.inner_dropout
+            layer.dropout.p = model.decoder.blocks[0].feed_forward.f.dropout.dropout_ratio
         for module in self.modules():
             if isinstance(module, nn.MultiheadAttention):
-                module.dropout = model.design.inner_dropout
+                module.dropout = model.decoder.blocks[0].feed_forward.f.dropout.dropout_ratio
 
         self.to(weights["output.bias"].dtype).load_state_dict(weights)
         E = model.decoder.input.embed.params[0]

@@ -32,7 +32,7 @@ def training_row(
 
     def ours() -> Job:
         trainer = Trainer(build(), Adam(LR), workers=None)
-        trainer.split.choose_for(list(batches()))  # as `train` does
+        trainer.shortcuts.choose_workers(trainer.model, batches())  # as `train` does
         with evaluating(trainer.model):
             loss = trainer.model.forward(*next(iter(batches())))
         return Job(lambda: [trainer.step(batch, 1.0) for batch in batches()], lambda _: loss)
