@@ -11,9 +11,10 @@ import numpy as np
 from ch_attention.attention_cell import ContextLSTM, TimeAttentionCell
 from common.core.arrays import Array, as_rows, matmul
 from common.core.tree import copy_layer
+from common.fast.blocks import column_sums
 from common.fast.copy import shortcut_for
-from common.fast.lstm import Gates, by_gate
 from common.fast.packing import packing_for
+from common.fast.steps import LSTMSteps, back_through, by_gate
 from common.layers import AdditiveAttention, WeightSum
 
 
@@ -26,27 +27,26 @@ class FastTimeAttentionCell(TimeAttentionCell):
     def forward(
         self, xs: Array, memory: Array, h_0: Array, mask: Array, state: list[Array] | None = None
     ) -> Array:
-        Wc, Wx, Wh, b = self.cell.params
+        Wc, Wx, Wh, b, Wk, _, _ = self.params
         attention = copy_layer(self.attention)
+        attention.params, attention.grads = self.params[4:], self.grads[4:]
         if state is None or memory is not self.workspace[0]:
-            self.workspace = memory, matmul(memory, attention.params[0])
+            self.workspace = memory, matmul(memory, Wk)
         keys = self.workspace[1]
 
-        N, T, D = xs.shape
+        (N, T, _), H = xs.shape, len(Wh)
         packing = packing_for((T,) * N, T)
         x = packing.pack(xs)
-        a = x @ by_gate(Wx)
-        a += b.reshape(4, 1, -1)
-        h, c = state or (h_0, np.zeros_like(h_0))
-        run, Wc, Wh = Gates(a, h, c, packing), by_gate(Wc), by_gate(Wh)
+        a = x @ by_gate(Wx, H)
+        a += by_gate(b[None], H)
+        run = LSTMSteps(a, Wh, state or [h_0, np.zeros_like(h_0)], packing)
         contexts, weighed = np.empty((len(x), memory.shape[2]), x.dtype), []
         for now, before, after in packing.steps:
             weights = attention.weigh(keys, run.hs[before], mask)
             weighed.append(attention.weighed)
             np.matmul(weights[:, None], memory, out=contexts[now, None])
-            rest = run.hs[before] @ Wh
-            rest += contexts[now] @ Wc
-            run.step(now, before, after, rest)
+            a[:, now] += contexts[now] @ by_gate(Wc, H)
+            run.step(now, before, after)
         self.state, self.attention_weight = [run.hs[-N:], run.cs[-N:]], weights
         self.cache = x, memory, attention, weighed, contexts, run
         return packing.unpack(np.hstack((run.hs[N:], contexts)))
@@ -61,12 +61,13 @@ class FastTimeAttentionCell(TimeAttentionCell):
         all_dkeys = all_dWq = all_dv = 0
         run.start_backward()
         for t in reversed(range(T)):
-            da = run.step_back(packing.steps[t][0], dh + douts[:, t, :H], dc)
-            dcontexts[:, t] += (Wc @ da.T).T  # da Wc^T, in the order that is faster for a few rows
+            now, _, _ = packing.steps[t]
+            dh = run.step_back(now, dh + douts[:, t, :H], dc)
+            dcontexts[:, t] += back_through(Wc, run.da[now].reshape(N, -1))
             attention.weighed = weighed[t]
             dweights = (memory @ dcontexts[:, t, :, None])[:, :, 0]
             dkeys, dquery = attention.weigh_backward(dweights)
-            dh = (Wh @ da.T).T + dquery
+            dh = dquery + dh
             all_dkeys += dkeys
             all_dWq += dWq
             all_dv += dv
@@ -74,8 +75,8 @@ class FastTimeAttentionCell(TimeAttentionCell):
         da = run.da.reshape(len(x), -1)
         np.matmul(x.T, da, out=dWx)
         np.matmul(contexts.T, da, out=dWc)
-        np.matmul(run.hs[:-N].T, da, out=dWh)
-        db[...] = da.sum(axis=0)
+        run.fill(dWh)
+        db[...] = column_sums(da)
         dWk[...], dWq[...], dv[...] = as_rows(memory).T @ as_rows(all_dkeys), all_dWq, all_dv
         weights = np.stack([a for _, _, a in weighed], axis=2)  # (N, S, T)
         dmemory = weights @ dcontexts + matmul(all_dkeys, Wk.T)

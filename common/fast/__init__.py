@@ -8,9 +8,10 @@ after a few rows have given the same result both ways. So an edit to a layer alw
     copy.py       the copy, and the list of layers that have a shortcut
     split.py      a batch in parts, one for each core; cores.py, the threads
     optimizer.py  the optimizer's rule on blocks of numbers
-    lstm.py, attention.py, losses.py   the layers' shortcuts
+    loops.py      the layers over time; steps.py, their cells; packing.py, a batch without padding
+    attention.py, losses.py, rowwise.py   the other layers' shortcuts
 """
 
-from common.fast import attention, losses, lstm
+from common.fast import attention, loops, losses, rowwise
 
-__all__ = ["attention", "losses", "lstm"]  # importing them lists their shortcuts
+__all__ = ["attention", "loops", "losses", "rowwise"]  # importing them lists their shortcuts

@@ -1,6 +1,10 @@
-"""Blocks of rows. Several passes over a small block are faster than over a large array."""
+"""Two habits of fast NumPy: work on blocks that stay in the cache, and let BLAS do the sums."""
 
 from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import DTypeLike
 
 from common.core.arrays import Array
 
@@ -11,3 +15,14 @@ def row_blocks(x: Array, size: int | None = None) -> Iterator[slice]:
     """Slices of the first axis of x, each of about `size` numbers: by default, `CACHE_BLOCK`."""
     rows = max(1, (size or CACHE_BLOCK) * len(x) // max(1, x.size))
     return (slice(start, start + rows) for start in range(0, len(x), rows))
+
+
+def column_sums(x: Array) -> Array:
+    """x.sum(axis=0) of a matrix."""
+    return ones(len(x), x.dtype) @ x
+
+
+@lru_cache(64)
+def ones(size: int, dtype: DTypeLike) -> Array:
+    """`np.ones`, made once. Never write to it."""
+    return np.ones(size, dtype)

@@ -10,7 +10,7 @@ Class = TypeVar("Class", bound=type)
 
 # The class of a layer -> the classes of the layers inside it -> the shortcut.
 SHORTCUTS: dict[type, dict[tuple[type, ...], Any]] = {}
-PRIVATE = ("_cache", "workspace")  # where a shortcut keeps what only it can read
+PRIVATE = ("_params", "_grads", "_cache", "workspace")  # what a shortcut keeps to itself
 
 
 def shortcut_for(kind: type, *inside: type) -> Callable[[Class], Class]:
@@ -78,6 +78,8 @@ class FastCopy:
             return layer
         twin = object.__new__(shortcut or type(layer))
         vars(twin).update(vars(layer), **replaced)
+        if shortcut:  # it need not look for its sublayers at every pass
+            twin.params, twin.grads = layer.params, layer.grads
         self.pairs.append((layer, twin, {*replaced, *(PRIVATE if shortcut else ())}))
         return twin
 

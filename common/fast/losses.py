@@ -29,10 +29,10 @@ class FastSoftmaxWithLoss(SoftmaxWithLoss):
     """The shift is each row's largest score."""
 
     def forward(self, x: Array, t: Array) -> float:
+        if np.ndim(t) == np.ndim(x):
+            return super().forward(x, t)
         t = check_targets(self, t, x.shape, self.ignore_label)
         self.x, self.t, s = x, t, self.smoothing
-        if t.ndim == x.ndim:
-            return super().forward(x, t)
         (rows,) = (t.ravel() != self.ignore_label).nonzero()
         targets, K = t.ravel()[rows], len(rows)
         e = as_rows(x).take(rows, axis=0)

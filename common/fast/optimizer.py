@@ -1,7 +1,8 @@
 """The optimizer's own rule, on blocks that stay in the cache, and on several cores.
 
 A rule makes about ten passes over a weight. A large weight is cut into blocks of rows, so that all
-passes but the first find their numbers in the cache.
+passes but the first find their numbers in the cache. Biases, for which the passes cost more than
+their numbers, are joined into one block.
 """
 
 import copy
@@ -30,15 +31,30 @@ class InBlocks:
         optimizer.prepare(params)
         check_step_shapes(optimizer, params, grads, optimizer.memory)
         optimizer.steps += 1
-        jobs = [job for arrays in zip(params, grads, optimizer.memory) for job in self.cut(*arrays)]
+        jobs, vectors = [], []
+        for W, g, memory in zip(params, grads, optimizer.memory):
+            if W.ndim == 1 and W.dtype == params[0].dtype:
+                vectors.append((W, g, *memory))
+            else:
+                jobs += self.cut(W, g, memory)
         jobs.sort(key=lambda job: -job[0].size)  # on several cores, the longest must start first
         self.threads.map(lambda job: optimizer.apply(*job), jobs, self.workers)
+        if vectors:
+            self.apply_joined(vectors)
+
+    def apply_joined(self, vectors: list[tuple[Array, ...]]) -> None:
+        """Run the rule once for many (W, g, *memory)."""
+        W, g, *memory = map(np.concatenate, zip(*vectors))
+        self.optimizer.apply(W, g, memory)
+        end = 0
+        for W_part, _, *memory_parts in vectors:
+            start, end = end, end + len(W_part)
+            for part, whole in zip([W_part, *memory_parts], [W, *memory]):
+                part[...] = whole[start:end]
 
     def cut(self, W: Array, g: Any, memory: list[Array]) -> list[Any]:
         """The arguments of `apply` for each block of a weight."""
-        whole = id(W) in getattr(
-            self.optimizer, "matrices", ()
-        )  # Muon's rule is for a whole matrix
+        whole = id(W) in getattr(self.optimizer, "matrices", ())  # Muon's rule needs all of it
         if whole or W.size <= self.size or isinstance(g, RowGradient):
             return [(W, g, memory)]
         if W.flags.f_contiguous:
