@@ -33,9 +33,12 @@ def training_row(
     def ours() -> Job:
         trainer = Trainer(build(), Adam(LR), workers=None)
         trainer.shortcuts.choose_workers(trainer.model, batches())  # as `train` does
-        with evaluating(trainer.model):
-            loss = trainer.model.forward(*next(iter(batches())))
-        return Job(lambda: [trainer.step(batch, 1.0) for batch in batches()], lambda _: loss)
+        return Job(lambda: [trainer.step(batch, 1.0) for batch in batches()], first_loss)
+
+    def first_loss(_: Any) -> float:
+        model = build()
+        with evaluating(model):
+            return model.forward(*next(iter(batches())))
 
     def peer() -> Job:
         import torch
@@ -45,11 +48,9 @@ def training_row(
 
         model = twin(build())
         optimizer = torch.optim.Adam(trained(model), LR, fused=True)
-        loss = model.eval().loss(*next(iter(batches()))).item()
-        model.train()
         return Job(
             lambda: [descend(model.loss(*batch), optimizer, 1.0) for batch in batches()],
-            lambda _: loss,
+            lambda _: twin(build()).eval().loss(*next(iter(batches()))).item(),
         )
 
     return Row(name, ours, peer, "PyTorch", flops, tolerance=1e-4, rounds=3)

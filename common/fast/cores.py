@@ -27,7 +27,7 @@ MOST_WORKERS = 64
 MOST_CHOSEN = 8  # beyond this, the threads mostly wait for Python's interpreter lock
 LEAST_WORK = 1e8  # multiplications in a part; a smaller one is mostly Python, which cannot overlap
 SPARE_BYTES = 1 << 28  # for the gradients of all the copies, unless the user names a count
-LEAST_STEP_WORK = 1e7  # the same for a training step, counted as in `workers_for_step`
+LEAST_STEP_WORK = 3e7  # the same for a training step, counted as in `workers_for_step`
 
 
 def choose_workers(workers: int | None, work: float = np.inf) -> int:
@@ -52,7 +52,7 @@ def workers_for_step(model: Any, batches: Sequence[Sequence[Any]]) -> int:
     N, T = np.mean([(*np.shape(batch[0]), 1)[:2] for batch in batches] or [(0, 0)], axis=0)
     weights = sum(W.size for W, g in zip(model.params, model.grads) if isinstance(g, np.ndarray))
     in_a_loop = any(hasattr(layer, "cell") for _, layer in walk(model))
-    work = weights * N * (1 if in_a_loop else T)  # a loop over time takes one position at a time
+    work = weights * N * (5 if in_a_loop else T)  # a loop's calls stay small, however long it is
     room = 1 + SPARE_BYTES // max(4 * weights, 1)
     return int(max(1, min(work / LEAST_STEP_WORK, room)))
 

@@ -15,12 +15,13 @@ import numpy as np
 
 from common.core.arrays import Array, as_rows
 from common.core.checks import check_input, check_targets
-from common.fast.blocks import CACHE_BLOCK
+from common.fast.blocks import CACHE_BLOCK, ones
 from common.fast.copy import shortcut_for
 from common.layers import Affine, AffineSoftmaxLoss, MatMul, SoftmaxWithLoss
 from common.time_layers import TimeSoftmaxWithLoss
 
 LARGEST_TOTAL = 1e25  # beyond it, a wrong class leads by so much that float32 loses digits
+MILD = 20  # targets' scores within this need no shift
 
 
 @shortcut_for(SoftmaxWithLoss)
@@ -59,7 +60,7 @@ class FastSoftmaxWithLoss(SoftmaxWithLoss):
 @shortcut_for(AffineSoftmaxLoss, Affine, SoftmaxWithLoss)
 @shortcut_for(AffineSoftmaxLoss, MatMul, SoftmaxWithLoss)
 class FastAffineSoftmaxLoss(AffineSoftmaxLoss):
-    """The shift is z_t, which is known in advance. So e is made a few words at a time, in the cache.
+    """The shift, z_t or 0, is known in advance. So e is made a few words at a time, in the cache.
 
     e is (V, K), and is kept only in training. The backward pass applies 1 / total and the smoothing
     to the small arrays, h and dh.
@@ -77,28 +78,32 @@ class FastAffineSoftmaxLoss(AffineSoftmaxLoss):
             return super().forward(h, t)
         (rows,) = (t.ravel() != self.loss.ignore_label).nonzero()
         x, targets, K = as_rows(h).take(rows, axis=0), t.ravel()[rows], len(rows)
-        z_t = np.einsum("kh,kh->k", x, W.T[targets]) + (bias[0][targets] if bias else 0)
+        b = bias[0] if bias else np.zeros(V, W.dtype)
+        z_t = np.einsum("kh,kh->k", x, W.T[targets]) + b[targets]
+        mild = max(abs(z_t).max(initial=0), abs(b).max()) < MILD
+        bias_in_sum = mild and not self.training  # sum exp(z + b) = sum exp(b) exp(z)
+        weights = np.exp(b) if bias_in_sum else ones(V, W.dtype)
 
         size = min(V, max(256, CACHE_BLOCK // max(K, 1)))
-        e = self._memory(V if self.training else size, K, W.dtype)
-        total, ones = np.zeros(K, W.dtype), np.ones(size, W.dtype)
+        e, total = self._memory(V if self.training else size, K, W.dtype), np.zeros(K, W.dtype)
         with np.errstate(over="ignore"):
             for start in range(0, V, size):
                 words = slice(start, min(start + size, V))
                 block = e[words] if self.training else e[: words.stop - start]
                 np.matmul(W.T[words], x.T, out=block)
-                block -= z_t
-                if bias:
-                    block += bias[0][words, None]
+                if not mild:
+                    block -= z_t
+                if bias and not bias_in_sum:
+                    block += b[words, None]
                 np.exp(block, out=block)
-                total += ones[: len(block)] @ block
+                total += weights[words] @ block
         if not total.max(initial=0) < LARGEST_TOTAL:
             return super().forward(h, t)
 
-        loss, mean_W = np.log(total).sum(), 0
+        loss, mean_W = (np.log(total) - mild * z_t).sum(), 0
         if s:
             mean_W = W @ np.full(V, 1 / V, W.dtype)
-            loss += s * (z_t - x @ mean_W - (bias[0].mean() if bias else 0)).sum()
+            loss += s * (z_t - x @ mean_W - b.mean()).sum()
         if self.training:
             e[targets, np.arange(K)] -= (1 - s) * total
             self.cache = h, t, (x, rows, e, total, mean_W)
