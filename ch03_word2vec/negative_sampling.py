@@ -100,7 +100,8 @@ class UnigramSampler:
         counts = np.bincount(corpus)
         weights = np.where(counts > 0, counts.astype(float) ** power, 0)
         self.word_p = weights / weights.sum()
-        # Each word fills its share of a table, so a draw is one look-up instead of a search.
+        # Each word fills its share of a table, so a draw is one look-up instead of a search:
+        # p = [0.5, 0.25, 0.25] gives the table [0, 0, 1, 2], only much longer.
         V = len(counts)
         size = max(2**18, 64 * V)
         ends = np.rint(np.cumsum(self.word_p) * size).astype(np.intp)

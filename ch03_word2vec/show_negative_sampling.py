@@ -6,6 +6,7 @@ this again. With no arguments the corpus is synthetic.
 
 import sys
 from pathlib import Path
+from typing import Any
 
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -58,7 +59,7 @@ def main(argv: list[str] | None = None) -> None:
     args = parser.parse_args(argv)
 
     with Run(args, __file__) as run:
-        settings = {} if args.text or args.data else dict(LESSON)
+        settings: dict[str, Any] = {} if args.text or args.data else dict(LESSON)
         if args.epochs:
             settings["epochs"] = args.epochs
         if args.text:

@@ -49,7 +49,7 @@ class SimpleCBOW(BaseModel):
         V = len(self.word_vecs)
         check_shape(self, "contexts", contexts, (len(contexts), C, V))
         hs = [self.in_layers[c].forward(contexts[:, c]) for c in range(C)]
-        h = sum(hs) / C
+        h = np.sum(hs, axis=0) / C
         return self.out_layer.forward(h)
 
     def forward(self, contexts: Array, target: Array) -> float:
@@ -68,4 +68,5 @@ class SimpleCBOW(BaseModel):
         return softmax(self.predict(contexts))
 
     def name_for(self, place: str) -> str:
+        """A part's name in saved files."""
         return place.replace("in_layers.", "in_layer")

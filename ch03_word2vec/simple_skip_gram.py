@@ -50,7 +50,8 @@ class SimpleSkipGram(BaseModel):
 
     def backward(self, dout: float = 1) -> None:
         loss_layers = self.cache
-        dscores = sum(layer.backward(dout) for layer in loss_layers)  # every loss read the scores
+        each = [layer.backward(dout) for layer in loss_layers]
+        dscores = np.sum(each, axis=0)  # every loss read the same scores
         dh = self.out_layer.backward(dscores)
         self.in_layer.backward(dh)
 

@@ -137,7 +137,8 @@ def _settings(model: Any, start: LearntVectors | None, given: dict[str, Any]) ->
         kind = None if model in MODELS.values() else model
     if name not in (None, *MODELS):
         raise ValueError(
-            f"unknown model {model!r}; choose {' or '.join(MODELS)}, or a subclass of SkipGram or CBOW"
+            f"unknown model {model!r}; choose {' or '.join(MODELS)}, "
+            "or a subclass of SkipGram or CBOW"
         )
     recipe = {"model": "skip-gram", **RECIPE}
     if start:  # the epochs and the rate suit a text, and are chosen anew

@@ -33,7 +33,7 @@ class TimeAttentionCell(Layer):
 
     def first_state(self, h_0: Array) -> list[Array]:
         """h_0, and zeros for any other state of the cell, such as an LSTM's c."""
-        _, *others = state_names_of(self.cell)
+        _, *others = state_names_of(self.cell)  # ("h",) for a GRU, ("h", "c") for an LSTM
         return [h_0] + [np.zeros_like(h_0) for _ in others]
 
     def forward(
@@ -50,7 +50,8 @@ class TimeAttentionCell(Layer):
             cell = copy_layer(self.cell)
             context = attention.forward(memory, state[0], mask)
             x = np.hstack((xs[:, t], context))
-            state = check_new_states(cell, cell.forward(x, *state), state)
+            new_state = cell.forward(x, *state)
+            state = check_new_states(cell, new_state, state)  # as a list, also if it is only h
             outs.append(np.hstack((state[0], context)))
             steps.append((attention, cell))
         self.state = state
@@ -88,6 +89,7 @@ class ContextLSTM(Layer):
         a = x Wx + context Wc + h_prev Wh + b
 
     Wc: (M, 4H), Wx: (D, 4H), Wh: (H, 4H), b: (4H,). Wx on top of Wc is one LSTM's Wx.
+    They are apart because saved files have them so.
     """
 
     def __init__(self, Wc: Array, Wx: Array, Wh: Array, b: Array) -> None:

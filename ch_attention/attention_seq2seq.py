@@ -13,7 +13,7 @@ from common.core.checks import check_lengths, check_rank
 from common.core.tree import evaluating
 from common.decoding import State
 from common.layers import Affine, Attention, Dropout, Embedding, TimeAttention
-from common.time_layers import CellChoice, time_layer
+from common.layers.time_cell import CellChoice, time_layer
 
 
 class AttentionEncoder(Encoder):
@@ -111,7 +111,8 @@ class AttentionDecoder(StepwiseDecoder):
         """As in `Decoder`, and `attention_weights` then covers every step, not only the last."""
         ids = super().generate(enc_hs, start_id, sample_size)
         with evaluating(self):
-            self.forward(np.array([[start_id, *ids[:-1]]]), enc_hs)
+            inputs = np.array([[start_id, *ids[:-1]]])
+            self.forward(inputs, enc_hs)  # once more, only to record all the attention weights
         return ids
 
 

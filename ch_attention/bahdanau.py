@@ -110,7 +110,7 @@ class BidirectionalEncoder(Layer):
 
 
 class Readout(Layer):
-    """Gather what bears on the next word into one vector as narrow as a word's.
+    """Gather what helps to predict the next word into one vector as narrow as a word's.
 
         y = LayerNorm(Dropout([h, context, word]) W + b)
 
@@ -144,10 +144,11 @@ class BahdanauSeq2seq(BaseModel):
 
         memory, h_0 = BidirectionalEncoder(xs)
         context_t = AdditiveAttention(memory, h_(t-1))
-        h_t = LSTM([embed(t_(t-1)), context_t], h_(t-1))
-        scores_t = Readout(h_t, context_t, embed(t_(t-1))) E^T + b,  E the target embedding
+        h_t = LSTM([embed(y_t), context_t], h_(t-1))
+        scores_t = Readout(h_t, context_t, embed(y_t)) E^T + b,  E the target embedding
 
-    xs: (N, S) ids, ts: (N, T) ids from the start token to the end token, padded on the right
+    xs: (N, S) ids, ts: (N, T) ids from the start token to the end token, padded on the right.
+    y_t is the token before the one that step t predicts.
 
     With `attention=False` the memory has one position, the encoder's summary. Its weight is
     always 1, so every step gets the same context, and nothing else about the model changes.
@@ -229,7 +230,7 @@ def new_decoder(
     cell: CellChoice, attention: bool | type, D: int, H: int, rng: Rng, dtype: DTypeLike
 ) -> TimeAttentionCell:
     """A decoder for words of width D, and a state and a memory of width H."""
-    additive = attention in (True, False, AdditiveAttention)
+    additive = attention in (True, False, AdditiveAttention)  # False attends to one position
     if additive and cell_class(cell) is LSTM:
         return attention_lstm(D, H, H, H // 2, rng, dtype)
     step = build("cell", cell_class(cell), D + H, H, rng=rng, dtype=dtype)

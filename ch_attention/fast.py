@@ -58,7 +58,7 @@ class FastTimeAttentionCell(TimeAttentionCell):
         packing, (N, T, _), H = run.packing, douts.shape, len(Wh)
         dh, dc = np.zeros((2, N, H), x.dtype)
         dcontexts = douts[:, :, H:].copy()
-        all_dkeys = all_dWq = all_dv = 0
+        all_dkeys, all_dWq, all_dv = map(np.zeros_like, (weighed[0][1], dWq, dv))
         run.start_backward()
         for t in reversed(range(T)):
             now, _, _ = packing.steps[t]

@@ -7,7 +7,7 @@ from ch_rnn.seq2seq import Seq2seq
 from ch_rnn.stepwise import StepwiseDecoder
 from common.core.arrays import Array, Rng, as_rng
 from common.layers import Affine, Dropout, Embedding
-from common.time_layers import CellChoice, time_layer
+from common.layers.time_cell import CellChoice, time_layer
 
 
 class PeekyDecoder(StepwiseDecoder):

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from common.core.arrays import Array, Rng, as_rng
 from common.core.checks import check_rank
 from common.layers import Bidirectional, Dropout, Embedding, Layer
-from common.time_layers import time_layer
+from common.layers.time_cell import time_layer
 
 SCALE = 0.1  # the standard deviation of a new feature vector
 

@@ -17,7 +17,7 @@ from common.layers import (
     TimeLSTM,
     TimeRNN,
 )
-from common.time_layers import CellChoice, time_layer
+from common.layers.time_cell import CellChoice, time_layer
 
 
 class Rnnlm(StepwiseLanguageModel):
@@ -75,6 +75,7 @@ class Rnnlm(StepwiseLanguageModel):
         return (self.lstm_layer,)
 
     def name_for(self, place: str) -> str:
+        """A part's name in saved files."""
         return place.replace("lstm_layer", "lstm1")
 
 
@@ -84,6 +85,7 @@ class SimpleRnnlm(Rnnlm):
     recurrent_class = TimeRNN
 
     def name_for(self, place: str) -> str:
+        """A part's name in saved files."""
         return place.replace("lstm_layer", "rnn1")
 
 

@@ -15,7 +15,7 @@ from common.core.checks import check_pairs, check_rank
 from common.core.tree import evaluating
 from common.decoding import State, greedy
 from common.layers import Affine, Dropout, Embedding, Layer, SoftmaxWithLoss
-from common.time_layers import CellChoice, time_layer
+from common.layers.time_cell import CellChoice, time_layer
 
 
 class Encoder(Layer):

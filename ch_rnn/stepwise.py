@@ -89,8 +89,9 @@ class StepwiseDecoder(Layer):
     def step(self, state: State, ids: Array) -> tuple[Array, State]:
         """Read one more token, ids (N,). Returns the next one's scores (N, V) and the state."""
         xs = np.reshape(ids, (-1, 1))  # T = 1
-        scores = self.forward(xs, *state["source"], state=state["lstm"])
-        return scores[:, 0], {"source": state["source"], "lstm": self.lstm.get_state()}
+        source, lstm_state = state["source"], state["lstm"]
+        scores = self.forward(xs, *source, state=lstm_state)
+        return scores[:, 0], {"source": source, "lstm": self.lstm.get_state()}
 
     def generate(self, h: Array, start_id: int, sample_size: int) -> list[int]:
         """The `sample_size` greedy ids after `start_id`, for the encoding h of one input."""

@@ -6,10 +6,10 @@ from ch_rnn.peeky_seq2seq import PeekySeq2seq
 from ch_rnn.seq2seq import Seq2seq
 from ch_rnn.support import seq2seq_recipes
 from common.core.arrays import Rng, as_rng
+from common.layers.time_cell import CELLS
 from common.resume import Checkpoints
 from common.runs.settings import choose_optimizer
 from common.schedules import linear_decay
-from common.time_layers import CELLS
 from common.trainer import Trainer
 from common.translation.training import Training
 from common.translation.translator import Translator

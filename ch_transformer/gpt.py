@@ -47,7 +47,7 @@ class GPTBlock(Layer):
         self.dropout2 = Dropout(dropout, rng)
 
     def start_as_identity(self) -> None:
-        """Set each branch's last matrix to zero. `learn_gpt` starts a new model so.
+        """Set each branch's last matrix to zero. `learn_gpt` calls this on a new model.
 
         The block then adds nothing at first, and the model learns faster.
         """
@@ -92,11 +92,11 @@ class GPTBlock(Layer):
 class GPT(BaseModel):
     """Predict each token from the tokens before it, at all positions at once.
 
-        x = E[xs] + P
+        x = E[xs] + positions
         x = GPTBlock(x)        for each of the blocks
         P(next token) = softmax(LayerNorm(x) E^T)
 
-    xs, ts: (N, T) ids, where ts is xs one step later. E: (V, D), P: (context_size, D)
+    xs, ts: (N, T) ids, where ts is xs one step later. E: (V, D)
 
     The default sizes are those of the smallest GPT-2. `norm`, `attention` and `positions` take
     classes of your own.
@@ -125,7 +125,7 @@ class GPT(BaseModel):
         rng = as_rng(rng)
         self.context_size = context_size
 
-        # E and P start small. Every other matrix starts at 1 / sqrt(its rows), every bias at 0.
+        # The two tables start small. Other matrices start at 1 / sqrt(their rows), biases at 0.
         E = init_weight(rng, V, D, scale=0.02, dtype=dtype)
         self.embed = Embedding(E, sparse=True)
         self.position = LearntPositions.create(D, context_size, rng, dtype, scale=0.01)
@@ -134,6 +134,7 @@ class GPT(BaseModel):
         self.norm = LayerNorm.create(D, dtype)
         self.output = AffineSoftmaxLoss(E.T, b=None)
 
+        # Swap in any classes of your own. With the defaults, this does nothing.
         classes = {"norm": norm, "attention": attention, "positions": positions}
         options = {"dropout": 0.0, "max_length": context_size, "rng": rng, "dtype": dtype}
         use_classes(self, classes, D, num_heads, **options)
@@ -199,4 +200,5 @@ class GPT(BaseModel):
         return scores, {"ids": xs, "cached": xs.shape[1], "pasts": pasts}
 
     def name_for(self, place: str) -> str:
+        """A part's name in saved files."""
         return place.replace("blocks.", "block")

@@ -69,6 +69,7 @@ class Encoder(Layer):
         self.input.backward(dx)
 
     def name_for(self, place: str) -> str:
+        """A part's name in saved files."""
         return place.replace("blocks.", "block")
 
 
@@ -116,4 +117,5 @@ class Decoder(Layer):
         return dmemory
 
     def name_for(self, place: str) -> str:
+        """A part's name in saved files."""
         return place.replace("blocks.", "block")

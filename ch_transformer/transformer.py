@@ -32,8 +32,8 @@ class Transformer(BaseModel):
 
     The default sizes are the paper's base model. With `tied`, W is the target embedding,
     transposed. Without `target_vocab_size` both languages have one vocabulary, and then the
-    source embedding is tied too. `norm`, `attention` and `positions` take classes of your own.
-    `blocks.py` explains the options of the blocks.
+    source embedding is tied too. `norm`, `positions` and `attention`, which is every
+    self-attention, take classes of your own. `blocks.py` explains the options of the blocks.
     """
 
     def __init__(
@@ -82,6 +82,7 @@ class Transformer(BaseModel):
         self.decoder = Decoder(E_target, decoder_blocks, dropout, rng, **options)
         self.output = AffineSoftmaxLoss(E_output.T, np.zeros(V, dtype), smoothing)
 
+        # Swap in any classes of your own. With the defaults, this does nothing.
         classes = {"norm": norm, "attention": attention, "positions": positions}
         use_classes(self, classes, D, num_heads, dropout=inner_dropout, rng=rng, dtype=dtype)
 

@@ -43,10 +43,14 @@ def eval_perplexity(
     workers = min(choose_workers(workers, work), batch_size)
     streams = zip(np.array_split(xs, workers), np.array_split(ts, workers))
     stop = threading.Event()
-    read, few = partial(_read, time_size, stop), (xs[:2, :8], ts[:2, :8])
+
+    def few_rows(model: Any) -> list[Any]:
+        return [_read(2, threading.Event(), model, (xs[:2, :8], ts[:2, :8]))]
+
     with evaluating(model):
-        model = for_scoring(model, lambda m: [_read(4, threading.Event(), m, few)], loss=True)
-        total = sum(map_with_model(read, model, streams, workers))
+        model = for_scoring(model, few_rows, loss=True)
+        losses = map_with_model(partial(_read, time_size, stop), model, streams, workers)
+    total = sum(map(sum, losses))
     return math.exp(min(total / count, 700))  # exp(710) is past the largest float
 
 
@@ -78,22 +82,25 @@ def eval_seq2seq(
     return int(right)
 
 
-def _read(time_size: int, stop: threading.Event, model: Any, streams: tuple[Array, Array]) -> float:
-    """The summed loss of some streams, window by window. An error in one part stops them all."""
+def _read(
+    time_size: int, stop: threading.Event, model: Any, streams: tuple[Array, Array]
+) -> list[float]:
+    """The summed loss of each window of some streams. An error in one part stops them all."""
     # A model in the textbook's style turns its own dropout on again unless it is told not to.
     flag = {"train_flg": False} if "train_flg" in signature(model.forward).parameters else {}
-    (xs, ts), total = streams, 0.0
+    xs, ts = streams
+    losses = []
     try:
         with _fresh_state(model):
             for start in range(0, xs.shape[1], time_size):
                 x, t = xs[:, start : start + time_size], ts[:, start : start + time_size]
                 count = np.count_nonzero(t != IGNORE)
                 if count and not stop.is_set():
-                    total += count * float(model.forward(x, t, **flag))
+                    losses.append(count * float(model.forward(x, t, **flag)))
     except BaseException:
         stop.set()
         raise
-    return total
+    return losses
 
 
 @contextmanager

@@ -55,7 +55,7 @@ def log_softmax(x: ArrayLike) -> Array:
 
 def minus_max(x: Array, axis: int) -> Array:
     """x - max(x). It leaves the softmax as it was, and exp can no longer overflow."""
-    lowest = np.finfo(x.dtype).min  # the maximum of a row of -inf, since -inf - -inf is NaN
+    lowest = np.finfo(x.dtype).min  # subtracted from a row that is all -inf, to avoid NaN
     return x - x.max(axis=axis, keepdims=True, initial=lowest)
 
 

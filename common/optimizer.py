@@ -46,7 +46,7 @@ class Optimizer:
             self.memory = [[zeros_like(W) for _ in range(self.slots)] for W in params]
 
     def apply(self, W: Array, g: Gradient, memory: list[Array]) -> None:
-        """Run the rule on W or, if g holds only some rows, on those rows."""
+        """Run the rule on W. If g holds only some rows, the other rows and their memory stay."""
         if not isinstance(g, RowGradient):
             self.step(W, g, *memory)
             return

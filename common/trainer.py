@@ -68,7 +68,7 @@ class Trainer:
         def shuffled(rng: np.random.Generator) -> Epoch:
             order = rng.permutation(len(x))
             groups = [order[i : i + batch_size] for i in range(0, len(x), batch_size)]
-            return LazyEpoch(groups, lambda rows: (x[rows], t[rows]))
+            return LazyEpoch(groups, lambda rows: (x[rows], t[rows]))  # one batch for each group
 
         self.train(shuffled, max_epoch, max_grad, eval_interval, **options)
 
@@ -100,17 +100,18 @@ class Trainer:
         records = Records(self, batches, max_epoch, eval_interval, checkpoints, schedule)
         self.history.metric = metric
         self.history.higher_is_better = higher_is_better
-        at = records.at  # where the run stands: at epoch 0 and batch 0, unless it is resumed
+        at = records.at  # the counters at.epoch, at.batch and at.step: 0, unless the run is resumed
 
         with records.saving():
             for epoch in range(at.epoch, max_epoch):
-                todo = batches(np.random.default_rng([at.seed, epoch]))  # in a new order
-                for batch in islice(todo, at.batch, None):
+                rng = np.random.default_rng([at.seed, epoch])  # each epoch has another order
+                todo = batches(rng)
+                for batch in islice(todo, at.batch, None):  # all, but a resumed run skips some
                     if schedule:
                         done = (epoch + at.batch / len(todo)) / max_epoch  # from 0 to 1
                         self.optimizer.lr = first_lr * schedule(at.step, done)
                     loss = self.step(batch, max_grad)
-                    records.add_step(loss, len(todo))  # it also moves `at` on
+                    records.add_step(loss, len(todo))  # adds 1 to at.batch and at.step
 
                 records.add_epoch()
                 if validate:
@@ -129,7 +130,7 @@ class Trainer:
 
     def step(self, batch: Batch, max_grad: float | None = None) -> float:
         """Learn from one batch, which is a tuple of arguments for `model.forward`."""
-        # The same model and optimizer, or faster stand-ins that were seen to give their numbers.
+        # The model and the optimizer, or faster copies that were checked to give the same results.
         model, optimizer = self.shortcuts.stand_ins(self.model, self.optimizer, batch)
 
         loss = float(model.forward(*batch))

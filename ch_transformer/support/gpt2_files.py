@@ -44,7 +44,7 @@ def gpt2_weights(model: GPT) -> dict[str, list[Array]]:
     Its matrices are (in, out), as ours are.
     """
     weights = {"wte.weight": model.embed.params, "wpe.weight": model.position.params}
-    layers = {"ln_f": [model.norm]}
+    layers: dict[str, list[Any]] = {"ln_f": [model.norm]}
     for i, block in enumerate(model.blocks):
         attention, feed_forward = block.attention, block.feed_forward
         layers |= {

@@ -23,7 +23,5 @@ def use_classes(
             for ending, keyword in KEYWORDS.items():
                 if name.endswith(f".{ending}") and classes[keyword] is not type(layer):
                     sizes = (D, num_heads) if keyword == "attention" else (D,)
-                    given = {
-                        k: v for k, v in options.items() if only_for.get(k, keyword) == keyword
-                    }
+                    given = {k: options[k] for k in options if only_for.get(k, keyword) == keyword}
                     setattr(holder, place, build(keyword, classes[keyword], *sizes, **given))

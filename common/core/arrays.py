@@ -1,6 +1,6 @@
 """Small array helpers that the layers share.
 
-The whole library names the axes with the same letters:
+The axes have these letters, unless a docstring says otherwise:
 
     N  batch        T  steps (target)   S  steps (source)
     V  vocabulary   D  input width      H  hidden width     M  output width

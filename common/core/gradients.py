@@ -64,11 +64,11 @@ def add_up(grads: Sequence[Gradient], in_place: bool = False) -> Gradient:
     dense = [grad for grad in grads if not isinstance(grad, RowGradient)]
     sparse = [grad for grad in grads if isinstance(grad, RowGradient)]
     if not dense:
-        total = copy.copy(sparse[0])
+        joined = copy.copy(sparse[0])
         ids = np.concatenate([grad.ids for grad in sparse])
         rows = np.concatenate([grad.rows for grad in sparse])
-        total.set(ids, rows)
-        return total
+        joined.set(ids, rows)
+        return joined
     total = dense[0] if in_place else np.copy(dense[0])
     for grad in dense[1:]:
         total += grad

@@ -13,6 +13,7 @@ from common.core.sharing import distinct
 # The attributes in which `Layer` keeps its own records. They hold no sublayer.
 WEIGHT_LISTS = {"names", "own_params", "own_grads"}
 RECORDS = {*WEIGHT_LISTS, "_params", "_grads", "_cache", "_added"}
+MOST_LAYERS = 1000  # in one list. A longer one is data, such as a corpus, and is not searched
 
 
 def is_layer(value: Any) -> bool:
@@ -21,20 +22,24 @@ def is_layer(value: Any) -> bool:
 
 
 def held_layers(layer: Any) -> dict[str, Any]:
-    """The layers in the attributes of `layer`: "norm" for self.norm, "cells.0" for self.cells[0]."""
+    """The layers in its attributes, by place: "norm" for self.norm, "cells.0" for self.cells[0]."""
     held = {}
     for name, value in vars(layer).items():
-        if name in RECORDS:
-            continue
-        if is_layer(value):
-            held[name] = value
-        elif isinstance(value, (list, tuple, dict)):
-            items = value.items() if isinstance(value, dict) else enumerate(value)
-            for key, item in items:
-                if not is_layer(item):
-                    break  # a list of other things, which may be very long
-                held[f"{name}.{key}"] = item
+        if name not in RECORDS:
+            held.update(layers_in(value, name))
     return held
+
+
+def layers_in(value: Any, place: str) -> dict[str, Any]:
+    """The value if it is a layer, or else the layers in it if it is a list, a tuple or a dict."""
+    if is_layer(value):
+        return {place: value}
+    found = {}
+    if isinstance(value, (list, tuple, dict)) and len(value) <= MOST_LAYERS:
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        for key, item in items:
+            found.update(layers_in(item, f"{place}.{key}"))
+    return found
 
 
 def children(layer: Any) -> dict[str, Any]:
@@ -95,6 +100,9 @@ def copy_layer(layer: Any) -> Any:
     Arrays are never copied. The layers inside it are, since they have caches too.
     """
     return _copied(layer, {})
+
+
+# The rest is plumbing. A first reading can stop here.
 
 
 def _copied(value: Any, twins: dict[int, Any]) -> Any:

@@ -9,8 +9,8 @@ A state is a dict of arrays, or of further dicts and lists, whose first axis is 
 decoder drops and repeats rows as outputs end and branch, and may overwrite the scores. Two
 entries have a meaning here:
 
-    "source"      what no step changes, such as the encoder's output. All beams of one input
-                  hold the same, so it stays in place when they are reordered.
+    "source"      what depends on the input alone, such as the encoder's output. All beams of one
+                  input hold the same, so it stays in place when they are reordered.
     "alignment"   the last step's attention weights (N, ..., S), kept with `alignment=True`.
 """
 

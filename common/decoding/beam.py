@@ -1,6 +1,13 @@
-"""Beam search: follow several likely beginnings at once, where greedy search follows one."""
+"""Beam search: follow several likely beginnings at once, where greedy search follows one.
 
+At each step, every beginning in the beam is continued by its likeliest next ids. Of all those
+longer beginnings, the likeliest stay. Each input has its own beam, and all share one batch.
+"""
+
+import math
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -10,25 +17,20 @@ from numpy.typing import ArrayLike
 from common.core.arrays import Array
 from common.core.tree import evaluating
 from common.decoding.generation import Hypothesis, State, greedy, take_rows
-from common.fast.blocks import row_blocks
+from common.functions import minus_max
 
 MAX_BEAM = 256  # time and memory grow with the beam, and outputs stop improving near 10
 
 
-def beam_search(
-    model: Any,
-    state: State,
-    start_ids: ArrayLike,
-    max_length: ArrayLike,
-    end_id: int | None,
-    beam_size: int = 5,
-    length_penalty: float = 1.0,
-    skip_ids: Sequence[int] = (),
-    alignment: bool = False,
-) -> list[Hypothesis]:
-    """The best hypothesis of `n_best` for each start id."""
-    search = beam_size, length_penalty, skip_ids, alignment
-    return [found[0] for found in n_best(model, state, start_ids, max_length, end_id, *search)]
+@dataclass
+class Beginning:
+    """An output that is still being written."""
+
+    n: int  # which input it is for
+    row: int  # which row of the model's state has read it, up to its last id
+    ids: list[int]  # the start id, and all that was written
+    log_p: float
+    alignment: list[Array]  # the attention weights of each step, if they were asked for
 
 
 def n_best(
@@ -42,41 +44,123 @@ def n_best(
     skip_ids: Sequence[int] = (),
     alignment: bool = False,
 ) -> list[list[Hypothesis]]:
-    """Follow the `beam_size` likeliest beginnings of each output. Returns them ended, best first.
+    """For each input, the `beam_size` outputs that the search finds, best first.
 
-        score = log P(ids) / length^length_penalty
-
-    Every token lowers log P, so without the penalty short outputs would win. A hypothesis
-    that ends keeps its place in the beam, which makes a beam of 1 the greedy search.
+    An output that ends keeps its place in the beam, which makes a beam of 1 the greedy search.
     """
     check_beam(beam_size, length_penalty)
-    paths = np.reshape(start_ids, (-1, 1))  # each hypothesis so far, one a row
-    N, limit = len(paths), np.broadcast_to(max_length, len(paths))
-    found: list[list[Hypothesis]] = [[] for _ in range(N)]
-    room = np.full(N, beam_size)  # the places in each beam that no ended hypothesis has taken
-    owner, log_p, weights = np.arange(N), np.zeros(N), None
-    state, paths, owner, log_p = take_rows((state, paths, owner, log_p), limit > 0)
+    starts = np.ravel(start_ids).tolist()
+    N = len(starts)
+    limits = np.broadcast_to(max_length, N)
+    ended: list[list[Hypothesis]] = [[] for _ in range(N)]
+    beams = [Beginning(n, n, [starts[n]], 0.0, []) for n in range(N) if limits[n] > 0]
+    inputs = list(range(N))  # which input each row of the state is for
     with evaluating(model):
-        while len(paths):
-            scores, state = model.step(state, paths[:, -1])
-            parent, ids, log_p = _best_continuations(scores, log_p, owner, room, skip_ids)
-            paths, output = np.column_stack([paths[parent], ids]), owner[parent]
-            if alignment and "alignment" in state:
-                new = state["alignment"][:, None]
-                weights = (new if weights is None else np.hstack([weights, new]))[parent]
+        while beams:
+            state = state_for(beams, state, inputs)
+            inputs = [beginning.n for beginning in beams]
+            last_ids = np.array([beginning.ids[-1] for beginning in beams])
+            scores, state = model.step(state, last_ids)
 
-            length = paths.shape[1] - 1
-            ended = (ids == end_id) | (length >= limit[output])
-            for row in np.flatnonzero(ended):
-                written = paths[row, 1 : -1 if ids[row] == end_id else None].tolist()
-                seen = weights[row, : len(written)] if written and weights is not None else None
-                score = float(log_p[row]) / length**length_penalty
-                found[output[row]].append(Hypothesis(written, seen, score))
-                room[output[row]] -= 1
+            longer = []
+            for n, choices in continuations(beams, scores, beam_size, skip_ids).items():
+                room = beam_size - len(ended[n])
+                for log_p, row, new_id in choices[:room]:
+                    old = beams[row]
+                    new = Beginning(n, row, [*old.ids, new_id], log_p, old.alignment)
+                    if alignment and "alignment" in state:
+                        new.alignment = [*old.alignment, state["alignment"][row]]
+                    if new_id == end_id or len(new.ids) > limits[n]:
+                        ended[n].append(finished(new, end_id, length_penalty))
+                    else:
+                        longer.append(new)
+            beams = longer
+    return [best_first(outputs) for outputs in ended]
 
-            state = _reordered(state, parent[~ended], owner)
-            paths, owner, log_p, weights = take_rows((paths, output, log_p, weights), ~ended)
-    return [sorted(beam, key=lambda h: -(h.score or 0)) or [Hypothesis([])] for beam in found]
+
+def beam_search(
+    model: Any,
+    state: State,
+    start_ids: ArrayLike,
+    max_length: ArrayLike,
+    end_id: int | None,
+    beam_size: int = 5,
+    length_penalty: float = 1.0,
+    skip_ids: Sequence[int] = (),
+    alignment: bool = False,
+) -> list[Hypothesis]:
+    """The best output of `n_best` for each input."""
+    search = beam_size, length_penalty, skip_ids, alignment
+    found = n_best(model, state, start_ids, max_length, end_id, *search)
+    return [outputs[0] for outputs in found]
+
+
+def continuations(
+    beams: list[Beginning], scores: Array, k: int, skip_ids: Sequence[int]
+) -> dict[int, list[tuple[float, int, int]]]:
+    """For each input, the ways to go on, likeliest first: (log P, row of the beginning, new id)."""
+    ids, log_ps = likeliest(scores, k, skip_ids)
+    ways = defaultdict(list)
+    for row, beginning in enumerate(beams):
+        for new_id, log_p in zip(ids[row], log_ps[row]):
+            if log_p > -math.inf:
+                ways[beginning.n].append((beginning.log_p + log_p, row, new_id))
+    for choices in ways.values():
+        choices.sort(key=lambda choice: choice[0], reverse=True)
+    return ways
+
+
+def likeliest(scores: Array, k: int, skip_ids: Sequence[int]) -> tuple[list[Any], list[Any]]:
+    """The k likeliest ids of each row, and their log probabilities. Both are (rows, k).
+
+    log P(i) = score_i - log sum_j exp(score_j)
+    """
+    scores = minus_max(scores, axis=1)
+    log_total = np.log(np.exp(scores).sum(axis=1))
+    scores[:, list(skip_ids)] = -np.inf
+    rows = np.arange(len(scores))
+    ids, log_ps = [], []
+    for _ in range(min(k, scores.shape[1])):
+        best = greedy(scores)
+        ids.append(best)
+        log_ps.append(scores[rows, best] - log_total)
+        scores[rows, best] = -np.inf  # so that the next round finds the next best
+    return np.transpose(ids).tolist(), np.transpose(log_ps).tolist()
+
+
+def state_for(beams: list[Beginning], state: State, inputs: list[int]) -> State:
+    """A state with one row for each beginning. `inputs` says which input each old row was for."""
+    rows = np.array([beginning.row for beginning in beams])
+    same_inputs = inputs == [beginning.n for beginning in beams]
+    new_state = {}
+    for name, part in state.items():
+        if name == "source" and same_inputs:
+            new_state[name] = part  # all rows of one input have the same source: no need to copy
+        else:
+            new_state[name] = take_rows(part, rows)
+    return new_state
+
+
+def finished(beginning: Beginning, end_id: int | None, length_penalty: float) -> Hypothesis:
+    """The output, without its start and end ids, and its score.
+
+        score = log P / length^length_penalty,  where both count the end id
+
+    Every token lowers log P, so without the penalty short outputs would win.
+    """
+    ids = beginning.ids[1:]
+    score = beginning.log_p / len(ids) ** length_penalty
+    if ids[-1] == end_id:
+        ids.pop()
+    alignment = beginning.alignment[: len(ids)]
+    return Hypothesis(ids, np.array(alignment) if alignment else None, score)
+
+
+def best_first(outputs: list[Any]) -> list[Hypothesis]:
+    """The outputs in the order of their scores. If there are none, one empty output."""
+    if not outputs:
+        return [Hypothesis([])]
+    return sorted(outputs, key=lambda output: output.score, reverse=True)
 
 
 def check_beam(beam_size: int, length_penalty: float = 1.0) -> None:
@@ -85,45 +169,3 @@ def check_beam(beam_size: int, length_penalty: float = 1.0) -> None:
         raise ValueError(f"beam_size must be a whole number in 1 .. {MAX_BEAM}, got {beam_size}")
     if not 0 <= length_penalty <= 10:
         raise ValueError(f"length_penalty must be in 0 .. 10, got {length_penalty}")
-
-
-def _reordered(state: State, rows: Array, owner: Array) -> State:
-    """`take_rows`, which leaves the source alone if every place keeps its owner."""
-    stays = {"source"} if np.array_equal(owner[rows], owner) else set()
-    return {name: part if name in stays else take_rows(part, rows) for name, part in state.items()}
-
-
-def _best_continuations(
-    scores: Array, log_p: Array, owner: Array, room: Array, skip_ids: Sequence[int]
-) -> tuple[Array, Array, Array]:
-    """All continuations of one output compete for the room that is left in its beam.
-
-    Returns the winners: the row that each continues, its new id, and its log probability.
-    """
-    k = min(room[owner].max(), scores.shape[1])
-    ids, next_log_p = _likeliest(scores, k, skip_ids)  # (rows, k)
-    owner, log_p = owner.repeat(k), (log_p[:, None] + next_log_p).ravel()
-    order = np.lexsort((-log_p, owner))  # by output, then likeliest first
-    rank = np.arange(len(order)) - np.searchsorted(owner[order], owner[order])
-    winners = order[(rank < room[owner[order]]) & np.isfinite(log_p[order])]
-    return winners // k, ids.ravel()[winners], log_p[winners]
-
-
-def _likeliest(scores: Array, k: int, skip_ids: Sequence[int]) -> tuple[Array, Array]:
-    """The k likeliest ids of each row and their log probabilities, both (rows, k).
-
-        log P(i) = score_i - log sum_j exp(score_j)
-
-    The highest scores are the likeliest ids, so only the k that are chosen get normalised.
-    """
-    ids, log_p = np.empty((len(scores), k), np.intp), np.empty((len(scores), k))
-    for rows in row_blocks(scores):
-        block, each = scores[rows], np.arange(len(scores[rows]))
-        block -= block[each, greedy(block), None]  # so that exp cannot overflow
-        log_total = np.log(np.exp(block).sum(axis=1))
-        block[:, list(skip_ids)] = -np.inf
-        for i in range(k):  # for a narrow beam, k passes of argmax beat a partial sort
-            ids[rows, i] = top = greedy(block)
-            log_p[rows, i] = block[each, top] - log_total
-            block[each, top] = -np.inf
-    return ids, log_p

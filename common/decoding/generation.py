@@ -1,4 +1,11 @@
-"""Writing one token at a time: each is chosen from the scores, and is then fed back in."""
+"""Writing one token at a time: each is chosen from the scores, and is then fed back in.
+
+    for _ in range(max_length):
+        scores, state = model.step(state, ids)
+        ids = choose(scores)
+
+`stream` is that loop, for a batch whose outputs end at different steps.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -23,7 +30,7 @@ class Hypothesis:
 
     ids:       without the start and end ids
     alignment: attention weights (len(ids), ..., S), if they were asked for
-    score:     log P(ids) / length^length_penalty, from a beam search
+    score:     from a beam search: log P, with a penalty for length
     """
 
     ids: list[int]
@@ -83,21 +90,21 @@ def stream(
 
     start_ids: (N,), max_length: one number or (N,), skip_ids: ids never to choose
 
-    Each step yields the numbers of the outputs that still run, their new ids, and the state.
+    Each step yields which inputs are still being written for, their new ids, and the state.
     """
     ids = np.atleast_1d(start_ids)
-    owner = np.arange(len(ids))  # the output that each row belongs to
+    inputs = np.arange(len(ids))  # which input each row is for
     steps_left = np.broadcast_to(max_length, ids.shape)
-    live = steps_left > 0
+    live = steps_left > 0  # for each row: whether its output goes on
     with evaluating(model):
         while live.any():
             if not live.all():  # drop the rows whose output has ended
-                state, ids, owner, steps_left = take_rows((state, ids, owner, steps_left), live)
+                state, ids, inputs, steps_left = take_rows((state, ids, inputs, steps_left), live)
             scores, state = model.step(state, ids)
             scores[:, list(skip_ids)] = -np.inf
             ids = choose(scores)
             steps_left = steps_left - 1
-            yield owner, ids, state
+            yield inputs, ids, state
             live = (ids != end_id) & (steps_left > 0)
 
 
@@ -115,8 +122,8 @@ def generate(
     N = np.size(start_ids)
     written: list[list[int]] = [[] for _ in range(N)]
     weights: list[list[Array]] = [[] for _ in range(N)]
-    for owner, ids, now in stream(model, state, start_ids, max_length, end_id, choose, skip_ids):
-        for row, (n, new_id) in enumerate(zip(owner.tolist(), ids.tolist())):
+    for inputs, ids, now in stream(model, state, start_ids, max_length, end_id, choose, skip_ids):
+        for row, (n, new_id) in enumerate(zip(inputs.tolist(), ids.tolist())):
             if new_id == end_id:
                 continue
             written[n].append(new_id)

@@ -73,7 +73,7 @@ class Exercise:
         self.summary, self.note = re.split(r"\. \w+:|\n", str(layer.__doc__))[0], note
         self.weights = [n for n in parameters(layer, "__init__") if n in cases[0].shapes]
         self.marked = {name for case in cases for name in (*case.shapes, *case.options)}
-        # TimeLSTM and its like inherit their work. With forward blank, they start from bare weights.
+        # TimeLSTM and its like have a parent. With forward blank, they start from bare weights.
         self.inherits = layer.__bases__ != (Layer,)
 
     def example(self) -> Any:

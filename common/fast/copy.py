@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from common.core.tree import is_layer, walk
+from common.core.tree import is_layer, layers_in, walk
 
 Class = TypeVar("Class", bound=type)
 
@@ -50,9 +50,9 @@ class FastCopy:
 
     def _copied(self, value: Any) -> Any:
         if type(value) in (list, tuple, dict):
-            items = value.values() if type(value) is dict else value
-            if not is_layer(next(iter(items), None)):
+            if not layers_in(value, ""):
                 return value
+            items = value.values() if type(value) is dict else value
             copies = [self._copied(item) for item in items]
             if all(a is b for a, b in zip(copies, items)):
                 return value

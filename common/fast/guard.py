@@ -41,7 +41,9 @@ def attempt(way: Callable[..., Sequence[Any]], *arguments: Any) -> list[Array] |
     return None if any(np.isnan(x).any() for x in numbers) else numbers
 
 
-def agree(plain: list[Array] | None, fast: list[Array] | None) -> bool:
+def agree(
+    plain: list[Array] | None, fast: list[Array] | None, tolerance: float = TOLERANCE
+) -> bool:
     """Whether two attempts gave the same numbers, apart from rounding."""
     if plain is None or fast is None or [x.shape for x in plain] != [x.shape for x in fast]:
         return False
@@ -49,7 +51,7 @@ def agree(plain: list[Array] | None, fast: list[Array] | None) -> bool:
     with np.errstate(invalid="ignore"):
         gaps = [np.linalg.norm((a - b)[a != b]) for a, b in zip(plain, fast)]
     noise = NOISE * max(sizes[1:], default=0) + 1e-6  # the first is a loss, on another scale
-    return all(gap <= TOLERANCE * size + noise for gap, size in zip(gaps, sizes))
+    return all(gap <= tolerance * size + noise for gap, size in zip(gaps, sizes))
 
 
 def can_copy(layers: Iterable[Any]) -> bool:
@@ -61,13 +63,13 @@ def can_copy(layers: Iterable[Any]) -> bool:
     return True
 
 
-def say_once(model: Any, runs: str) -> None:
+def say_once(model: Any, runs: str, why: str = "a shortcut gave other numbers than") -> None:
     """Tell the user that a shortcut was refused. Training and each validation would all say so."""
     with suppress(TypeError):  # not every object can be kept in the set
         if model in _told:
             return
         _told.add(model)
-    notice(f"Note: a shortcut gave other numbers than {name_of(model)}'s code, so it runs {runs}.")
+    notice(f"Note: {why} {name_of(model)}'s code, so it runs {runs}.")
 
 
 def loss_and_gradients(model: Any, batch: Batch, stand_in: Callable[[Any], Any]) -> list[Any]:

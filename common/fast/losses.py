@@ -70,7 +70,7 @@ class FastAffineSoftmaxLoss(AffineSoftmaxLoss):
 
     def forward(self, h: Array, t: Array) -> float:
         W, *bias = self.affine.params
-        (H, V), s = W.shape, self.loss.smoothing
+        V, s = W.shape[1], self.loss.smoothing
         h = check_input(self.affine, h, W)
         t = check_targets(self.loss, t, (*h.shape[:-1], V), self.loss.ignore_label)
         self.cache = h, t, None

@@ -19,7 +19,7 @@ class Packing:
     So each step is one run of rows, and the sequences still running are always the first n.
     With `reverse`, each sequence is read from its last real token to its first.
 
-    The states go in one array (N + K, H): the first states, `state[order]`, then one for each token.
+    The states are one array (N + K, H): the first states, `state[order]`, then one for each token.
 
     steps:   for each step, its rows among the K, and the rows of the states before and after it
     before:  (K,) the row of the state before each token

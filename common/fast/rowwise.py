@@ -88,7 +88,7 @@ class FastScaledDotProductAttention(ScaledDotProductAttention):
         check_attention(self, Q, K, V)
         A = Q @ K.swapaxes(-1, -2)
         A *= 1 / math.sqrt(Q.shape[-1])
-        if not (A.size and -SAFE_SCORE < A.min() and A.max() < SAFE_SCORE):
+        if not (A.size and A.min() > -SAFE_SCORE and A.max() < SAFE_SCORE):
             return super().forward(Q, K, V, mask)
         np.exp(A, out=A)
         if mask is not None:

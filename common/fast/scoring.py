@@ -10,6 +10,7 @@ from common.fast import guard
 from common.fast.copy import FastCopy, definitions
 from common.layers import AffineSoftmaxLoss, SoftmaxWithLoss
 
+TOLERANCE = 5e-5  # tighter than in training, where the gradients make an edit plain
 LOSSES = AffineSoftmaxLoss, SoftmaxWithLoss
 _verdicts: WeakKeyDictionary[Any, tuple[list[Any], bool]] = WeakKeyDictionary()
 
@@ -18,20 +19,23 @@ def for_scoring(model: Any, few_rows: Callable[[Any], Sequence[Any]], loss: bool
     """A faster copy of the model, if `few_rows` gives the same numbers on both. Or else the model.
 
     Call it with dropout off. `loss` says that the job needs the model's loss, and not only scores.
-    A verdict stands until the model's code changes, so a short job does not pay for the test again.
+    A verdict stands until the model's code or weights change, so a short job pays for it once.
     """
     copy = FastCopy(model, leave=() if loss else LOSSES)
     if copy.model is model or not guard.can_copy(copy.originals):
         return model
+    weights = [W for layer in copy.originals for W in getattr(layer, "own_params", ())]
     code = [loss, *filter(callable, chain(*definitions(copy.originals)))]
-    tested, agreed = [], False
+    code += [W.item(-1) for W in weights]  # an edit that a new model hides can show once it learns
+    tested: list[Any] = []
+    agreed = False
     with suppress(KeyError, TypeError):  # not every object can be a key
         tested, agreed = _verdicts[model]
     if code != tested:
         plain = guard.attempt(few_rows, model)
         if plain is None:
             return model
-        agreed = guard.agree(plain, guard.attempt(few_rows, copy.model))
+        agreed = guard.agree(plain, guard.attempt(few_rows, copy.model), TOLERANCE)
         with suppress(TypeError):
             _verdicts[model] = code, agreed
     if not agreed:

@@ -101,7 +101,7 @@ class Split:
 
 
 def rows_of(batch: Batch, rows: Any) -> Batch:
-    """Some rows of each argument that has a row for each example. Any other, such as None, stays."""
+    """Some rows of each argument that has one for each example. Any other, such as None, stays."""
     N = len(batch[0])
 
     def cut(x: Any) -> Any:

@@ -10,14 +10,15 @@ import numpy as np
 from common.batches import Batch
 from common.core.gradients import add_up, gradients_of
 from common.core.sharing import shared_groups
-from common.core.tree import is_layer, walk
+from common.core.tree import layers_in, walk
 from common.fast import guard
 from common.fast.copy import FastCopy, definitions
 from common.fast.cores import Threads, advice, choose_workers, workers_for_step
 from common.fast.optimizer import faster_optimizer
 from common.fast.split import Split
 
-FIRST_RETEST = 100  # steps, and then ten times as many: an edit may show only in a trained model
+PLAIN = (False, 1)  # a way to train: whether layers are replaced, and the number of parts
+FIRST_RETEST = 10  # steps, and then ten times as many: an edit may show only in a trained model
 
 
 class Shortcuts:
@@ -28,9 +29,11 @@ class Shortcuts:
         self.advice = advice() if workers not in (None, 1) else ""
         self.threads = Threads()
         self.steps, self.retest_at = 0, FIRST_RETEST
-        self.way: tuple[bool, int] = (False, 1)  # whether layers are replaced, and the parts
+        self.way = PLAIN
         self.tested: list[Any] = []  # the code and the weights on which `way` passed
-        self.close()
+        self.original: Any = None  # the model
+        self.model: Any = None  # its stand-in
+        self.optimizer: Any = None  # the optimizer, and its stand-in
 
     def choose_workers(self, model: Any, batches: Iterable[Batch]) -> None:
         """Choose the number of workers that suits steps on such batches."""
@@ -45,11 +48,9 @@ class Shortcuts:
         self.steps += 1
         if self.steps == self.retest_at:
             self.retest_at *= 10
-            if isinstance(self.model, StandIn):
-                self.model, self.tested = None, []
-        if self.model is None or self.original is not model:
-            self._choose(model, batch)
-        elif isinstance(self.model, StandIn) and not self.model.still_holds():
+            self.tested = []
+        refused = self.model is model  # then nothing is left that a change could spoil
+        if self.original is not model or not (refused or self._still_holds()):
             self._choose(model, batch)
         if self.optimizer is None or self.optimizer[0] is not optimizer:
             self.optimizer = optimizer, faster_optimizer(optimizer, self.way[1], self.threads)
@@ -58,36 +59,35 @@ class Shortcuts:
     def close(self) -> None:
         """End the threads and free the copies."""
         self.threads.close()
-        self.original: Any = None
-        self.model: Any = None
-        self.optimizer: Any = None
+        self.original = self.model = self.optimizer = None
+
+    def _still_holds(self) -> bool:
+        return bool(self.tested) and self.model.untouched()
 
     def _choose(self, model: Any, batch: Batch) -> None:
-        self.original, self.model, before = model, None, self.way
-        if not (same(self.tested, code_of(model)) and self.trusted):
-            self.way, self.trusted = self._test(model, batch)
-            self.tested = code_of(model) if self.way != (False, 1) else []
+        self.original, self.model, before = None, None, self.way
+        if not same(self.tested, code_of(model)):
+            self.way, once_is_enough = self._test(model, batch)
+            self.tested = code_of(model) if once_is_enough and self.way != PLAIN else []
         if self.way != before:
             self.optimizer = None
-        if self.way == (False, 1):
-            self.model = model
-        else:
-            self.model = StandIn(model, *self.way, self.threads, self.trusted)
+        self.model = model if self.way == PLAIN else StandIn(model, *self.way, self.threads)
+        self.original = model
 
     def _test(self, model: Any, batch: Batch) -> tuple[tuple[bool, int], bool]:
         """The first way that agrees with the plain code, and whether one test is enough for it."""
         copy = FastCopy(model)
         any_layers, workers = copy.model is not model, self.workers or 1
         ways = dict.fromkeys([(any_layers, workers), (any_layers, 1), (False, workers)])
-        ways.pop((False, 1), None)
+        ways.pop(PLAIN, None)
         if not ways:
-            return (False, 1), True
+            return PLAIN, True
 
         trials: list[Any] = []
 
         def numbers(layers: bool, parts: int) -> list[Any]:
             def stand_in(trial: Any) -> Any:
-                if (layers, parts) == (False, 1):
+                if (layers, parts) == PLAIN:
                     return trial
                 trials.append(StandIn(trial, layers, min(parts, 2), self.threads))
                 return trials[-1]
@@ -99,15 +99,18 @@ class Shortcuts:
             return found
 
         plain = guard.attempt(numbers, False, 1) if guard.can_copy(copy.originals) else None
-        for i, way in enumerate(ways if plain is not None else ()):
+        if plain is None:
+            if workers > 1:
+                guard.say_once(model, "on one worker", why="no shortcut could be tested on")
+            return PLAIN, True
+        for i, way in enumerate(ways):
             if guard.agree(plain, guard.attempt(numbers, *way)):
                 if i > 0:
                     self._say(model, way)
-                # Without exactly one `count`, other padding could give other shares: test each batch.
+                # Without exactly one `count`, other padding could give other shares.
                 return way, way[1] == 1 or (trials[-1].split.counted and len(batch[0]) > 1)
-        if plain is not None or workers > 1:
-            self._say(model, (False, 1))
-        return (False, 1), True
+        self._say(model, PLAIN)
+        return PLAIN, True
 
     def _say(self, model: Any, way: tuple[bool, int]) -> None:
         layers, parts = way
@@ -120,31 +123,27 @@ class Shortcuts:
 class StandIn:
     """A `FastCopy` of a model, its `Split`, or both."""
 
-    def __init__(
-        self, model: Any, layers: bool, parts: int, threads: Threads, trusted: bool = True
-    ) -> None:
+    def __init__(self, model: Any, layers: bool, parts: int, threads: Threads) -> None:
         self.copy = FastCopy(model, leave=() if layers else (object,))
         self.split: Any = Split(self.copy.model, parts, threads) if parts > 1 else None
-        self.trusted = trusted
         self.all_grads, params = self.copy.model.grads, model.params
         self.groups = shared_groups(params)
         self.params = [params[group[0][0]] for group in self.groups]
 
         inside = [layer for _, layer in walk(model) if hasattr(layer, "__dict__")]
         values = [x for layer in inside for x in vars(layer).values()]
-        lists = [x for x in values if isinstance(x, list) and x and is_layer(x[0])]
+        lists = [x for x in values if isinstance(x, list) and layers_in(x, "")]
         dicts = [x.values() for x in values if isinstance(x, dict)]
         self.watched = [*(vars(x).values() for x in inside), *lists, *dicts, *definitions(inside)]
         self.seen = list(chain(*self.watched))
 
-    def still_holds(self) -> bool:
+    def untouched(self) -> bool:
         """Whether nothing has touched the model or its classes since the last step."""
-        return self.trusted and same(self.seen, list(chain(*self.watched)))
+        return same(self.seen, list(chain(*self.watched)))
 
     def forward(self, *batch: Any) -> float:
         self.seen = []  # or it would keep the last step's caches alive
-        loss = (self.split or self.copy.model).forward(*batch)
-        return loss
+        return (self.split or self.copy.model).forward(*batch)
 
     def backward(self) -> None:
         if self.split:

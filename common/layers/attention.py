@@ -114,7 +114,7 @@ class TimeAttention(Layer):
             layer = copy_layer(self.layer)  # one for each step, with a cache of its own
             cs[:, t] = layer.forward(hs_enc, hs_dec[:, t], mask)
             layers.append(layer)
-        self.attention_weights = [getattr(layer, "attention_weight", None) for layer in layers]
+        self.attention_weights: Any = [getattr(layer, "attention_weight", None) for layer in layers]
         self.cache = layers, hs_enc, cs
         return cs
 

@@ -85,16 +85,29 @@ class Layer:
         """Turn dropout off in this layer and in all below it."""
         self.train(False)
 
-    # The rest is about names and copies. A first reading can stop here.
-
     @property
     def sublayers(self) -> dict[str, Any]:
         """The layers directly inside this one, each once, by name."""
-        found = dict(self._added)
+        found = dict(self._added)  # those that `add` has named
         for place, layer in held_layers(self).items():
             if not any(layer is known for known in found.values()):
                 found[self.name_for(place)] = layer
         return found
+
+    def _parts(self) -> list[Any]:
+        """The sublayers that bring weights of their own.
+
+        A helper such as `MatMul(W)`, made from this layer's own W, does not: W is in `params`
+        already, and this layer's `backward` must fill its gradient.
+        """
+        parts = []
+        for name, layer in self.sublayers.items():
+            is_helper = any(W is other for W in self.own_params for other in layer.params)
+            if name in self._added or not is_helper:
+                parts.append(layer)
+        return parts
+
+    # The rest is about saved names and copies. A first reading can stop here.
 
     def name_for(self, place: str) -> str:
         """The name that model files give to the sublayer at a place, such as "blocks.0"."""
@@ -105,15 +118,6 @@ class Layer:
         check_new_layer(self, self._added, name, layer)
         self._added = {**self._added, name: layer}
         return layer
-
-    def _parts(self) -> list[Any]:
-        """The sublayers, without helpers such as `LSTM(*self.params)` that borrow our weights."""
-        parts = []
-        for name, layer in self.sublayers.items():
-            borrowed = [W for W in self.own_params if any(W is x for x in layer.params)]
-            if name in self._added or not borrowed:
-                parts.append(layer)
-        return parts
 
     def __getstate__(self) -> tuple[Any, Any]:  # for copy.deepcopy and pickle
         return self.__dict__, ties_of(self)

@@ -17,11 +17,11 @@ Past: TypeAlias = dict[str, Array]
 
 
 def extend(past: Past, **new: Array) -> list[Array]:
-    """Put each new array (..., T, width) after the one of its name in `past`. Returns the results."""
+    """Put each new array (..., T, width) after the one of its name in `past`, and return those."""
     for name, array in new.items():
         if name not in past:
             past[name] = np.ascontiguousarray(array)  # in order in memory, which is quicker to read
-        elif array.size > 0:
+        elif array.size > 0:  # attention to the source has nothing new after the first step
             past[name] = np.concatenate((past[name], array), axis=-2)
     return [past[name] for name in new]
 
@@ -34,20 +34,25 @@ def past_length(past: Past) -> int:
 
 
 def forward_with_past(
-    layer: Any, x: Array, *memory: Array, past: Past | None = None, **mask: Array | None
+    layer: Any, *inputs: Array, past: Past | None = None, **options: Any
 ) -> Array:
-    """`layer.forward(x, mask=mask, past=past)`, with the `memory` after x if there is one.
-
-    It is here for an attention class of your own whose `forward` has no `past`. That one is given
-    all of its input again at each step, which is slower and has the same result.
-    """
+    """`layer.forward`, which is given `past` only in decoding."""
     if past is None:
-        return layer.forward(x, *memory, **mask)
-    if takes_past(getattr(layer.forward, "__func__", layer.forward)):
-        return layer.forward(x, *memory, past=past, **mask)
+        return layer.forward(*inputs, **options)
+    if takes_past(layer):
+        return layer.forward(*inputs, past=past, **options)
+    return forward_from_the_start(layer, inputs, past, options)
+
+
+# The rest is for an attention class of your own. A first reading can stop here.
+
+
+def forward_from_the_start(layer: Any, inputs: Any, past: Past, options: dict[str, Any]) -> Array:
+    """A `forward` that has no `past` is given all its input again: slower, with the same result."""
+    x, *memory = inputs
     if memory:
         (whole_memory,) = extend(past, memory=memory[0])
-        return layer.forward(x, whole_memory, **mask)
+        return layer.forward(x, whole_memory, **options)
     start = past_length(past)
     (xs,) = extend(past, x=x)
     ys = layer.forward(xs, mask=causal_mask(xs.shape[1]))
@@ -55,12 +60,15 @@ def forward_with_past(
 
 
 def attend_to_past(layer: Any, x: Array, past: Past) -> Array:
-    """Self-attention under a causal mask for the newest positions x (N, T, D), which join `past`."""
+    """Causal self-attention for the newest positions x (N, T, D), which join `past`."""
     N, T, D = x.shape
     return forward_with_past(layer, x, mask=causal_mask(T, past_length(past)), past=past)
 
 
-@lru_cache
-def takes_past(forward: Any) -> bool:
-    """Whether this function has a parameter named `past`."""
-    return "past" in inspect.signature(forward).parameters
+def takes_past(layer: Any) -> bool:
+    """Whether the layer's `forward` has a parameter named `past`."""
+    function = getattr(layer.forward, "__func__", layer.forward)
+    return "past" in signature_of(function).parameters
+
+
+signature_of = lru_cache(inspect.signature)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from common.core.arrays import Array, Rng
+from common.core.arrays import Array, Rng, as_rows
 from common.core.checks import check_fraction, check_shape, check_targets, check_yes_or_no
 from common.functions import as_floats, log_softmax, one_hot, relu, sigmoid, smooth, softmax
 from common.layers.base import Layer
@@ -36,7 +36,7 @@ class SoftmaxWithLoss(Layer):
         V = x.shape[-1]
         if t.shape == x.shape:  # one-hot rows or probabilities: every position counts
             counted = np.ones(x.shape[:-1], bool)
-            t = t[counted].astype(x.dtype)  # (K, V)
+            t = as_rows(t).astype(x.dtype)  # (K, V)
         else:
             counted = t != self.ignore_label
             t = one_hot(t[counted], V, x.dtype)  # (K, V)

@@ -17,6 +17,7 @@ class TimeLSTM(Recurrent):
         h_t, c_t = LSTM(x_t, h_(t-1), c_(t-1))
 
     xs: (N, T, D), lengths: (N,) or None, hs: (N, T, H). `Recurrent` explains the options.
+    Without padding, `rows` in the loops is every row: read h[rows] as h.
     `gates["forget"]` is f at every step, (N, T, H).
     """
 
@@ -41,14 +42,14 @@ class TimeLSTM(Recurrent):
         return cls(Wx, Wh, b, **options)
 
     def forward(self, xs: Array, lengths: Array | None = None) -> Array:
-        xs, lengths = check_sequences(self, xs, lengths)
+        xs, lengths = check_sequences(self, xs, lengths)  # None becomes T for each sequence
         N, T, D = xs.shape
-        h, c = self.first_state(xs)
+        h, c = self.first_state(xs)  # zeros, unless the layer is stateful
         hs = np.zeros((N, T, self.H), xs.dtype)
         steps = []
         for t in self.steps(lengths):
             rows = t < lengths  # the sequences that have a token at t. The others keep h and c
-            cell = copy_layer(self.cell)  # the same weights, and a cache of its own
+            cell = copy_layer(self.cell)  # as LSTM(*self.params): same weights, its own cache
             h[rows], c[rows] = cell.forward(xs[rows, t], h[rows], c[rows])
             hs[rows, t] = h[rows]
             steps.append((t, rows, cell))
@@ -61,7 +62,7 @@ class TimeLSTM(Recurrent):
     ) -> Array:
         """dh_last and dc_last are the gradients of `self.h` and `self.c`, if those were used."""
         xs, steps = self.cache
-        dhs, dh, dc = check_douts(self, xs, dhs, dh_last, dc_last)
+        dhs, dh, dc = check_douts(self, xs, dhs, dh_last, dc_last)  # None becomes zeros
         dxs = np.zeros_like(xs)
         totals = [np.zeros_like(W) for W in self.params]
         for t, rows, cell in reversed(steps):

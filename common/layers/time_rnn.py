@@ -18,6 +18,7 @@ class TimeRNN(Recurrent):
         h_t = RNN(x_t, h_(t-1))
 
     xs: (N, T, D), lengths: (N,) or None, hs: (N, T, H). `Recurrent` explains the options.
+    Without padding, `rows` in the loops is every row: read h[rows] as h.
     """
 
     cell_class: Any = RNN
@@ -39,14 +40,14 @@ class TimeRNN(Recurrent):
         return cls(Wx, Wh, b, **options)
 
     def forward(self, xs: Array, lengths: Array | None = None) -> Array:
-        xs, lengths = check_sequences(self, xs, lengths)
+        xs, lengths = check_sequences(self, xs, lengths)  # None becomes T for each sequence
         N, T, D = xs.shape
-        (h,) = self.first_state(xs)
+        (h,) = self.first_state(xs)  # zeros, unless the layer is stateful
         hs = np.zeros((N, T, self.H), xs.dtype)
         steps = []
         for t in self.steps(lengths):
             rows = t < lengths  # the sequences that have a token at t. The others keep their h
-            cell = copy_layer(self.cell)  # the same weights, and a cache of its own
+            cell = copy_layer(self.cell)  # as RNN(*self.params): same weights, its own cache
             h[rows] = cell.forward(xs[rows, t], h[rows])
             hs[rows, t] = h[rows]
             steps.append((t, rows, cell))
@@ -57,7 +58,7 @@ class TimeRNN(Recurrent):
     def backward(self, dhs: Array | None, dh_last: Array | None = None) -> Array:
         """dh_last is the gradient of `self.h`, if that was used. dhs is None if hs was not."""
         xs, steps = self.cache
-        dhs, dh = check_douts(self, xs, dhs, dh_last)
+        dhs, dh = check_douts(self, xs, dhs, dh_last)  # None becomes zeros
         dxs = np.zeros_like(xs)
         totals = [np.zeros_like(W) for W in self.params]
         for t, rows, cell in reversed(steps):

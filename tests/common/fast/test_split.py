@@ -13,36 +13,20 @@ from ch_rnn.rnnlm import LanguageModel
 from ch_transformer.transformer import Transformer
 from common.checkpoint import ModelCard
 from common.core.copies import shared_copy
+from common.fast import cores
 from common.fast.cores import choose_workers, map_parts, map_with_model
 from common.layers import Dropout
 from common.muon import Muon, hidden_matrices
 from common.optimizer import SGD, Adam
 from common.resume import Checkpoints
-from common.trainer import RnnlmTrainer, Trainer, parallel, progress
+from common.runs import progress
+from common.trainer import RnnlmTrainer, Trainer
+from tests.common.fast.conftest import Blas
 from tests.common.own_layers import DelayedRNN
 from tests.common.toy_models import classifier, same_weights, three_classes, tied_language_model
 
 TEXT = np.arange(121) * 3 % 7
-REAL_BLAS = parallel.blas
-
-
-class Blas:
-    """Stands in for threadpoolctl's controller, so that these tests also run without it."""
-
-    def __init__(self, *threads):
-        self.threads = threads
-
-    def info(self):
-        return [{"num_threads": count} for count in self.threads]
-
-    def limit(self, limits):
-        return np.errstate()
-
-
-@pytest.fixture(autouse=True)
-def four_cores(monkeypatch):
-    monkeypatch.setattr(parallel, "blas", lambda: Blas(4))
-    monkeypatch.setattr(parallel, "usable_cores", lambda: 4)
+REAL_BLAS = cores.blas
 
 
 def assert_same_training(build, batches, workers, optimizer=lambda model: SGD(0.5), max_grad=None):
@@ -125,7 +109,7 @@ def test_padded_targets_are_split_from_the_first_step_on():
     (x, t), model = three_classes(), classifier()
     t[:3] = -1
     Trainer(model, SGD(), workers=3).step((x, t))
-    assert model.sublayers["output"].count == 7  # of the first part's 10 rows
+    assert model.sublayers["output"].loss.count == 7  # of the first part's 10 rows
 
 
 def test_a_layer_that_draws_from_np_random_stays_repeatable(capsys):
@@ -136,7 +120,7 @@ def test_a_layer_that_draws_from_np_random_stays_repeatable(capsys):
         return model
 
     assert same_weights(run(), run())
-    assert capsys.readouterr().err.count("np.random, so") == 2
+    assert capsys.readouterr().err.count("on one worker") == 2
 
 
 def test_each_part_and_each_step_has_its_own_dropout_mask():
@@ -144,7 +128,8 @@ def test_each_part_and_each_step_has_its_own_dropout_mask():
 
     class Noting(Dropout):
         def forward(self, x):
-            masks.append(super().forward(np.ones_like(x)).tobytes())
+            if len(x) == 10:  # a part, and not the guard's few rows
+                masks.append(super().forward(np.ones_like(x)).tobytes())
             return super().forward(x)
 
     model = classifier()
@@ -155,7 +140,7 @@ def test_each_part_and_each_step_has_its_own_dropout_mask():
     assert len(set(masks)) == 9
     model.eval()
     trainer.step(three_classes())
-    assert len(set(masks[9:])) == 1
+    assert len(masks) == 12 and len(set(masks[9:])) == 1
 
 
 @pytest.mark.parametrize("workers", [3, 8])
@@ -201,24 +186,24 @@ def test_an_error_in_one_part_ends_them_all_and_leaves_the_model_whole(error, in
 
 def test_arrays_of_other_lengths_are_refused():
     x, t = three_classes()
-    with pytest.raises(ValueError, match="needs 30 rows; use workers=1"):
+    with pytest.raises(ValueError, match="need ids of shape"):
         Trainer(classifier(), SGD(), workers=2).step((x, t[:4]))
 
 
 def test_the_count_follows_the_cores_and_the_size_of_the_job(monkeypatch):
-    sizes = np.array([1, 2.5, 100]) * parallel.LEAST_WORK
+    sizes = np.array([1, 2.5, 100]) * cores.LEAST_WORK
     assert [choose_workers(None, work) for work in sizes] == [1, 2, 4]
     lesson = Trainer(classifier(), SGD(), workers=None)
     lesson.fit(*three_classes(), 1)
     assert lesson.history.workers == 1
-    monkeypatch.setattr(parallel, "PYTHON_COST", 1)
+    monkeypatch.setattr(cores, "LEAST_STEP_WORK", 1)
     large = Trainer(classifier(), SGD(), workers=None)
     large.fit(*three_classes(), 1)
     assert large.history.workers == 4
 
-    monkeypatch.setattr(parallel, "usable_cores", lambda: 3)
+    monkeypatch.setattr(cores, "usable_cores", lambda: 3)
     assert choose_workers(None) == 3
-    monkeypatch.setattr(parallel, "blas", Blas)  # as with Apple's Accelerate
+    monkeypatch.setattr(cores, "blas", Blas)  # as with Apple's Accelerate
     assert (choose_workers(None), choose_workers(3)) == (1, 3)
     for wrong in (0, 1.5, True, "2", 1000):
         with pytest.raises(ValueError, match="workers must be"):
@@ -228,16 +213,16 @@ def test_the_count_follows_the_cores_and_the_size_of_the_job(monkeypatch):
 def test_the_recipes_steps_are_split_and_small_or_recurrent_ones_are_not():
     def parts(model, N, T):
         batch = np.zeros((N, T), int)
-        return [parallel.parts_for_step(model, [(batch, batch)], cores) for cores in (1, 2, 4)]
+        return cores.workers_for_step(model, [(batch, batch)])
 
     transformer = Transformer(4000, 128, 4, 256, 1, 1)
-    assert parts(transformer, 128, 14) == [1, 2, 4] and parts(transformer, 8, 8) == [1, 1, 1]
-    assert parts(LanguageModel(60, 128, 128), 32, 35) == [1, 1, 1]
+    assert parts(transformer, 128, 14) >= 4 and parts(transformer, 8, 4) == 1
+    assert parts(LanguageModel(60, 128, 128), 32, 35) == 1
 
 
 def test_without_threadpoolctl_there_is_one_part_and_a_long_run_says_so_once(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "threadpoolctl", None)
-    monkeypatch.setattr(parallel, "blas", REAL_BLAS.__wrapped__)
+    monkeypatch.setattr(cores, "blas", REAL_BLAS.__wrapped__)
     short, long = (Trainer(classifier(), SGD(), 0, workers=3) for _ in range(2))
     short.fit(*three_classes(), 5)
     assert short.history.workers == 1 and "threadpoolctl" not in capsys.readouterr().err
@@ -250,7 +235,7 @@ def test_without_threadpoolctl_there_is_one_part_and_a_long_run_says_so_once(mon
 
 def test_blas_has_one_thread_inside_a_part_and_gets_the_others_back(monkeypatch):
     pytest.importorskip("threadpoolctl")
-    monkeypatch.setattr(parallel, "blas", REAL_BLAS)
+    monkeypatch.setattr(cores, "blas", REAL_BLAS)
     with REAL_BLAS().limit(limits=2):
         before = REAL_BLAS().info()
         assert map_parts(lambda _: choose_workers(None), range(3), 2) == [1, 1, 1]

@@ -176,3 +176,11 @@ def test_a_copy_of_a_tied_model_is_identical_and_tied(kind, duplicate, V):
     assert ids(twin.grads[:2]) == ids(twin.embed.grads + twin.output.grads)
     twin.output = MatMul.create(2, V)
     assert (twin.params[1] is twin.output.params[0]) == (kind is not TextbookTied)
+
+
+def test_layers_in_nested_and_mixed_lists_are_found():
+    layer = Layer()
+    layer.pairs = [(Affine.create(2, 2), Tanh()), ("last", Affine.create(2, 3))]
+    layer.optional = [None, LayerNorm.create(3)]
+    assert list(layer.sublayers) == ["pairs.0.0", "pairs.0.1", "pairs.1.1", "optional.1"]
+    assert len(layer.params) == len(layer.grads) == 6

@@ -1,0 +1,166 @@
+"""Each shortcut gives the numbers of the plain layer that it stands in for."""
+
+import copy
+import re
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from common.core.tree import walk
+from common.fast import losses
+from common.fast.copy import SHORTCUTS, FastCopy
+from common.fast.cores import Threads
+from common.fast.optimizer import InBlocks, faster_optimizer
+from common.fast.packing import Packing
+from common.layers import (
+    Affine,
+    AffineSoftmaxLoss,
+    Embedding,
+    LayerNorm,
+    ScaledDotProductAttention,
+    SoftmaxWithLoss,
+    TimeAttention,
+    TimeGRU,
+    TimeLSTM,
+    TimeRNN,
+    causal_mask,
+)
+from common.muon import Muon
+from common.optimizer import SGD, AdaGrad, Adam, Momentum, Nesterov, RMSprop
+from common.trainer import Trainer
+from tests.common.toy_models import normal
+from tests.release.models import MODELS
+
+SEEDS = range(6)
+
+
+def sizes(seed, count):
+    return np.random.default_rng(seed).integers(1, 6, count).tolist()
+
+
+def assert_alike(layer, *inputs, read=(), douts=(), passes=1):
+    """Compare outputs, gradients and the attributes in `read`."""
+
+    def numbers(layer):
+        found = []
+        for _ in range(passes):
+            y = layer.forward(*inputs)
+            dx = layer.backward(normal(*y.shape) if np.ndim(y) else 0.7, *douts)
+            found += [y, *(dx if isinstance(dx, tuple) else [] if dx is None else [dx])]
+            found += [np.array(x) for x in (*layer.grads, *(getattr(layer, a) for a in read))]
+        return found
+
+    for W in layer.params:
+        W += 0.3 * normal(*W.shape)
+    fast = FastCopy(copy.deepcopy(layer)).model
+    assert type(fast) is not type(layer)
+    for ours, plain in zip(numbers(fast), numbers(layer), strict=True):
+        assert np.shape(ours) == np.shape(plain)
+        assert_allclose(ours, plain, rtol=1e-9, atol=1e-11)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("kind", [TimeRNN, TimeGRU, TimeLSTM])
+def test_loops_with_padding_either_way_and_with_a_carried_state(kind, seed):
+    N, T, D, H = sizes(seed, 4)
+    layer = kind.create(D, H, seed, np.float64, stateful=seed % 3 > 0, reverse=seed % 2 > 0)
+    lengths = np.random.default_rng(seed).integers(0, T + 1, N) * (seed < 5) if seed else None
+    read = [prefix + name for name in layer.state_names for prefix in ("", "d")]
+    douts = [normal(N, H, seed=i) for i in range(len(layer.state_names))]
+    assert_alike(layer, normal(N, T, D), lengths, read=read, douts=douts, passes=2)
+
+
+def test_packing_is_the_picture_in_its_docstring():
+    xs = np.array([[11, 12, 0], [21, 22, 23], [31, 0, 0]])[..., None]
+    packing, backwards = (Packing(np.array([2, 3, 1]), 3, reverse) for reverse in (False, True))
+    assert packing.pack(xs).ravel().tolist() == [21, 11, 31, 22, 12, 23]
+    assert backwards.pack(xs).ravel().tolist() == [23, 12, 31, 22, 11, 21]
+    assert_array_equal(backwards.unpack(backwards.pack(xs)), xs)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_layers_that_treat_each_row_alike(seed):
+    *leading, D, M = sizes(seed, 2 + seed % 3)
+    assert_alike(Affine.create(D, M, seed, np.float64), normal(*leading, D))
+    assert_alike(LayerNorm.create(D + 1, np.float64), normal(*leading, D + 1))
+    ids = np.random.default_rng(seed).integers(M, size=leading)
+    assert_alike(Embedding.create(M, D, seed, np.float64, sparse=seed > 3), ids)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("size", [1, 30])  # large scores could overflow
+def test_attention_with_masks_that_hide_whole_rows(seed, size):
+    N, T, S, D = sizes(seed, 4)
+    Q, K, V = size * normal(N, T, D), size * normal(N, S, D, seed=1), normal(N, S, D, seed=2)
+    mask = normal(N, T, S) > -0.3 if seed else None
+    layer, read = ScaledDotProductAttention(0.3 * (seed % 2), seed), ["attention_weight"]
+    assert_alike(layer, Q, K, V, mask, read=read)
+    assert_alike(layer, Q, Q, Q, causal_mask(T), read=read)
+    assert_alike(TimeAttention(), K, Q, normal(N, S) > -0.3, read=["attention_weights"])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("size", [1, 15, 500])  # mild, in need of a shift, and past any shift
+@pytest.mark.parametrize("training", [True, False])
+def test_losses_with_padding_smoothing_and_many_blocks(seed, size, training, monkeypatch):
+    monkeypatch.setattr(losses, "CACHE_BLOCK", 1)
+    (N, T, H), V, smoothing = sizes(seed, 3), 600, 0.1 * (seed % 2)
+    ts = np.random.default_rng(seed).integers(V, size=(N, T))
+    ts[normal(N, T) > (1 if seed else -9)] = -1
+    assert_alike(SoftmaxWithLoss(smoothing), size * normal(N, T, V), ts, read=["count", "y"])
+    W, b = normal(V, H).T if seed > 2 else normal(H, V), normal(V) if seed % 3 else None
+    layer = AffineSoftmaxLoss(W, b, smoothing)
+    layer.train(training)
+    assert_alike(layer, size * normal(N, T, H), ts, passes=2)
+    assert_alike(layer, size * normal(N, T, H), np.eye(V)[ts])
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_whole_models(name):
+    build, batch = MODELS[name]
+    plain, fast = (build(rng=0, dtype=np.float64) for _ in range(2))
+    fast = FastCopy(fast).model
+    assert fast.forward(*batch) == pytest.approx(plain.forward(*batch), rel=1e-10)
+    plain.backward(), fast.backward()
+    for ours, expected in zip(fast.grads, plain.grads, strict=True):
+        assert_allclose(np.asarray(ours), np.asarray(expected), atol=1e-11)
+
+
+def test_every_shortcut_serves_a_model():
+    listed = {kind for by_inside in SHORTCUTS.values() for kind in by_inside.values()}
+    copies = [FastCopy(build(rng=0, dtype=np.float32)).model for build, _ in MODELS.values()]
+    assert listed <= {type(layer) for model in copies for _, layer in walk(model)}
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("name", [name for name in MODELS if not re.search("own|CBOW|Skip", name)])
+def test_the_guard_lets_the_shipped_models_through(name, workers, capsys):
+    build, batch = MODELS[name]
+    trainer = Trainer(build(rng=0, dtype=np.float32), SGD(), workers=workers)
+    trainer.step(batch)
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("kind", [SGD, Momentum, Nesterov, AdaGrad, RMSprop, Adam, Muon])
+def test_an_optimizer_in_blocks(kind):
+    def trained(in_blocks):
+        params = [normal(3), normal(7, 5), normal(6, 4).T, normal(9), normal(2, 3, 4), normal(1)]
+        optimizer = Muon(params[1:2], weight_decay=0.1) if kind is Muon else kind()
+        assert isinstance(faster_optimizer(optimizer, 1, Threads()), InBlocks)
+        runner = InBlocks(optimizer, 3, Threads(), size=8) if in_blocks else optimizer
+        for seed in range(1, 4):
+            runner.update(params, [normal(*W.shape, seed=seed) for W in params])
+        return params
+
+    for ours, plain in zip(trained(True), trained(False)):
+        assert_array_equal(ours, plain)
+
+
+def test_a_rule_that_looks_at_the_whole_weight_runs_as_written():
+    class Normalised(SGD):
+        def step(self, W, g):
+            W -= self.lr * g / np.linalg.norm(g)
+
+    optimizer = Normalised()
+    assert faster_optimizer(optimizer, 1, Threads()) is optimizer
