@@ -45,9 +45,10 @@ class Classifier(BaseModel):
     pool="last" takes the last state as h. "max" takes `MaxOverTime` of all the states, which
     gives an early word a short path to the loss.
 
-    Where one class is rare, never answering it already gives a low loss. So the loss can take
-    softmax(h W + b + log_prior), with the log of each class's share of the data (Menon et al.,
-    2021). A rare class then has to win by a margin, and `predict` weighs all classes alike.
+    Where one class is rare, never answering it already gives a low loss. So the loss takes
+    softmax(h W + b + log_prior), and h W + b need not learn which class is common (Menon et al.,
+    2021). `log_prior` is zeros, which change nothing, until `labelling.py` fills in the log of each
+    class's share of the data. `predict` leaves it out, and so weighs all classes alike.
     """
 
     def __init__(

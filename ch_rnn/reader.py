@@ -18,6 +18,9 @@ class FeatureEmbedding(Layer):
 
         x = sum_f E[ids_f]
 
+    A feature is one fact about a token. Those of "Googling" include the word itself, "starts with a
+    capital" and "ends in ing". Each has an id, and a token has F of them.
+
     ids: (N, T, F), E: (V, D), xs: (N, T, D). Id 0, an unseen feature, adds nothing.
     Plain word ids (N, T) also do, and there 0 is a word like any other.
 

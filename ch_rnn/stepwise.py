@@ -1,6 +1,6 @@
 """How a recurrent model writes: it runs its usual `forward` on one token, and keeps the state.
 
-`start` and `step` are the two methods that `common.decoding` calls.
+`start` makes the first state, and `common.decoding` then calls `step` for each token.
 """
 
 from collections.abc import Sequence
@@ -18,11 +18,11 @@ from common.layers import Layer
 
 
 class StepwiseLanguageModel(BaseModel):
-    """The state and the writing of a language model. A subclass gives the three names below."""
+    """The state and the writing of a language model. A subclass defines the three names below."""
 
     lstm_layers: Any  # its recurrent layers, which are stateful
-    read: Any  # (xs, lengths) -> the last recurrent layer's states, (N, T, H)
-    predict: Any  # xs -> the scores, (N, T, V)
+    read: Any  # a method: (xs, lengths) -> the last recurrent layer's states, (N, T, H)
+    predict: Any  # a method: xs -> the scores, (N, T, V)
 
     def reset_state(self) -> None:
         """Forget what has been read."""
@@ -77,10 +77,10 @@ class StepwiseLanguageModel(BaseModel):
 
 
 class StepwiseDecoder(Layer):
-    """The writing of a seq2seq decoder. A subclass gives the two names below."""
+    """The writing of a seq2seq decoder. A subclass defines the two names below."""
 
     lstm: Any  # its recurrent layer, which is stateful
-    forward: Any  # (xs, what the encoder gave, state) -> the scores, (N, T, V)
+    forward: Any  # a method: (xs, what the encoder gave, state) -> the scores, (N, T, V)
 
     def start(self, *source: Array | None) -> State:
         """The state before the first token. `source` is what the encoder gave."""
@@ -94,7 +94,10 @@ class StepwiseDecoder(Layer):
         return scores[:, 0], {"source": source, "lstm": self.lstm.get_state()}
 
     def generate(self, h: Array, start_id: int, sample_size: int) -> list[int]:
-        """The `sample_size` greedy ids after `start_id`, for the encoding h of one input."""
+        """The `sample_size` greedy ids after `start_id`, for the encoding h of one input.
+
+        `decoding.generate` calls `step`, takes the highest score's id, and feeds it to the next.
+        """
         if len(h) != 1:
             raise ValueError(
                 f"{name_of(self)}.generate takes one input, got {len(h)}; "

@@ -22,7 +22,8 @@ class AddNorm(Layer):
 
     x, y: (N, T, D). The sum gives the signal, and the gradient, a direct path past f.
 
-    The other arguments of `forward`, such as a mask, go to f.
+    The other arguments of `forward` go to f. Attention gets a `mask`, a `past` in decoding, and
+    the `memory` if it attends to the source. The feed-forward network gets none.
     """
 
     def __init__(
@@ -50,7 +51,7 @@ class AddNorm(Layer):
         dh = self.dropout.backward(dy)
         dh = self.f.backward(dh)
         if isinstance(dh, tuple):  # attention to the source has two inputs, so two gradients
-            dh, self.dmemory = dh
+            dh, self.dmemory = dh  # `DecoderBlock.backward` reads dmemory
         if self.norm_first:
             dh = self.norm.backward(dh)
         return dy + dh  # x went both past f and through it

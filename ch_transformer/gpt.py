@@ -47,7 +47,7 @@ class GPTBlock(Layer):
         self.dropout2 = Dropout(dropout, rng)
 
     def start_as_identity(self) -> None:
-        """Set each branch's last matrix to zero. `learn_gpt` calls this on a new model.
+        """Set each branch's last matrix to zero. `gpt_writer.py` does this to a new model.
 
         The block then adds nothing at first, and the model learns faster.
         """
@@ -77,7 +77,7 @@ class GPTBlock(Layer):
         return dx
 
     def name_for(self, place: str) -> str:
-        """Files name the parts as they do in a Transformer's block."""
+        """Saved files and `use_classes` name the parts as in a Transformer's block."""
         names = {
             "attention": "self_attention.f",
             "norm1": "self_attention.norm",
@@ -127,7 +127,7 @@ class GPT(BaseModel):
 
         # The two tables start small. Other matrices start at 1 / sqrt(their rows), biases at 0.
         E = init_weight(rng, V, D, scale=0.02, dtype=dtype)
-        self.embed = Embedding(E, sparse=True)
+        self.embed = Embedding(E, sparse=True)  # its rows are added to the output's gradient
         self.position = LearntPositions.create(D, context_size, rng, dtype, scale=0.01)
         self.dropout = Dropout(dropout, rng)
         self.blocks = [GPTBlock(D, num_heads, d_ff, dropout, rng, dtype) for _ in range(num_layers)]
@@ -135,9 +135,10 @@ class GPT(BaseModel):
         self.output = AffineSoftmaxLoss(E.T, b=None)
 
         # Swap in any classes of your own. With the defaults, this does nothing.
-        classes = {"norm": norm, "attention": attention, "positions": positions}
+        given = norm, attention, positions
+        defaults = LayerNorm, MultiHeadAttention, LearntPositions
         options = {"dropout": 0.0, "max_length": context_size, "rng": rng, "dtype": dtype}
-        use_classes(self, classes, D, num_heads, **options)
+        use_classes(self, given, defaults, D, num_heads, **options)
 
     def read(self, xs: Array, start: int = 0, pasts: list[Any] | None = None) -> Array:
         """One vector for each next token. (N, T) -> (N, T, D)
@@ -175,7 +176,7 @@ class GPT(BaseModel):
             x = self.read(xs)
             return self.output.scores(x)
 
-    # Decoding: `common.decoding` calls these two, with dropout off.
+    # Decoding: one token at a time, for `common.decoding`.
 
     def start(self, xs: Array, lengths: Array | None = None) -> State:
         """The state after the prompts xs (N, T), which the first `step` reads. T may be 0."""

@@ -19,7 +19,9 @@ class TokenInput(Layer):
 
         y = dropout(sqrt(D) E[ids] + P)
 
-    ids: (N, T), E: (V, D), y: (N, T, D). The factor lifts E to the size of the sinusoids P.
+    ids: (N, T), E: (V, D), y: (N, T, D).
+
+    The factor makes E's numbers about as large as those of the sinusoids P.
     """
 
     def __init__(self, E: Array, dropout: float, rng: Rng) -> None:

@@ -83,8 +83,10 @@ class Transformer(BaseModel):
         self.output = AffineSoftmaxLoss(E_output.T, np.zeros(V, dtype), smoothing)
 
         # Swap in any classes of your own. With the defaults, this does nothing.
-        classes = {"norm": norm, "attention": attention, "positions": positions}
-        use_classes(self, classes, D, num_heads, dropout=inner_dropout, rng=rng, dtype=dtype)
+        given = norm, attention, positions
+        defaults = LayerNorm, MultiHeadAttention, PositionalEncoding
+        options = {"dropout": inner_dropout, "rng": rng, "dtype": dtype}
+        use_classes(self, given, defaults, D, num_heads, **options)
 
     def encode(self, xs: Array, lengths: Array | None) -> tuple[Array, Array]:
         """The memory (N, S, D), and the mask that hides its padding."""
@@ -138,7 +140,8 @@ class Transformer(BaseModel):
         h = self.decoder.forward(ys, memory, mask, state["length"], pasts)
         scores = self.output.scores(h[:, 0])
 
-        nothing_new = memory[:, :0]  # the whole source is in `source_pasts` from the first step on
+        # The source's keys and values are cached now. A memory of length 0 will add none to them.
+        nothing_new = memory[:, :0]
         weights = [block.source_attention.f.attention_weight for block in self.decoder.blocks]
         return scores, {
             "source": (nothing_new, mask, source_pasts),

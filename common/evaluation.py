@@ -89,7 +89,7 @@ def _read(
     # A model in the textbook's style turns its own dropout on again unless it is told not to.
     flag = {"train_flg": False} if "train_flg" in signature(model.forward).parameters else {}
     xs, ts = streams
-    losses = []
+    losses: list[Any] = []
     try:
         with _fresh_state(model):
             for start in range(0, xs.shape[1], time_size):

@@ -47,7 +47,7 @@ def softmax_backward(y: Array, dy: Array, axis: int = -1) -> Array:
 
 
 def log_softmax(x: ArrayLike) -> Array:
-    """log softmax(x)_i = x_i - log sum_j exp(x_j), along the last axis. It never takes log 0."""
+    """log y_i = x_i - log sum_j exp(x_j), along the last axis. It holds even if y_i rounds to 0."""
     x = minus_max(as_floats(x), axis=-1)
     total = np.exp(x).sum(axis=-1, keepdims=True)
     return x - np.log(total)
@@ -55,7 +55,8 @@ def log_softmax(x: ArrayLike) -> Array:
 
 def minus_max(x: Array, axis: int) -> Array:
     """x - max(x). It leaves the softmax as it was, and exp can no longer overflow."""
-    lowest = np.finfo(x.dtype).min  # subtracted from a row that is all -inf, to avoid NaN
+    # `initial` keeps the maximum finite, so that a row of all -inf avoids -inf - (-inf) = NaN.
+    lowest = np.finfo(x.dtype).min
     return x - x.max(axis=axis, keepdims=True, initial=lowest)
 
 

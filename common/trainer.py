@@ -29,6 +29,11 @@ __all__ = ["RnnlmTrainer", "Trainer", "remove_duplicate"]
 class Trainer:
     """Train any model whose `forward` returns a loss.
 
+        for epoch in range(max_epoch):
+            for batch in the data, shuffled:
+                step(batch)
+            validate
+
     `fit` takes two arrays, as in the textbook. `train` takes any source of batches.
     `history` holds what was measured, and `verbose=False` silences the progress line.
     `workers` splits each batch over that many cores; None chooses a count that helps.
@@ -50,6 +55,21 @@ class Trainer:
         self.verbose = verbose
         self.shortcuts = Shortcuts(workers)
         self.history = History()
+
+    def step(self, batch: Batch, max_grad: float | None = None) -> float:
+        """Learn from one batch, which is a tuple of arguments for `model.forward`."""
+        # The model and the optimizer, or faster copies that were checked to give the same results.
+        model, optimizer = self.shortcuts.stand_ins(self.model, self.optimizer, batch)
+
+        loss = float(model.forward(*batch))
+        check_finite("loss", loss, self.history.steps + 1)
+        model.backward()
+        params, grads = remove_duplicate(model.params, model.grads)
+        if max_grad is not None:
+            norm = clip_grads(grads, max_grad)
+            check_finite("gradient", norm, self.history.steps + 1)
+        optimizer.update(params, grads)
+        return loss
 
     def fit(
         self,
@@ -100,13 +120,14 @@ class Trainer:
         records = Records(self, batches, max_epoch, eval_interval, checkpoints, schedule)
         self.history.metric = metric
         self.history.higher_is_better = higher_is_better
-        at = records.at  # the counters at.epoch, at.batch and at.step: 0, unless the run is resumed
+        # `at` has a seed, and counters that start at 0. Only a resumed run starts further on.
+        at = records.at
 
-        with records.saving():
+        with records.saving():  # at its end, it also puts the first learning rate back
             for epoch in range(at.epoch, max_epoch):
                 rng = np.random.default_rng([at.seed, epoch])  # each epoch has another order
                 todo = batches(rng)
-                for batch in islice(todo, at.batch, None):  # all, but a resumed run skips some
+                for batch in islice(todo, at.batch, None):  # in a new run, all of todo
                     if schedule:
                         done = (epoch + at.batch / len(todo)) / max_epoch  # from 0 to 1
                         self.optimizer.lr = first_lr * schedule(at.step, done)
@@ -118,8 +139,9 @@ class Trainer:
                     with evaluating(self.model):
                         score = float(validate())
                     records.add_score(score)
-                    best = max if higher_is_better else min
-                    if at.best_score is None or score == best(score, at.best_score):
+                    best = score if at.best_score is None else at.best_score
+                    improved = score >= best if higher_is_better else score <= best
+                    if improved:
                         at.best_score = score
                         at.best_weights = {k: W.copy() for k, W in named_params(self.model).items()}
                 records.show_epoch()
@@ -127,21 +149,6 @@ class Trainer:
         if at.best_weights:
             for name, W in named_params(self.model).items():
                 W[...] = at.best_weights[name]
-
-    def step(self, batch: Batch, max_grad: float | None = None) -> float:
-        """Learn from one batch, which is a tuple of arguments for `model.forward`."""
-        # The model and the optimizer, or faster copies that were checked to give the same results.
-        model, optimizer = self.shortcuts.stand_ins(self.model, self.optimizer, batch)
-
-        loss = float(model.forward(*batch))
-        check_finite("loss", loss, self.history.steps + 1)
-        model.backward()
-        params, grads = remove_duplicate(model.params, model.grads)
-        if max_grad is not None:
-            norm = clip_grads(grads, max_grad)
-            check_finite("gradient", norm, self.history.steps + 1)
-        optimizer.update(params, grads)
-        return loss
 
     @property
     def loss_list(self) -> list[float]:

@@ -5,23 +5,26 @@ from typing import Any
 from common.core.building import build
 from common.core.tree import held_layers, walk
 
-# The keyword that replaces a layer, by the last part of the layer's name.
+# The keyword that replaces a layer, by the end of the layer's name in saved files.
 KEYWORDS = {"norm": "norm", "self_attention.f": "attention", "position": "positions"}
+ONLY_FOR = {"dropout": "attention", "max_length": "positions"}
 
 
 def use_classes(
-    model: Any, classes: dict[str, Any], D: int, num_heads: int, **options: Any
+    model: Any, given: Any, defaults: Any, D: int, num_heads: int, **options: Any
 ) -> None:
-    """Replace each norm, self-attention and layer of positions that is not of the class asked for.
+    """Replace each norm, self-attention and layer of positions for which a class was chosen.
 
-    options: rng, dtype, attention's dropout and the positions' max_length, if `create` takes them
+    given, defaults: a class for each of the three. A default replaces nothing, so that a layer
+                     that was edited into the model's source stays
+    options:         rng, dtype, attention's dropout and the positions' max_length, for `create`
     """
-    only_for = {"dropout": "attention", "max_length": "positions"}
-    for path, holder in list(walk(model)):
-        for place, layer in held_layers(holder).items():
-            name = f".{path}.{holder.name_for(place)}"
-            for ending, keyword in KEYWORDS.items():
-                if name.endswith(f".{ending}") and classes[keyword] is not type(layer):
-                    sizes = (D, num_heads) if keyword == "attention" else (D,)
-                    given = {k: options[k] for k in options if only_for.get(k, keyword) == keyword}
-                    setattr(holder, place, build(keyword, classes[keyword], *sizes, **given))
+    places = [(path, x, place) for path, x in walk(model) for place in held_layers(x)]
+    for (ending, keyword), kind, default in zip(KEYWORDS.items(), given, defaults):
+        if kind is default:
+            continue
+        sizes = (D, num_heads) if keyword == "attention" else (D,)
+        wanted = {k: options[k] for k in options if ONLY_FOR.get(k, keyword) == keyword}
+        for path, holder, place in places:
+            if f".{path}.{holder.name_for(place)}".endswith(f".{ending}"):
+                setattr(holder, place, build(keyword, kind, *sizes, **wanted))

@@ -102,7 +102,7 @@ def copy_layer(layer: Any) -> Any:
     return _copied(layer, {})
 
 
-# The rest is plumbing. A first reading can stop here.
+# The rest is how Python objects are copied. A first reading can stop here.
 
 
 def _copied(value: Any, twins: dict[int, Any]) -> Any:

@@ -5,6 +5,11 @@ A model takes part through two methods:
     start(xs, lengths) -> state
     step(state, ids)   -> (scores, state)      ids: (N,), scores: (N, V)
 
+To translate ids xs (N, S) greedily, up to 20 tokens:
+
+    state = model.start(xs, lengths)
+    outputs = generate(model, state, start_ids=[start_id] * N, max_length=20, end_id=end_id)
+
 A state is a dict of arrays, or of further dicts and lists, whose first axis is the batch. The
 decoder drops and repeats rows as outputs end and branch, and may overwrite the scores. Two
 entries have a meaning here:

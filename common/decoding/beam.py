@@ -20,6 +20,7 @@ from common.decoding.generation import Hypothesis, State, greedy, take_rows
 from common.functions import minus_max
 
 MAX_BEAM = 256  # time and memory grow with the beam, and outputs stop improving near 10
+AT_ONCE = 250_000  # scores. So few stay in the CPU's cache, which is quicker
 
 
 @dataclass
@@ -27,7 +28,7 @@ class Beginning:
     """An output that is still being written."""
 
     n: int  # which input it is for
-    row: int  # which row of the model's state has read it, up to its last id
+    row: int  # its row in the model's state, which has read all its ids but the last
     ids: list[int]  # the start id, and all that was written
     log_p: float
     alignment: list[Array]  # the attention weights of each step, if they were asked for
@@ -99,7 +100,12 @@ def continuations(
     beams: list[Beginning], scores: Array, k: int, skip_ids: Sequence[int]
 ) -> dict[int, list[tuple[float, int, int]]]:
     """For each input, the ways to go on, likeliest first: (log P, row of the beginning, new id)."""
-    ids, log_ps = likeliest(scores, k, skip_ids)
+    ids, log_ps = [], []
+    for some_rows in np.array_split(scores, 1 + scores.size // AT_ONCE):
+        some_ids, some_log_ps = likeliest(some_rows, k, skip_ids)
+        ids += some_ids
+        log_ps += some_log_ps
+
     ways = defaultdict(list)
     for row, beginning in enumerate(beams):
         for new_id, log_p in zip(ids[row], log_ps[row]):

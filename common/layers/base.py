@@ -45,7 +45,7 @@ class Layer:
         if self._params is not None:
             return self._params
         params = self.own_params
-        for layer in self._parts():
+        for layer in self._parts():  # its sublayers
             params = [*params, *getattr(layer, "params", [])]
         return params
 
@@ -85,6 +85,8 @@ class Layer:
         """Turn dropout off in this layer and in all below it."""
         self.train(False)
 
+    # The rest finds the sublayers, names them and copies them. A first reading can stop here.
+
     @property
     def sublayers(self) -> dict[str, Any]:
         """The layers directly inside this one, each once, by name."""
@@ -98,16 +100,15 @@ class Layer:
         """The sublayers that bring weights of their own.
 
         A helper such as `MatMul(W)`, made from this layer's own W, does not: W is in `params`
-        already, and this layer's `backward` must fill its gradient.
+        already, and this layer's `backward` must fill its gradient. No layer here has a helper.
         """
         parts = []
         for name, layer in self.sublayers.items():
-            is_helper = any(W is other for W in self.own_params for other in layer.params)
+            theirs = getattr(layer, "params", []) if self.own_params else []
+            is_helper = any(W is other for W in self.own_params for other in theirs)
             if name in self._added or not is_helper:
                 parts.append(layer)
         return parts
-
-    # The rest is about saved names and copies. A first reading can stop here.
 
     def name_for(self, place: str) -> str:
         """The name that model files give to the sublayer at a place, such as "blocks.0"."""

@@ -39,7 +39,7 @@ def forward_with_past(
     """`layer.forward`, which is given `past` only in decoding."""
     if past is None:
         return layer.forward(*inputs, **options)
-    if takes_past(layer):
+    if takes_past(layer):  # true of the library's attention
         return layer.forward(*inputs, past=past, **options)
     return forward_from_the_start(layer, inputs, past, options)
 

@@ -32,15 +32,7 @@ class SoftmaxWithLoss(Layer):
         x = as_floats(x)
         t = check_targets(self, t, x.shape, self.ignore_label)
         self.x, self.t = x, t
-
-        V = x.shape[-1]
-        if t.shape == x.shape:  # one-hot rows or probabilities: every position counts
-            counted = np.ones(x.shape[:-1], bool)
-            t = as_rows(t).astype(x.dtype)  # (K, V)
-        else:
-            counted = t != self.ignore_label
-            t = one_hot(t[counted], V, x.dtype)  # (K, V)
-        t = smooth(t, self.smoothing)
+        counted, t = self.target_rows(x, t)  # t: (K, V)
         self.count = len(t)
         K = max(self.count, 1)  # without any target, the loss is 0 and not 0 / 0
 
@@ -55,6 +47,17 @@ class SoftmaxWithLoss(Layer):
         dx = np.zeros_like(self.x)  # padding gets no gradient
         dx[counted] = (y - t) * float(dout) / K
         return dx
+
+    def target_rows(self, x: Array, t: Array) -> tuple[Array, Array]:
+        """Which positions count, as booleans, and a row of probabilities for each of those."""
+        V = x.shape[-1]
+        if t.shape == x.shape:  # rows already: every position counts
+            counted = np.ones(x.shape[:-1], bool)
+            rows = as_rows(t).astype(x.dtype)
+        else:
+            counted = t != self.ignore_label
+            rows = one_hot(t[counted], V, x.dtype)
+        return counted, smooth(rows, self.smoothing)
 
     @property
     def y(self) -> Array:
@@ -144,7 +147,8 @@ class SigmoidWithLoss(Layer):
         self.y, self.t = y, t
 
         t = np.asarray(t, x.dtype)
-        # log(1 + exp(x)) is x - log y, and also -log(1 - y). Take the form that cannot meet log 0.
+        # log(1 + exp(x)) = x - log y = -log(1 - y). So that it never meets log 0, the next line
+        # is the first form where x > 0, and the second elsewhere.
         log_1_plus_exp = relu(x) - np.log(np.maximum(y, 1 - y))
         losses = log_1_plus_exp - t * x
         self.cache = y, t, weight

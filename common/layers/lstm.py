@@ -61,7 +61,7 @@ class LSTM(Layer):
         da_g = dc * i * (1 - g**2)
         da_i = dc * g * i * (1 - i)
         da_o = dh * tanh_c * o * (1 - o)
-        dc_prev = dc * f  # no matrix and no tanh on this path, so the gradient does not fade
+        dc_prev = dc * f  # no matrix and no tanh here: this gradient fades only as f forgets
         da = np.hstack((da_f, da_g, da_i, da_o))
         return da, dc_prev
 

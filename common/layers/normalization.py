@@ -48,6 +48,7 @@ class LayerNorm(Layer):
         dgamma[...] = as_rows(dy * xhat).sum(axis=0)
         dxhat = dy * gamma
         # x reaches xhat by three paths: directly, through the mean and through the variance.
+        # d mean / dx_j = 1 / D, and d sigma / dx_j = xhat_j / D. The 1 / D makes each sum a mean.
         through_mean = dxhat.mean(axis=-1, keepdims=True)
         through_var = xhat * (dxhat * xhat).mean(axis=-1, keepdims=True)
         return (dxhat - through_mean - through_var) / sigma

@@ -96,7 +96,7 @@ def time_layer(
 def cell_class(cell: CellChoice) -> Any:
     """The one-step class for "rnn", "lstm" or "gru". A class with `create` stands for itself."""
     for name, kind in CELLS.items():
-        if cell in (name, TIME_LAYERS[kind]):
+        if cell in (name, TIME_LAYERS[kind]):  # "lstm" or TimeLSTM gives LSTM
             return kind
     if not (isinstance(cell, type) and hasattr(cell, "create")):
         raise ValueError(

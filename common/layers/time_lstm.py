@@ -49,7 +49,7 @@ class TimeLSTM(Recurrent):
         steps = []
         for t in self.steps(lengths):
             rows = t < lengths  # the sequences that have a token at t. The others keep h and c
-            cell = copy_layer(self.cell)  # as LSTM(*self.params): same weights, its own cache
+            cell = copy_layer(self.cell)  # a new cell: same params and grads, its own cache
             h[rows], c[rows] = cell.forward(xs[rows, t], h[rows], c[rows])
             hs[rows, t] = h[rows]
             steps.append((t, rows, cell))

@@ -47,7 +47,7 @@ class TimeRNN(Recurrent):
         steps = []
         for t in self.steps(lengths):
             rows = t < lengths  # the sequences that have a token at t. The others keep their h
-            cell = copy_layer(self.cell)  # as RNN(*self.params): same weights, its own cache
+            cell = copy_layer(self.cell)  # a new cell: same params and grads, its own cache
             h[rows] = cell.forward(xs[rows, t], h[rows])
             hs[rows, t] = h[rows]
             steps.append((t, rows, cell))

@@ -168,3 +168,9 @@ def test_an_edit_that_a_new_model_hides_shows_in_its_score_once_it_has_learnt(mo
     W[...] = learnt
     expected = np.exp(model.forward(ids[None, :-1], ids[None, 1:]))
     assert eval_perplexity(model, ids, 1, 20) == pytest.approx(expected)
+
+
+def test_a_layer_that_was_edited_into_a_models_source_stays(monkeypatch):
+    monkeypatch.setattr("ch_transformer.stacks.PositionalEncoding", layers.NoPositions)
+    kinds = classes_in(without_chance("Transformer"))
+    assert layers.NoPositions in kinds and layers.PositionalEncoding not in kinds

@@ -184,3 +184,12 @@ def test_layers_in_nested_and_mixed_lists_are_found():
     layer.optional = [None, LayerNorm.create(3)]
     assert list(layer.sublayers) == ["pairs.0.0", "pairs.0.1", "pairs.1.1", "optional.1"]
     assert len(layer.params) == len(layer.grads) == 6
+
+
+def test_a_sublayer_needs_no_params():
+    class Bare:
+        forward = backward = None
+
+    layer = Layer(W=np.ones(2))
+    layer.bare = Bare()
+    assert len(layer.params) == len(layer.grads) == 1
