@@ -4,9 +4,7 @@ At each step, every beginning in the beam is continued by its likeliest next ids
 longer beginnings, the likeliest stay. Each input has its own beam, and all share one batch.
 """
 
-import math
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -23,7 +21,7 @@ MAX_BEAM = 256  # time and memory grow with the beam, and outputs stop improving
 AT_ONCE = 250_000  # scores. So few stay in the CPU's cache, which is quicker
 
 
-@dataclass
+@dataclass(slots=True)
 class Beginning:
     """An output that is still being written."""
 
@@ -52,7 +50,7 @@ def n_best(
     check_beam(beam_size, length_penalty)
     starts = np.ravel(start_ids).tolist()
     N = len(starts)
-    limits = np.broadcast_to(max_length, N)
+    limits = np.broadcast_to(max_length, N).tolist()
     ended: list[list[Hypothesis]] = [[] for _ in range(N)]
     beams = [Beginning(n, n, [starts[n]], 0.0, []) for n in range(N) if limits[n] > 0]
     inputs = list(range(N))  # which input each row of the state is for
@@ -63,19 +61,22 @@ def n_best(
             last_ids = np.array([beginning.ids[-1] for beginning in beams])
             scores, state = model.step(state, last_ids)
 
+            room = [beam_size - len(outputs) for outputs in ended]  # free places in each beam
             longer = []
-            for n, choices in continuations(beams, scores, beam_size, skip_ids).items():
-                room = beam_size - len(ended[n])
-                for log_p, row, new_id in choices[:room]:
-                    old = beams[row]
-                    new = Beginning(n, row, [*old.ids, new_id], log_p, old.alignment)
-                    if alignment and "alignment" in state:
-                        new.alignment = [*old.alignment, state["alignment"][row]]
-                    if new_id == end_id or len(new.ids) > limits[n]:
-                        ended[n].append(finished(new, end_id, length_penalty))
-                    else:
-                        longer.append(new)
-            beams = longer
+            for log_p, row, new_id in continuations(beams, scores, beam_size, skip_ids):
+                n = inputs[row]
+                if room[n] == 0:
+                    continue
+                room[n] -= 1
+                old = beams[row]
+                new = Beginning(n, row, [*old.ids, new_id], log_p, old.alignment)
+                if alignment and "alignment" in state:
+                    new.alignment = [*old.alignment, state["alignment"][row]]
+                if new_id == end_id or len(new.ids) > limits[n]:
+                    ended[n].append(finished(new, end_id, length_penalty))
+                else:
+                    longer.append(new)
+            beams = sorted(longer, key=lambda beginning: beginning.n)
     return [best_first(outputs) for outputs in ended]
 
 
@@ -98,25 +99,21 @@ def beam_search(
 
 def continuations(
     beams: list[Beginning], scores: Array, k: int, skip_ids: Sequence[int]
-) -> dict[int, list[tuple[float, int, int]]]:
-    """For each input, the ways to go on, likeliest first: (log P, row of the beginning, new id)."""
-    ids, log_ps = [], []
-    for some_rows in np.array_split(scores, 1 + scores.size // AT_ONCE):
-        some_ids, some_log_ps = likeliest(some_rows, k, skip_ids)
-        ids += some_ids
-        log_ps += some_log_ps
+) -> Iterator[tuple[float, int, int]]:
+    """The k best ways to go on from each beginning, likeliest first: (log P, its row, new id)."""
+    parts = np.array_split(scores, 1 + scores.size // AT_ONCE)
+    ids_of_parts, log_p_of_parts = zip(*[likeliest(part, k, skip_ids) for part in parts])
+    ids = np.vstack(ids_of_parts)  # (rows, k)
+    so_far = np.array([beginning.log_p for beginning in beams])
+    log_p = so_far[:, None] + np.vstack(log_p_of_parts)  # (rows, k)
 
-    ways = defaultdict(list)
-    for row, beginning in enumerate(beams):
-        for new_id, log_p in zip(ids[row], log_ps[row]):
-            if log_p > -math.inf:
-                ways[beginning.n].append((beginning.log_p + log_p, row, new_id))
-    for choices in ways.values():
-        choices.sort(key=lambda choice: choice[0], reverse=True)
-    return ways
+    rows, columns = np.nonzero(log_p > -np.inf)  # all that are possible
+    log_p, ids = log_p[rows, columns], ids[rows, columns]
+    order = np.argsort(-log_p, kind="stable")
+    return zip(log_p[order].tolist(), rows[order].tolist(), ids[order].tolist())
 
 
-def likeliest(scores: Array, k: int, skip_ids: Sequence[int]) -> tuple[list[Any], list[Any]]:
+def likeliest(scores: Array, k: int, skip_ids: Sequence[int]) -> tuple[Array, Array]:
     """The k likeliest ids of each row, and their log probabilities. Both are (rows, k).
 
     log P(i) = score_i - log sum_j exp(score_j)
@@ -131,7 +128,7 @@ def likeliest(scores: Array, k: int, skip_ids: Sequence[int]) -> tuple[list[Any]
         ids.append(best)
         log_ps.append(scores[rows, best] - log_total)
         scores[rows, best] = -np.inf  # so that the next round finds the next best
-    return np.transpose(ids).tolist(), np.transpose(log_ps).tolist()
+    return np.transpose(ids), np.transpose(log_ps)
 
 
 def state_for(beams: list[Beginning], state: State, inputs: list[int]) -> State:
