@@ -73,7 +73,7 @@ class NegativeSamplingLoss(Layer):
         scores = self.dot.forward(hs, words)
         mean_loss = self.loss.forward(scores, labels)
         self.cache = questions
-        return questions * mean_loss  # the sum over a row's questions
+        return questions * mean_loss  # the equation sums over the questions, and averages over rows
 
     def backward(self, dout: float = 1) -> Array:
         questions = self.cache

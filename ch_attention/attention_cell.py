@@ -8,9 +8,9 @@ from numpy.typing import DTypeLike
 from common.core.arrays import Array, Rng, as_rng, init_weight
 from common.core.building import state_names_of
 from common.core.checks import check_rank
-from common.core.tree import copy_layer
+from common.core.copies import copy_layer
 from common.layers import LSTM, AdditiveAttention, Layer
-from common.layers.time_cell import check_new_states
+from common.layers.cell import check_new_states
 
 
 class TimeAttentionCell(Layer):
@@ -42,17 +42,19 @@ class TimeAttentionCell(Layer):
         check_rank(self, "xs", xs, "NTD")
         N, T, D = xs.shape
         if state is None:
-            state = self.first_state(h_0)  # state[0] is h
+            state = self.first_state(h_0)  # [h, c] for an LSTM, and [h] for a GRU
+        h = state[0]
         outs = []
         steps = []
         for t in range(T):
             attention = copy_layer(self.attention)  # the same weights, and a cache of its own
             cell = copy_layer(self.cell)
-            context = attention.forward(memory, state[0], mask)
+            context = attention.forward(memory, h, mask)
             x = np.hstack((xs[:, t], context))
             new_state = cell.forward(x, *state)
             state = check_new_states(cell, new_state, state)  # as a list, also if it is only h
-            outs.append(np.hstack((state[0], context)))
+            h = state[0]
+            outs.append(np.hstack((h, context)))
             steps.append((attention, cell))
         self.state = state
         self.attention_weight = getattr(attention, "attention_weight", None)  # of the last step
@@ -65,7 +67,7 @@ class TimeAttentionCell(Layer):
         N, H = h_0.shape
         dxs = np.empty_like(xs)
         dmemory = np.zeros_like(memory)
-        dh, *dothers = [np.zeros_like(array) for array in self.state]
+        dh, *dothers = [np.zeros_like(array) for array in self.state]  # dh and [dc]
         totals = [np.zeros_like(W) for W in self.params]
         for t in reversed(range(T)):
             attention, cell = steps[t]
@@ -78,18 +80,18 @@ class TimeAttentionCell(Layer):
             dh = dh_prev + dquery  # the h before went to the cell and to the attention
             for total, grad in zip(totals, [*cell.grads, *attention.grads]):
                 total += grad
-        for grad, total in zip(self.grads, totals):
-            grad[...] = total
+        self.set_grads(totals)
         return dxs, dmemory, dh
 
 
 class ContextLSTM(Layer):
-    """An `LSTM` for the input [x, context], whose input weights are kept as two matrices.
+    """Just an `LSTM` for the input [x, context]. Only the storing of its weights differs.
 
         a = x Wx + context Wc + h_prev Wh + b
 
-    Wc: (M, 4H), Wx: (D, 4H), Wh: (H, 4H), b: (4H,). Wx on top of Wc is one LSTM's Wx.
-    They are apart because saved files have them so.
+    Wc: (M, 4H), Wx: (D, 4H), Wh: (H, 4H), b: (4H,)
+
+    Model files hold the input's weights as two matrices. Wx on top of Wc is the LSTM's one.
     """
 
     def __init__(self, Wc: Array, Wx: Array, Wh: Array, b: Array) -> None:
@@ -97,17 +99,18 @@ class ContextLSTM(Layer):
 
     def forward(self, x: Array, h_prev: Array, c_prev: Array) -> tuple[Array, Array]:
         Wc, Wx, Wh, b = self.params
-        lstm = LSTM(np.vstack((Wx, Wc)), Wh, b)
+        W_input = np.vstack((Wx, Wc))
+        lstm = LSTM(W_input, Wh, b)
         self.cache = lstm, len(Wx)
         return lstm.forward(x, h_prev, c_prev)
 
     def backward(self, dh_next: Array, dc_next: Array) -> tuple[Array, Array, Array]:
-        dWc, dWx, dWh, db = self.grads
         lstm, D = self.cache
         dx, dh_prev, dc_prev = lstm.backward(dh_next, dc_next)
-        dW_both, dWh[...], db[...] = lstm.grads
-        dWx[...] = dW_both[:D]
-        dWc[...] = dW_both[D:]
+        dW_input, dWh, db = lstm.grads
+        dWx = dW_input[:D]
+        dWc = dW_input[D:]
+        self.set_grads([dWc, dWx, dWh, db])
         return dx, dh_prev, dc_prev
 
 

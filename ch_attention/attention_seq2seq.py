@@ -76,27 +76,27 @@ class AttentionDecoder(StepwiseDecoder):
         check_rank(self, "enc_hs", enc_hs, "NSH")
         N, S, H = enc_hs.shape
         lengths = check_lengths(self, lengths, N, S)
-        last = np.arange(N), lengths - 1  # the place of each source's last real token
         if state is None:
-            state = (enc_hs[last],)
+            h = enc_hs[np.arange(N), lengths - 1]  # the state at each source's last real token
+            state = (h,)
         self.lstm.set_state(*state)
         words = self.embed.forward(xs)
         dec_hs = self.lstm.forward(words)
         contexts = self.attention.forward(enc_hs, dec_hs, length_mask(lengths, S))
         joined = np.concatenate((contexts, dec_hs), axis=2)
         joined = self.dropout.forward(joined)
-        self.cache = last
+        self.cache = N, lengths
         return self.affine.forward(joined)
 
     def backward(self, dscore: Array) -> Array:
-        last = self.cache
+        N, lengths = self.cache
         djoined = self.affine.backward(dscore)
         djoined = self.dropout.backward(djoined)
         dcontexts, ddec_hs = np.split(djoined, 2, axis=2)
         denc_hs, dqueries = self.attention.backward(dcontexts)
         dwords = self.lstm.backward(ddec_hs + dqueries)  # dec_hs was used twice
         self.embed.backward(dwords)
-        denc_hs[last] += self.lstm.dh  # the last state also started the cell
+        denc_hs[np.arange(N), lengths - 1] += self.lstm.dh  # the last state also started the cell
         return denc_hs
 
     def step(self, state: State, ids: Array) -> tuple[Array, State]:

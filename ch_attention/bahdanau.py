@@ -5,6 +5,7 @@ layer ends in `LayerNorm` and shares its output matrix with the target embedding
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -178,7 +179,11 @@ class BahdanauSeq2seq(BaseModel):
         attends = bool(attention)
         self.encoder = BidirectionalEncoder(vocab_size, D, H, cell, attends, dropout, rng, dtype)
         self.words = WordInput(V, D, dropout, rng, dtype)
-        self.decoder = new_decoder(cell, attention, D, H, rng, dtype)
+        kind: Any = AdditiveAttention if attention in (True, False) else attention
+        if cell_class(cell) is LSTM and kind is AdditiveAttention:
+            self.decoder = attention_lstm(D, M=H, H=H, A=H // 2, rng=rng, dtype=dtype)
+        else:
+            self.decoder = other_decoder(cell, kind, D, H, rng, dtype)
         self.readout = Readout(D, H, dropout, rng, dtype)
         (E,) = self.words.params
         self.output = AffineSoftmaxLoss(E.T, np.zeros(V, dtype), smoothing)
@@ -226,14 +231,11 @@ class BahdanauSeq2seq(BaseModel):
         return self.output.scores(vectors[:, 0]), state
 
 
-def new_decoder(
-    cell: CellChoice, attention: bool | type, D: int, H: int, rng: Rng, dtype: DTypeLike
+def other_decoder(
+    cell: CellChoice, attention: type, D: int, H: int, rng: Rng, dtype: DTypeLike
 ) -> TimeAttentionCell:
-    """A decoder for words of width D, and a state and a memory of width H."""
-    additive = attention in (True, False, AdditiveAttention)  # False attends to one position
-    if additive and cell_class(cell) is LSTM:
-        return attention_lstm(D, H, H, H // 2, rng, dtype)
+    """The decoder with another cell, or with an attention class of your own."""
     step = build("cell", cell_class(cell), D + H, H, rng=rng, dtype=dtype)
-    if additive:
+    if attention is AdditiveAttention:
         return TimeAttentionCell(step, AdditiveAttention.create(H, H, H // 2, rng, dtype))
     return TimeAttentionCell(step, build("attention", attention, H, H, rng=rng, dtype=dtype))

@@ -10,7 +10,7 @@ import numpy as np
 
 from ch_attention.attention_cell import ContextLSTM, TimeAttentionCell
 from common.core.arrays import Array, as_rows, matmul
-from common.core.tree import copy_layer
+from common.core.copies import copy_layer
 from common.fast.blocks import column_sums
 from common.fast.copy import shortcut_for
 from common.fast.packing import packing_for

@@ -87,7 +87,7 @@ class Decoder(StepwiseDecoder):
 
     def forward(self, xs: Array, h: Array, state: tuple[Array, ...] | None = None) -> Array:
         if state is None:
-            state = (h,)
+            state = (h,)  # the LSTM's c starts at zero
         self.lstm.set_state(*state)
         words = self.embed.forward(xs)
         hs = self.lstm.forward(words)

@@ -94,14 +94,23 @@ class StepwiseDecoder(Layer):
         return scores[:, 0], {"source": source, "lstm": self.lstm.get_state()}
 
     def generate(self, h: Array, start_id: int, sample_size: int) -> list[int]:
-        """The `sample_size` greedy ids after `start_id`, for the encoding h of one input.
+        """The `sample_size` greedy ids after `start_id`, for the encoding h of one input."""
+        check_one_input(self, h)
+        state = self.start(h)
+        ids = np.array([start_id])
+        written = []
+        with evaluating(self):
+            for _ in range(sample_size):
+                scores, state = self.step(state, ids)
+                ids = decoding.greedy(scores)  # the id with the highest score is the next input
+                written.append(int(ids[0]))
+        return written
 
-        `decoding.generate` calls `step`, takes the highest score's id, and feeds it to the next.
-        """
-        if len(h) != 1:
-            raise ValueError(
-                f"{name_of(self)}.generate takes one input, got {len(h)}; "
-                "common.decoding.generate takes a batch"
-            )
-        (output,) = decoding.generate(self, self.start(h), [start_id], sample_size)
-        return output.ids
+
+def check_one_input(decoder: StepwiseDecoder, h: Array) -> None:
+    """Refuse a batch."""
+    if len(h) != 1:
+        raise ValueError(
+            f"{name_of(decoder)}.generate takes one input, got {len(h)}; "
+            "common.decoding.generate takes a batch"
+        )

@@ -11,50 +11,70 @@ from numpy.typing import DTypeLike
 
 from common.core.arrays import Array, Rng, as_rng
 from common.layers import Dropout, FeedForward, Layer, LayerNorm, MultiHeadAttention
-from common.layers.kv_cache import Past, forward_with_past
+from common.layers.kv_cache import Past
+from common.layers.own_attention import with_past
 
 
 class AddNorm(Layer):
     """The figure's "Add & Norm" around a sublayer f.
 
-        y = LayerNorm(x + dropout(f(x)))      the paper
-        y = x + dropout(f(LayerNorm(x)))      norm_first, which trains well at higher rates
+        y = LayerNorm(x + dropout(f(x)))
 
     x, y: (N, T, D). The sum gives the signal, and the gradient, a direct path past f.
 
     The other arguments of `forward` go to f. Attention gets a `mask`, a `past` in decoding, and
-    the `memory` if it attends to the source. The feed-forward network gets none.
+    the `memory` if it attends to the source. `backward` then returns the memory's gradient too.
     """
 
-    def __init__(
-        self, f: Any, D: int, dropout: float, norm_first: bool, rng: Rng, dtype: DTypeLike
-    ) -> None:
+    norm_first = False
+
+    def __init__(self, f: Any, D: int, dropout: float, rng: Rng, dtype: DTypeLike) -> None:
         super().__init__()
         self.f = f
         self.dropout = Dropout(dropout, rng)
         self.norm = LayerNorm.create(D, dtype)
-        self.norm_first = norm_first
 
     def forward(self, x: Array, *memory: Array, **options: Any) -> Array:
-        h = x
-        if self.norm_first:
-            h = self.norm.forward(h)
-        h = forward_with_past(self.f, h, *memory, **options)  # self.f.forward(h, ...)
-        y = x + self.dropout.forward(h)
-        if not self.norm_first:
-            y = self.norm.forward(y)
-        return y
+        f = with_past(self.f)  # self.f, which may be given a `past` even if it knows of none
+        h = f.forward(x, *memory, **options)
+        h = self.dropout.forward(h)
+        self.cache = len(memory) > 0
+        return self.norm.forward(x + h)
 
-    def backward(self, dy: Array) -> Array:
-        if not self.norm_first:
-            dy = self.norm.backward(dy)
+    def backward(self, dy: Array) -> Any:
+        had_memory = self.cache
+        dsum = self.norm.backward(dy)
+        dh = self.dropout.backward(dsum)
+        if had_memory:
+            dx, dmemory = self.f.backward(dh)
+            return dsum + dx, dmemory
+        dx = self.f.backward(dh)
+        return dsum + dx  # x went both past f and through it
+
+
+class NormFirst(AddNorm):
+    """`AddNorm` in the order of GPT and most later models. It trains well at higher rates.
+
+    y = x + dropout(f(LayerNorm(x)))
+    """
+
+    norm_first = True
+
+    def forward(self, x: Array, *memory: Array, **options: Any) -> Array:
+        f = with_past(self.f)
+        h = self.norm.forward(x)
+        h = f.forward(h, *memory, **options)
+        self.cache = len(memory) > 0
+        return x + self.dropout.forward(h)
+
+    def backward(self, dy: Array) -> Any:
+        had_memory = self.cache
         dh = self.dropout.backward(dy)
+        if had_memory:
+            dh, dmemory = self.f.backward(dh)
+            return dy + self.norm.backward(dh), dmemory
         dh = self.f.backward(dh)
-        if isinstance(dh, tuple):  # attention to the source has two inputs, so two gradients
-            dh, self.dmemory = dh  # `DecoderBlock.backward` reads dmemory
-        if self.norm_first:
-            dh = self.norm.backward(dh)
-        return dy + dh  # x went both past f and through it
+        return dy + self.norm.backward(dh)
 
 
 class EncoderBlock(Layer):
@@ -79,10 +99,11 @@ class EncoderBlock(Layer):
     ) -> None:
         super().__init__()
         rng = as_rng(rng)
+        add_norm = NormFirst if norm_first else AddNorm
         attention = MultiHeadAttention.create(D, num_heads, inner_dropout, rng, dtype)
-        self.self_attention = AddNorm(attention, D, dropout, norm_first, rng, dtype)
+        self.self_attention = add_norm(attention, D, dropout, rng, dtype)
         network = FeedForward.create(D, d_ff, inner_dropout, rng, dtype)
-        self.feed_forward = AddNorm(network, D, dropout, norm_first, rng, dtype)
+        self.feed_forward = add_norm(network, D, dropout, rng, dtype)
 
     def forward(self, x: Array, mask: Array | None = None) -> Array:
         x = self.self_attention.forward(x, mask=mask)
@@ -118,12 +139,13 @@ class DecoderBlock(Layer):
     ) -> None:
         super().__init__()
         rng = as_rng(rng)
+        add_norm = NormFirst if norm_first else AddNorm
         attention = MultiHeadAttention.create(D, num_heads, inner_dropout, rng, dtype)
-        self.self_attention = AddNorm(attention, D, dropout, norm_first, rng, dtype)
+        self.self_attention = add_norm(attention, D, dropout, rng, dtype)
         attention = MultiHeadAttention.create(D, num_heads, inner_dropout, rng, dtype)
-        self.source_attention = AddNorm(attention, D, dropout, norm_first, rng, dtype)
+        self.source_attention = add_norm(attention, D, dropout, rng, dtype)
         network = FeedForward.create(D, d_ff, inner_dropout, rng, dtype)
-        self.feed_forward = AddNorm(network, D, dropout, norm_first, rng, dtype)
+        self.feed_forward = add_norm(network, D, dropout, rng, dtype)
 
     def forward(
         self,
@@ -140,6 +162,6 @@ class DecoderBlock(Layer):
 
     def backward(self, dout: Array) -> tuple[Array, Array]:
         dx = self.feed_forward.backward(dout)
-        dx = self.source_attention.backward(dx)
+        dx, dmemory = self.source_attention.backward(dx)
         dx = self.self_attention.backward(dx)
-        return dx, self.source_attention.dmemory
+        return dx, dmemory

@@ -23,7 +23,8 @@ from common.layers import (
     MultiHeadAttention,
     causal_mask,
 )
-from common.layers.kv_cache import Past, forward_with_past
+from common.layers.kv_cache import Past
+from common.layers.own_attention import with_past
 
 
 class GPTBlock(Layer):
@@ -57,8 +58,9 @@ class GPTBlock(Layer):
                 matrices[-1][...] = 0  # Wo, and W2
 
     def forward(self, x: Array, mask: Array, past: Past | None = None) -> Array:
+        attention = with_past(self.attention)  # itself, unless it is your own and takes no `past`
         h = self.norm1.forward(x)
-        h = forward_with_past(self.attention, h, mask=mask, past=past)  # self.attention.forward
+        h = attention.forward(h, mask=mask, past=past)
         x = x + self.dropout1.forward(h)
 
         h = self.norm2.forward(x)
@@ -127,12 +129,12 @@ class GPT(BaseModel):
 
         # The two tables start small. Other matrices start at 1 / sqrt(their rows), biases at 0.
         E = init_weight(rng, V, D, scale=0.02, dtype=dtype)
-        self.embed = Embedding(E, sparse=True)  # its rows are added to the output's gradient
+        self.embed = Embedding(E, sparse=True)
         self.position = LearntPositions.create(D, context_size, rng, dtype, scale=0.01)
         self.dropout = Dropout(dropout, rng)
         self.blocks = [GPTBlock(D, num_heads, d_ff, dropout, rng, dtype) for _ in range(num_layers)]
         self.norm = LayerNorm.create(D, dtype)
-        self.output = AffineSoftmaxLoss(E.T, b=None)
+        self.output = AffineSoftmaxLoss(E.T, b=None)  # tied: E also gives the scores
 
         # Swap in any classes of your own. With the defaults, this does nothing.
         given = norm, attention, positions

@@ -19,6 +19,7 @@ from common.layers import (
     PositionalEncoding,
     padding_mask,
 )
+from common.layers.kv_cache import Past
 
 
 class Transformer(BaseModel):
@@ -125,8 +126,9 @@ class Transformer(BaseModel):
         """Encode the source. The key/value caches start empty."""
         with evaluating(self.encoder):
             memory, mask = self.encode(xs, lengths)
-        empty: list[Any] = [{} for _ in self.decoder.blocks]
-        return {"source": (memory, mask, empty), "self_pasts": empty, "length": 0}
+        source_pasts: list[Past] = [{} for _ in self.decoder.blocks]
+        self_pasts: list[Past] = [{} for _ in self.decoder.blocks]
+        return {"source": (memory, mask, source_pasts), "self_pasts": self_pasts, "length": 0}
 
     def step(self, state: State, ids: Array) -> tuple[Array, State]:
         """The scores (N, V) of the token after ids (N,). Only the new position is computed."""
@@ -140,12 +142,14 @@ class Transformer(BaseModel):
         h = self.decoder.forward(ys, memory, mask, state["length"], pasts)
         scores = self.output.scores(h[:, 0])
 
-        # The source's keys and values are cached now. A memory of length 0 will add none to them.
-        nothing_new = memory[:, :0]
+        # Attention is given only the positions that its cache lacks. The first step cached the
+        # whole source, so the later steps give it a memory with no positions.
+        nothing_new = memory[:, :0]  # (N, 0, D)
         weights = [block.source_attention.f.attention_weight for block in self.decoder.blocks]
+        alignment = np.stack(weights, axis=1)  # (N, blocks, heads, T = 1, S)
         return scores, {
             "source": (nothing_new, mask, source_pasts),
             "self_pasts": self_pasts,
             "length": state["length"] + 1,
-            "alignment": np.stack(weights, axis=1)[:, :, :, 0],  # (N, blocks, heads, S)
+            "alignment": alignment.squeeze(axis=3),
         }

@@ -42,7 +42,7 @@ class Optimizer:
 
     def prepare(self, params: Sequence[Array]) -> None:
         """Make the memory, the first time."""
-        if not any(self.memory):
+        if not any(self.memory):  # it holds no array yet
             self.memory = [[zeros_like(W) for _ in range(self.slots)] for W in params]
 
     def apply(self, W: Array, g: Gradient, memory: list[Array]) -> None:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -64,7 +63,7 @@ class Trainer:
         loss = float(model.forward(*batch))
         check_finite("loss", loss, self.history.steps + 1)
         model.backward()
-        params, grads = remove_duplicate(model.params, model.grads)
+        params, grads = remove_duplicate(model.params, model.grads)  # a shared weight counts once
         if max_grad is not None:
             norm = clip_grads(grads, max_grad)
             check_finite("gradient", norm, self.history.steps + 1)
@@ -85,10 +84,13 @@ class Trainer:
         x, t = check_examples(x, t)
         check_positive(self, batch_size=batch_size)
 
+        def batch_of(rows: Array) -> Batch:
+            return x[rows], t[rows]
+
         def shuffled(rng: np.random.Generator) -> Epoch:
             order = rng.permutation(len(x))
             groups = [order[i : i + batch_size] for i in range(0, len(x), batch_size)]
-            return LazyEpoch(groups, lambda rows: (x[rows], t[rows]))  # one batch for each group
+            return LazyEpoch(groups, batch_of)  # like [batch_of(rows) for rows in groups]
 
         self.train(shuffled, max_epoch, max_grad, eval_interval, **options)
 
@@ -120,35 +122,36 @@ class Trainer:
         records = Records(self, batches, max_epoch, eval_interval, checkpoints, schedule)
         self.history.metric = metric
         self.history.higher_is_better = higher_is_better
-        # `at` has a seed, and counters that start at 0. Only a resumed run starts further on.
-        at = records.at
+        position = records.position  # a seed, and counters. They start at 0, unless a run resumes
 
         with records.saving():  # at its end, it also puts the first learning rate back
-            for epoch in range(at.epoch, max_epoch):
-                rng = np.random.default_rng([at.seed, epoch])  # each epoch has another order
-                todo = batches(rng)
-                for batch in islice(todo, at.batch, None):  # in a new run, all of todo
+            for epoch in range(position.epoch, max_epoch):
+                rng = np.random.default_rng([position.seed, epoch])  # each epoch has another order
+                epoch_batches = batches(rng)
+                for i, batch in enumerate(epoch_batches):
+                    if i < position.batch:
+                        continue  # a resumed run has learnt from this one already
                     if schedule:
-                        done = (epoch + at.batch / len(todo)) / max_epoch  # from 0 to 1
-                        self.optimizer.lr = first_lr * schedule(at.step, done)
+                        done = (epoch + i / len(epoch_batches)) / max_epoch  # from 0 to 1
+                        self.optimizer.lr = first_lr * schedule(position.step, done)
                     loss = self.step(batch, max_grad)
-                    records.add_step(loss, len(todo))  # adds 1 to at.batch and at.step
+                    records.add_step(loss, len(epoch_batches))  # moves the position on
 
                 records.add_epoch()
                 if validate:
                     with evaluating(self.model):
                         score = float(validate())
                     records.add_score(score)
-                    best = score if at.best_score is None else at.best_score
+                    best = score if position.best_score is None else position.best_score
                     improved = score >= best if higher_is_better else score <= best
                     if improved:
-                        at.best_score = score
-                        at.best_weights = {k: W.copy() for k, W in named_params(self.model).items()}
+                        position.best_score = score
+                        position.best_weights = copy_of_weights(self.model)
                 records.show_epoch()
 
-        if at.best_weights:
+        if position.best_weights:
             for name, W in named_params(self.model).items():
-                W[...] = at.best_weights[name]
+                W[...] = position.best_weights[name]
 
     @property
     def loss_list(self) -> list[float]:
@@ -181,6 +184,11 @@ class Trainer:
             plotting.save_figure(figure, path)
             notice(f"There is no display, so the plot is in {path.resolve()}")
         return figure
+
+
+def copy_of_weights(model: Any) -> dict[str, Array]:
+    """The weights as they are now, by name."""
+    return {name: W.copy() for name, W in named_params(model).items()}
 
 
 class RnnlmTrainer(Trainer):

@@ -1,4 +1,4 @@
-"""Copies of a model that share its weights, or keep its tied weights tied."""
+"""Copies of a layer or a model that share its weights, or keep its tied weights tied."""
 
 import copy
 from collections.abc import Iterator, Mapping
@@ -8,7 +8,34 @@ from typing import Any
 import numpy as np
 
 from common.core.sharing import owner, shared_groups
-from common.core.tree import walk
+from common.core.tree import WEIGHT_LISTS, is_layer, walk
+
+
+def copy_layer(layer: Any) -> Any:
+    """A new layer on the same weights, with a cache of its own. A loop makes one for each step.
+
+    For an LSTM it is like `LSTM(*layer.params)`, but it also serves a layer of any other class.
+    No array is copied, so all the copies fill the same `grads`: read those after each `backward`.
+    """
+    return _copied(layer, {})
+
+
+def _copied(value: Any, twins: dict[int, Any]) -> Any:
+    if type(value) is dict:
+        return {key: _copied(item, twins) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_copied(item, twins) for item in value)
+    if not is_layer(value):
+        return value
+    if id(value) not in twins:  # a layer that is in two attributes is copied once
+        twin = object.__new__(type(value))  # of the same class, but still empty
+        twins[id(value)] = twin
+        for name, attribute in vars(value).items():
+            if name in WEIGHT_LISTS:
+                setattr(twin, name, attribute)
+            elif name != "_cache":
+                setattr(twin, name, _copied(attribute, twins))
+    return twins[id(value)]
 
 
 def shared_copy(model: Any, swap: Mapping[int, Any] | None = None) -> Any:

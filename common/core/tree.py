@@ -49,6 +49,22 @@ def children(layer: Any) -> dict[str, Any]:
     return held_layers(layer) if hasattr(layer, "__dict__") else {}
 
 
+def parts_with_weights(layer: Any) -> list[Any]:
+    """The sublayers whose weights join those of a `Layer`.
+
+    A layer with a weight W may do its work through a `MatMul(W)`. That brings no new weight, so it
+    is left out, unless it was given to `add`.
+    """
+    own = {id(W) for W in layer.own_params}
+    parts = []
+    for name, part in layer.sublayers.items():
+        if not hasattr(part, "params"):
+            continue
+        if not own or name in layer._added or own.isdisjoint(map(id, part.params)):
+            parts.append(part)
+    return parts
+
+
 def walk(model: Any) -> Iterator[tuple[str, Any]]:
     """Yield (name, layer) for the model and once for each layer below it.
 
@@ -92,35 +108,6 @@ def evaluating(model: Any) -> Iterator[None]:
     finally:
         for layer, flag, mode in before:
             setattr(layer, flag, mode)
-
-
-def copy_layer(layer: Any) -> Any:
-    """A layer with the same `params` and `grads` arrays, but a cache of its own.
-
-    Arrays are never copied. The layers inside it are, since they have caches too.
-    """
-    return _copied(layer, {})
-
-
-# The rest is how Python objects are copied. A first reading can stop here.
-
-
-def _copied(value: Any, twins: dict[int, Any]) -> Any:
-    if type(value) is dict:
-        return {key: _copied(item, twins) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(_copied(item, twins) for item in value)
-    if not is_layer(value):
-        return value
-    if id(value) not in twins:  # a layer that is in two attributes is copied once
-        twin = object.__new__(type(value))  # of the same class, but still empty
-        twins[id(value)] = twin
-        for name, attribute in vars(value).items():
-            if name in WEIGHT_LISTS:
-                setattr(twin, name, attribute)
-            elif name != "_cache":
-                setattr(twin, name, _copied(attribute, twins))
-    return twins[id(value)]
 
 
 def _join(path: str, name: str) -> str:

@@ -1,10 +1,10 @@
 """Beam search: follow several likely beginnings at once, where greedy search follows one.
 
-At each step, every beginning in the beam is continued by its likeliest next ids. Of all those
-longer beginnings, the likeliest stay. Each input has its own beam, and all share one batch.
+`Beam` is the search for one input. `n_best` runs one for each input, with all their beginnings in
+one batch.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -18,18 +18,48 @@ from common.decoding.generation import Hypothesis, State, greedy, take_rows
 from common.functions import minus_max
 
 MAX_BEAM = 256  # time and memory grow with the beam, and outputs stop improving near 10
-AT_ONCE = 250_000  # scores. So few stay in the CPU's cache, which is quicker
 
 
 @dataclass(slots=True)
 class Beginning:
     """An output that is still being written."""
 
-    n: int  # which input it is for
-    row: int  # its row in the model's state, which has read all its ids but the last
     ids: list[int]  # the start id, and all that was written
-    log_p: float
+    log_p: float  # the log of its probability: the sum of those of its ids
+    row: int  # where it is in the model's batch
     alignment: list[Array]  # the attention weights of each step, if they were asked for
+
+
+class Beam:
+    """The `size` likeliest outputs for one input: some still growing, and some ended.
+
+    An output that has ended keeps its place, which makes a beam of size 1 the greedy search.
+    """
+
+    def __init__(self, first: Beginning, size: int, max_length: int, end_id: int | None) -> None:
+        self.size = size
+        self.max_length = max_length
+        self.end_id = end_id
+        self.growing = [first] if max_length > 0 else []
+        self.ended: list[Beginning] = []
+
+    def advance(self, next_ids: list[list[int]], next_log_ps: list[list[float]]) -> None:
+        """Continue each beginning by each of its row's next ids, and keep the likeliest results."""
+        candidates = []
+        for old in self.growing:
+            for new_id, log_p in zip(next_ids[old.row], next_log_ps[old.row]):
+                if log_p > -np.inf:
+                    candidates.append((old.log_p + log_p, old, new_id))
+        candidates.sort(key=lambda candidate: -candidate[0])  # the likeliest first
+
+        room = self.size - len(self.ended)
+        self.growing = []
+        for log_p, old, new_id in candidates[:room]:
+            new = Beginning([*old.ids, new_id], log_p, old.row, old.alignment)
+            if new_id == self.end_id or len(new.ids) > self.max_length:
+                self.ended.append(new)
+            else:
+                self.growing.append(new)
 
 
 def n_best(
@@ -43,41 +73,35 @@ def n_best(
     skip_ids: Sequence[int] = (),
     alignment: bool = False,
 ) -> list[list[Hypothesis]]:
-    """For each input, the `beam_size` outputs that the search finds, best first.
-
-    An output that ends keeps its place in the beam, which makes a beam of 1 the greedy search.
-    """
+    """For each input, the `beam_size` outputs that the search finds, best first."""
     check_beam(beam_size, length_penalty)
     starts = np.ravel(start_ids).tolist()
-    N = len(starts)
-    limits = np.broadcast_to(max_length, N).tolist()
-    ended: list[list[Hypothesis]] = [[] for _ in range(N)]
-    beams = [Beginning(n, n, [starts[n]], 0.0, []) for n in range(N) if limits[n] > 0]
-    inputs = list(range(N))  # which input each row of the state is for
-    with evaluating(model):
-        while beams:
-            state = state_for(beams, state, inputs)
-            inputs = [beginning.n for beginning in beams]
-            last_ids = np.array([beginning.ids[-1] for beginning in beams])
-            scores, state = model.step(state, last_ids)
+    max_lengths = np.broadcast_to(max_length, len(starts)).tolist()
+    beams = []
+    for n, start_id in enumerate(starts):
+        first = Beginning([start_id], log_p=0.0, row=n, alignment=[])
+        beams.append(Beam(first, beam_size, max_lengths[n], end_id))
 
-            room = [beam_size - len(outputs) for outputs in ended]  # free places in each beam
-            longer = []
-            for log_p, row, new_id in continuations(beams, scores, beam_size, skip_ids):
-                n = inputs[row]
-                if room[n] == 0:
-                    continue
-                room[n] -= 1
-                old = beams[row]
-                new = Beginning(n, row, [*old.ids, new_id], log_p, old.alignment)
+    counts = [1 for _ in beams]  # how many rows of the state each beam has
+    with evaluating(model):
+        while any(beam.growing for beam in beams):
+            # Each beginning gets a row of its own: a copy of the row that it grew from.
+            growing = [beginning for beam in beams for beginning in beam.growing]
+            rows = np.array([beginning.row for beginning in growing])
+            old_counts, counts = counts, [len(beam.growing) for beam in beams]
+            state = state_for(rows, state, same_inputs=counts == old_counts)
+
+            last_ids = np.array([beginning.ids[-1] for beginning in growing])
+            scores, state = model.step(state, last_ids)
+            for row, beginning in enumerate(growing):
+                beginning.row = row
                 if alignment and "alignment" in state:
-                    new.alignment = [*old.alignment, state["alignment"][row]]
-                if new_id == end_id or len(new.ids) > limits[n]:
-                    ended[n].append(finished(new, end_id, length_penalty))
-                else:
-                    longer.append(new)
-            beams = sorted(longer, key=lambda beginning: beginning.n)
-    return [best_first(outputs) for outputs in ended]
+                    beginning.alignment = [*beginning.alignment, state["alignment"][row]]
+
+            next_ids, next_log_ps = likeliest(scores, beam_size, skip_ids)
+            for beam in beams:
+                beam.advance(next_ids, next_log_ps)
+    return [best_first(beam, length_penalty) for beam in beams]
 
 
 def beam_search(
@@ -97,24 +121,8 @@ def beam_search(
     return [outputs[0] for outputs in found]
 
 
-def continuations(
-    beams: list[Beginning], scores: Array, k: int, skip_ids: Sequence[int]
-) -> Iterator[tuple[float, int, int]]:
-    """The k best ways to go on from each beginning, likeliest first: (log P, its row, new id)."""
-    parts = np.array_split(scores, 1 + scores.size // AT_ONCE)
-    ids_of_parts, log_p_of_parts = zip(*[likeliest(part, k, skip_ids) for part in parts])
-    ids = np.vstack(ids_of_parts)  # (rows, k)
-    so_far = np.array([beginning.log_p for beginning in beams])
-    log_p = so_far[:, None] + np.vstack(log_p_of_parts)  # (rows, k)
-
-    rows, columns = np.nonzero(log_p > -np.inf)  # all that are possible
-    log_p, ids = log_p[rows, columns], ids[rows, columns]
-    order = np.argsort(-log_p, kind="stable")
-    return zip(log_p[order].tolist(), rows[order].tolist(), ids[order].tolist())
-
-
-def likeliest(scores: Array, k: int, skip_ids: Sequence[int]) -> tuple[Array, Array]:
-    """The k likeliest ids of each row, and their log probabilities. Both are (rows, k).
+def likeliest(scores: Array, k: int, skip_ids: Sequence[int]) -> tuple[Any, Any]:
+    """The k likeliest ids of each row, and their log probabilities: two lists of lists.
 
     log P(i) = score_i - log sum_j exp(score_j)
     """
@@ -128,13 +136,11 @@ def likeliest(scores: Array, k: int, skip_ids: Sequence[int]) -> tuple[Array, Ar
         ids.append(best)
         log_ps.append(scores[rows, best] - log_total)
         scores[rows, best] = -np.inf  # so that the next round finds the next best
-    return np.transpose(ids), np.transpose(log_ps)
+    return np.transpose(ids).tolist(), np.transpose(log_ps).tolist()
 
 
-def state_for(beams: list[Beginning], state: State, inputs: list[int]) -> State:
-    """A state with one row for each beginning. `inputs` says which input each old row was for."""
-    rows = np.array([beginning.row for beginning in beams])
-    same_inputs = inputs == [beginning.n for beginning in beams]
+def state_for(rows: Array, state: State, same_inputs: bool) -> State:
+    """The state of these rows. `same_inputs` says that each row is still for the same input."""
     new_state = {}
     for name, part in state.items():
         if name == "source" and same_inputs:
@@ -144,26 +150,23 @@ def state_for(beams: list[Beginning], state: State, inputs: list[int]) -> State:
     return new_state
 
 
-def finished(beginning: Beginning, end_id: int | None, length_penalty: float) -> Hypothesis:
-    """The output, without its start and end ids, and its score.
+def best_first(beam: Beam, length_penalty: float) -> list[Hypothesis]:
+    """A beam's outputs without their start and end ids, in the order of their scores.
 
         score = log P / length^length_penalty,  where both count the end id
 
     Every token lowers log P, so without the penalty short outputs would win.
     """
-    ids = beginning.ids[1:]
-    score = beginning.log_p / len(ids) ** length_penalty
-    if ids[-1] == end_id:
-        ids.pop()
-    alignment = beginning.alignment[: len(ids)]
-    return Hypothesis(ids, np.array(alignment) if alignment else None, score)
-
-
-def best_first(outputs: list[Any]) -> list[Hypothesis]:
-    """The outputs in the order of their scores. If there are none, one empty output."""
-    if not outputs:
-        return [Hypothesis([])]
-    return sorted(outputs, key=lambda output: output.score, reverse=True)
+    outputs = []
+    for ended in beam.ended:
+        ids = ended.ids[1:]
+        score = ended.log_p / len(ids) ** length_penalty
+        if ids[-1] == beam.end_id:
+            ids.pop()
+        weights = ended.alignment[: len(ids)]
+        outputs.append(Hypothesis(ids, np.array(weights) if weights else None, score))
+    outputs.sort(key=lambda output: output.score or 0, reverse=True)
+    return outputs or [Hypothesis([])]
 
 
 def check_beam(beam_size: int, length_penalty: float = 1.0) -> None:

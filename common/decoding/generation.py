@@ -90,21 +90,25 @@ def stream(
 
     start_ids: (N,), max_length: one number or (N,), skip_ids: ids never to choose
 
-    Each step yields which inputs are still being written for, their new ids, and the state.
+    Each step yields the numbers of the outputs that still go on, their new ids, and the state.
     """
     ids = np.atleast_1d(start_ids)
-    inputs = np.arange(len(ids))  # which input each row is for
+    numbers = np.arange(len(ids))  # which output each row writes
     steps_left = np.broadcast_to(max_length, ids.shape)
     live = steps_left > 0  # for each row: whether its output goes on
     with evaluating(model):
         while live.any():
             if not live.all():  # drop the rows whose output has ended
-                state, ids, inputs, steps_left = take_rows((state, ids, inputs, steps_left), live)
+                rows = np.flatnonzero(live)
+                state = take_rows(state, rows)
+                ids = ids[rows]
+                numbers = numbers[rows]
+                steps_left = steps_left[rows]
             scores, state = model.step(state, ids)
             scores[:, list(skip_ids)] = -np.inf
             ids = choose(scores)
             steps_left = steps_left - 1
-            yield inputs, ids, state
+            yield numbers, ids, state
             live = (ids != end_id) & (steps_left > 0)
 
 
@@ -122,13 +126,14 @@ def generate(
     N = np.size(start_ids)
     written: list[list[int]] = [[] for _ in range(N)]
     weights: list[list[Array]] = [[] for _ in range(N)]
-    for inputs, ids, now in stream(model, state, start_ids, max_length, end_id, choose, skip_ids):
-        for row, (n, new_id) in enumerate(zip(inputs.tolist(), ids.tolist())):
+    steps = stream(model, state, start_ids, max_length, end_id, choose, skip_ids)
+    for numbers, ids, state in steps:
+        for row, (n, new_id) in enumerate(zip(numbers.tolist(), ids.tolist())):
             if new_id == end_id:
                 continue
             written[n].append(new_id)
-            if alignment and "alignment" in now:
-                weights[n].append(now["alignment"][row])
+            if alignment and "alignment" in state:
+                weights[n].append(state["alignment"][row])
     return [Hypothesis(written[n], np.array(weights[n]) if weights[n] else None) for n in range(N)]
 
 

@@ -12,6 +12,7 @@ from functools import cache
 from types import ModuleType
 
 LEFT_OUT = "past"  # the key/value cache: a class without that parameter decodes without one
+PLUMBING = "common.core.copies"  # it has no maths to show, so it is imported
 
 # Checks that return nothing, or just what they were given; and the weights' names in files.
 _CHECK = re.compile(r"check_\w+\(|[\w, ]+ = check_(input|step|targets|source)\(|self\.names = ")
@@ -65,7 +66,7 @@ def needs(module: str, text: str) -> Iterator[str]:
         home = getattr(value, "__module__", module)
         if isinstance(value, ModuleType):
             yield f"import {value.__name__}" + f" as {name}" * (name != value.__name__)
-        elif hasattr(value, "backward") or not home.startswith("common."):
+        elif hasattr(value, "backward") or home == PLUMBING or not home.startswith("common."):
             yield f"from {home} import {name}"
         else:
             yield (helper := cut(home, definition(home, name)))

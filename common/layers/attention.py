@@ -10,7 +10,7 @@ import numpy as np
 
 from common.core.arrays import Array
 from common.core.checks import check_dout, check_rank, check_source, check_source_mask
-from common.core.tree import copy_layer
+from common.core.copies import copy_layer
 from common.functions import as_floats, softmax, softmax_backward
 from common.layers.base import Layer
 
@@ -129,8 +129,7 @@ class TimeAttention(Layer):
             dhs_enc += dhs  # every step read the same hs_enc
             for total, grad in zip(totals, layer.grads):
                 total += grad
-        for grad, total in zip(self.grads, totals):
-            grad[...] = total
+        self.set_grads(totals)
         return dhs_enc, dhs_dec
 
     @property

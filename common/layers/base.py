@@ -7,7 +7,7 @@ from common.core.arrays import Array, zeros_like
 from common.core.checks import check_cache, check_floats, check_new_layer
 from common.core.copies import tie_again, ties_of
 from common.core.sharing import distinct
-from common.core.tree import held_layers, walk
+from common.core.tree import held_layers, parts_with_weights, walk
 
 L = TypeVar("L")
 
@@ -27,11 +27,14 @@ class Layer:
     """
 
     training = True  # dropout is on
+
+    # What a layer has if it never calls `super().__init__`, as the textbook's do not.
     names: Sequence[str] = ()
     own_params: Sequence[Array] = ()
     own_grads: Sequence[Any] = ()
-    _params = _grads = _cache = None  # until a layer sets params, grads or cache
-    _added: Mapping[str, Any] = {}
+
+    _params = _grads = _cache = None  # until the layer sets params, grads or cache
+    _added: Mapping[str, Any] = {}  # until it calls add
 
     def __init__(self, **weights: Array) -> None:
         check_floats(self, weights)
@@ -42,15 +45,15 @@ class Layer:
     @property
     def params(self) -> Any:
         """The weights: this layer's own, and then those of each sublayer."""
-        if self._params is not None:
+        if self._params is not None:  # the layer has set the list itself, as in the textbook
             return self._params
         params = self.own_params
-        for layer in self._parts():  # its sublayers
-            params = [*params, *getattr(layer, "params", [])]
+        for layer in parts_with_weights(self):
+            params = [*params, *layer.params]
         return params
 
     @params.setter
-    def params(self, params: Any) -> None:  # the textbook's models make the list themselves
+    def params(self, params: Any) -> None:
         self._params = params
 
     @property
@@ -59,8 +62,8 @@ class Layer:
         if self._grads is not None:
             return self._grads
         grads = self.own_grads
-        for layer in self._parts():
-            grads = [*grads, *getattr(layer, "grads", [])]
+        for layer in parts_with_weights(self):
+            grads = [*grads, *layer.grads]
         return grads
 
     @grads.setter
@@ -76,6 +79,11 @@ class Layer:
     def cache(self, cache: Any) -> None:
         self._cache = cache
 
+    def set_grads(self, values: Sequence[Array]) -> None:
+        """Fill each array of `grads` with its value."""
+        for grad, value in zip(self.grads, values):
+            grad[...] = value
+
     def train(self, mode: bool = True) -> None:
         """Turn dropout on (or off) in this layer and in all below it."""
         for _, layer in walk(self):
@@ -85,7 +93,7 @@ class Layer:
         """Turn dropout off in this layer and in all below it."""
         self.train(False)
 
-    # The rest finds the sublayers, names them and copies them. A first reading can stop here.
+    # The rest gives names to the sublayers, and lets Python copy and print a layer.
 
     @property
     def sublayers(self) -> dict[str, Any]:
@@ -95,20 +103,6 @@ class Layer:
             if not any(layer is known for known in found.values()):
                 found[self.name_for(place)] = layer
         return found
-
-    def _parts(self) -> list[Any]:
-        """The sublayers that bring weights of their own.
-
-        A helper such as `MatMul(W)`, made from this layer's own W, does not: W is in `params`
-        already, and this layer's `backward` must fill its gradient. No layer here has a helper.
-        """
-        parts = []
-        for name, layer in self.sublayers.items():
-            theirs = getattr(layer, "params", []) if self.own_params else []
-            is_helper = any(W is other for W in self.own_params for other in theirs)
-            if name in self._added or not is_helper:
-                parts.append(layer)
-        return parts
 
     def name_for(self, place: str) -> str:
         """The name that model files give to the sublayer at a place, such as "blocks.0"."""

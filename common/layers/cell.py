@@ -5,13 +5,14 @@ A cell with k gates keeps their weights side by side, so that one product serves
     Wx: (D, kH), Wh: (H, kH), b: (kH,)
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from common.core.arrays import Array, Rng, as_rng, init_weight
-from common.core.checks import check_input, check_rank, check_shape
+from common.core.checks import check_input, check_rank, check_shape, name_of
 
 
 def cell_weights(D: int, H: int, k: int, rng: Rng, dtype: DTypeLike) -> tuple[Array, Array, Array]:
@@ -54,3 +55,11 @@ def check_states(owner: object, shape: tuple[int, ...], like: Array, **states: A
         check_shape(owner, name, state, shape)
         checked.append(check_input(owner, state, like, shape[-1]))
     return checked
+
+
+def check_new_states(cell: object, new: Any, old: Sequence[Array]) -> list[Array]:
+    """Return what a cell gave, h or (h, c, ...), as a list with as many states as it was given."""
+    states = list(new) if isinstance(new, tuple | list) else [new]
+    if len(states) != len(old):
+        raise ValueError(f"{name_of(cell)} takes {len(old)} state(s), but gave back {len(states)}")
+    return states

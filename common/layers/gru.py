@@ -40,15 +40,14 @@ class GRU(Layer):
         r = sigmoid(x_r + h_prev @ Wh_r)
         g = np.tanh(x_g + (r * h_prev) @ Wh_g)
         h = (1 - z) * h_prev + z * g
-        self.gates = {"update": z, "reset": r, "candidate": g}
-        self.cache = x, h_prev
+        self.cache = x, h_prev, z, r, g
+        self.gates = {"update": z, "reset": r, "candidate": g}  # only to look at
         return h
 
     def backward(self, dh_next: Array) -> tuple[Array, Array]:
         Wx, Wh, b = self.params
         dWx, dWh, db = self.grads
-        x, h_prev = self.cache
-        z, r, g = self.gates.values()
+        x, h_prev, z, r, g = self.cache
         (dh,) = check_states(self, h_prev.shape, h_prev, dh_next=dh_next)
         Wh_z, Wh_r, Wh_g = split_gates(Wh, 3)
         da_g = dh * z * (1 - g**2)

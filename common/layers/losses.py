@@ -32,20 +32,21 @@ class SoftmaxWithLoss(Layer):
         x = as_floats(x)
         t = check_targets(self, t, x.shape, self.ignore_label)
         self.x, self.t = x, t
-        counted, t = self.target_rows(x, t)  # t: (K, V)
-        self.count = len(t)
+        counted, t_rows = self.target_rows(x, t)  # what is no padding, and its one-hot rows
+        self.count = len(t_rows)
         K = max(self.count, 1)  # without any target, the loss is 0 and not 0 / 0
 
-        log_y = log_softmax(x[counted])
-        loss = -np.sum(t[t > 0] * log_y[t > 0]) / K  # where t is 0, log y may be -inf
-        self.cache = log_y, t, counted, K
+        log_y = log_softmax(x[counted])  # (K, V)
+        wanted = t_rows > 0  # elsewhere, t log y is 0, even if log y is -inf
+        loss = -np.sum(t_rows[wanted] * log_y[wanted]) / K
+        self.cache = log_y, t_rows, counted, K
         return float(loss)
 
     def backward(self, dout: float = 1) -> Array:
-        log_y, t, counted, K = self.cache
+        log_y, t_rows, counted, K = self.cache
         y = np.exp(log_y)
         dx = np.zeros_like(self.x)  # padding gets no gradient
-        dx[counted] = (y - t) * float(dout) / K
+        dx[counted] = (y - t_rows) * float(dout) / K
         return dx
 
     def target_rows(self, x: Array, t: Array) -> tuple[Array, Array]:

@@ -48,14 +48,13 @@ class LSTM(Layer):
         c = f * c_prev + g * i
         tanh_c = np.tanh(c)
         h = o * tanh_c
-        self.gates = {"forget": f, "candidate": g, "input": i, "output": o}
-        self.memory = c_prev, tanh_c
+        self.gate_cache = f, g, i, o, c_prev, tanh_c
+        self.gates = {"forget": f, "candidate": g, "input": i, "output": o}  # only to look at
         return h, c
 
     def activate_backward(self, dh: Array, dc: Array) -> tuple[Array, Array]:
         """From dh and dc back through the gates to da (N, 4H) and dc_prev."""
-        f, g, i, o = self.gates.values()
-        c_prev, tanh_c = self.memory
+        f, g, i, o, c_prev, tanh_c = self.gate_cache
         dc = dc + dh * o * (1 - tanh_c**2)  # c went both to the next step and into h
         da_f = dc * c_prev * f * (1 - f)
         da_g = dc * i * (1 - g**2)

@@ -80,14 +80,14 @@ class Recurrent(Layer):
         """The cell's `gates` at every step of the last forward pass, by name: (N, T, H)."""
         if self._cache is None:
             raise ValueError(f"{name_of(self)}: there are no gates to read before forward")
-        xs, steps = self.cache
+        xs, lengths, steps = self.cache
         N, T, D = xs.shape
         gates: dict[str, Array] = {}
-        for t, rows, cell in steps:
+        for t, cell in steps:
             for name, gate in getattr(cell, "gates", {}).items():
                 if name not in gates:
                     gates[name] = np.zeros((N, T, gate.shape[1]), gate.dtype)
-                gates[name][rows, t] = gate
+                gates[name][:, t] = gate
         return gates
 
 

@@ -7,10 +7,11 @@ from numpy.typing import DTypeLike
 
 from common.core.arrays import Array, Rng
 from common.core.building import build, state_names_of
-from common.core.checks import name_of
-from common.core.tree import copy_layer
+from common.core.copies import copy_layer
+from common.layers.cell import check_new_states
 from common.layers.gru import GRU
 from common.layers.lstm import LSTM
+from common.layers.padding import SkipPadding, zero_padding
 from common.layers.recurrent import Recurrent, check_douts, check_sequences
 from common.layers.rnn import RNN
 from common.layers.time_lstm import TimeLSTM
@@ -43,37 +44,31 @@ class TimeRecurrent(Recurrent):
         hs = np.zeros((N, T, self.H), xs.dtype)
         steps = []
         for t in self.steps(lengths):
-            rows = t < lengths
             cell = copy_layer(self.cell)
-            before = [state[rows] for state in states]
-            after = cell.forward(xs[rows, t], *before)
-            after = check_new_states(cell, after, before)
-            for state, new in zip(states, after):
-                state[rows] = new
-            hs[rows, t] = after[0]
-            steps.append((t, rows, cell))
+            if np.any(lengths <= t):
+                cell = SkipPadding(cell, lengths > t)
+            new_states = cell.forward(xs[:, t], *states)
+            states = check_new_states(cell, new_states, states)
+            hs[:, t] = states[0]
+            steps.append((t, cell))
         self.set_state(*states)
-        self.cache = xs, steps
-        return hs
+        self.cache = xs, lengths, steps
+        return zero_padding(hs, lengths)
 
     def backward(self, dhs: Array | None, *dlast: Array | None) -> Array:
         """`dlast` are the gradients of the last states, if those were used."""
-        xs, steps = self.cache
+        xs, lengths, steps = self.cache
         dhs, *dstates = check_douts(self, xs, dhs, *dlast)
-        dh = dstates[0]
+        dhs = zero_padding(dhs, lengths)
         dxs = np.zeros_like(xs)
         totals = [np.zeros_like(W) for W in self.params]
-        for t, rows, cell in reversed(steps):
-            dh[rows] += dhs[rows, t]
-            dafter = [dstate[rows] for dstate in dstates]
-            dxs[rows, t], *dbefore = cell.backward(*dafter)
-            dbefore = check_new_states(cell, dbefore, dafter)
-            for dstate, new in zip(dstates, dbefore):
-                dstate[rows] = new
+        for t, cell in reversed(steps):
+            dstates[0] = dstates[0] + dhs[:, t]
+            dxs[:, t], *dstates_before = cell.backward(*dstates)
+            dstates = check_new_states(cell, dstates_before, dstates)
             for total, grad in zip(totals, cell.grads):
                 total += grad
-        for grad, total in zip(self.grads, totals):
-            grad[...] = total
+        self.set_grads(totals)
         for name, dstate in zip(self.state_names, dstates):
             setattr(self, "d" + name, dstate)  # self.dh, self.dc
         return dxs
@@ -104,11 +99,3 @@ def cell_class(cell: CellChoice) -> Any:
             f"create(D, H, rng, dtype), got {cell!r}"
         )
     return cell
-
-
-def check_new_states(cell: Any, new: Any, old: list[Array]) -> list[Array]:
-    """Return what a cell gave, h or (h, c, ...), as a list with as many states as it was given."""
-    states = list(new) if isinstance(new, tuple | list) else [new]
-    if len(states) != len(old):
-        raise ValueError(f"{name_of(cell)} takes {len(old)} state(s), but gave back {len(states)}")
-    return states

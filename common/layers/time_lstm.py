@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from common.core.arrays import Array, Rng
-from common.core.tree import copy_layer
+from common.core.copies import copy_layer
 from common.layers.lstm import LSTM
+from common.layers.padding import SkipPadding, zero_padding
 from common.layers.recurrent import Recurrent, check_douts, check_sequences
 
 
@@ -17,7 +18,6 @@ class TimeLSTM(Recurrent):
         h_t, c_t = LSTM(x_t, h_(t-1), c_(t-1))
 
     xs: (N, T, D), lengths: (N,) or None, hs: (N, T, H). `Recurrent` explains the options.
-    Without padding, `rows` in the loops is every row: read h[rows] as h.
     `gates["forget"]` is f at every step, (N, T, H).
     """
 
@@ -47,30 +47,31 @@ class TimeLSTM(Recurrent):
         h, c = self.first_state(xs)  # zeros, unless the layer is stateful
         hs = np.zeros((N, T, self.H), xs.dtype)
         steps = []
-        for t in self.steps(lengths):
-            rows = t < lengths  # the sequences that have a token at t. The others keep h and c
-            cell = copy_layer(self.cell)  # a new cell: same params and grads, its own cache
-            h[rows], c[rows] = cell.forward(xs[rows, t], h[rows], c[rows])
-            hs[rows, t] = h[rows]
-            steps.append((t, rows, cell))
+        for t in self.steps(lengths):  # 0, 1, ..., T - 1
+            cell = copy_layer(self.cell)  # like LSTM(Wx, Wh, b): the same weights, its own cache
+            if np.any(lengths <= t):  # some sequences have ended
+                cell = SkipPadding(cell, lengths > t)
+            h, c = cell.forward(xs[:, t], h, c)
+            hs[:, t] = h
+            steps.append((t, cell))
         self.h, self.c = h, c
-        self.cache = xs, steps
-        return hs
+        self.cache = xs, lengths, steps
+        return zero_padding(hs, lengths)
 
     def backward(
         self, dhs: Array | None, dh_last: Array | None = None, dc_last: Array | None = None
     ) -> Array:
         """dh_last and dc_last are the gradients of `self.h` and `self.c`, if those were used."""
-        xs, steps = self.cache
+        xs, lengths, steps = self.cache
         dhs, dh, dc = check_douts(self, xs, dhs, dh_last, dc_last)  # None becomes zeros
+        dhs = zero_padding(dhs, lengths)
         dxs = np.zeros_like(xs)
         totals = [np.zeros_like(W) for W in self.params]
-        for t, rows, cell in reversed(steps):
-            dh[rows] += dhs[rows, t]  # h went both to the next step and to the output
-            dxs[rows, t], dh[rows], dc[rows] = cell.backward(dh[rows], dc[rows])
+        for t, cell in reversed(steps):
+            dh = dh + dhs[:, t]  # h went both to the next step and to the output
+            dxs[:, t], dh, dc = cell.backward(dh, dc)
             for total, grad in zip(totals, cell.grads):
-                total += grad  # all steps share the weights. The next cell overwrites `grads`
-        for grad, total in zip(self.grads, totals):
-            grad[...] = total
+                total += grad  # every step used the same weights
+        self.set_grads(totals)
         self.dh, self.dc = dh, dc
         return dxs

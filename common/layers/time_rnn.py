@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from common.core.arrays import Array, Rng
-from common.core.tree import copy_layer
+from common.core.copies import copy_layer
 from common.layers.gru import GRU
+from common.layers.padding import SkipPadding, zero_padding
 from common.layers.recurrent import Recurrent, check_douts, check_sequences
 from common.layers.rnn import RNN
 
@@ -18,7 +19,6 @@ class TimeRNN(Recurrent):
         h_t = RNN(x_t, h_(t-1))
 
     xs: (N, T, D), lengths: (N,) or None, hs: (N, T, H). `Recurrent` explains the options.
-    Without padding, `rows` in the loops is every row: read h[rows] as h.
     """
 
     cell_class: Any = RNN
@@ -45,29 +45,30 @@ class TimeRNN(Recurrent):
         (h,) = self.first_state(xs)  # zeros, unless the layer is stateful
         hs = np.zeros((N, T, self.H), xs.dtype)
         steps = []
-        for t in self.steps(lengths):
-            rows = t < lengths  # the sequences that have a token at t. The others keep their h
-            cell = copy_layer(self.cell)  # a new cell: same params and grads, its own cache
-            h[rows] = cell.forward(xs[rows, t], h[rows])
-            hs[rows, t] = h[rows]
-            steps.append((t, rows, cell))
+        for t in self.steps(lengths):  # 0, 1, ..., T - 1
+            cell = copy_layer(self.cell)  # like RNN(Wx, Wh, b): the same weights, its own cache
+            if np.any(lengths <= t):  # some sequences have ended
+                cell = SkipPadding(cell, lengths > t)
+            h = cell.forward(xs[:, t], h)
+            hs[:, t] = h
+            steps.append((t, cell))
         self.h = h
-        self.cache = xs, steps
-        return hs
+        self.cache = xs, lengths, steps
+        return zero_padding(hs, lengths)
 
     def backward(self, dhs: Array | None, dh_last: Array | None = None) -> Array:
         """dh_last is the gradient of `self.h`, if that was used. dhs is None if hs was not."""
-        xs, steps = self.cache
+        xs, lengths, steps = self.cache
         dhs, dh = check_douts(self, xs, dhs, dh_last)  # None becomes zeros
+        dhs = zero_padding(dhs, lengths)
         dxs = np.zeros_like(xs)
         totals = [np.zeros_like(W) for W in self.params]
-        for t, rows, cell in reversed(steps):
-            dh[rows] += dhs[rows, t]  # h went both to the next step and to the output
-            dxs[rows, t], dh[rows] = cell.backward(dh[rows])
+        for t, cell in reversed(steps):
+            dh = dh + dhs[:, t]  # h went both to the next step and to the output
+            dxs[:, t], dh = cell.backward(dh)
             for total, grad in zip(totals, cell.grads):
-                total += grad  # all steps share the weights. The next cell overwrites `grads`
-        for grad, total in zip(self.grads, totals):
-            grad[...] = total
+                total += grad  # every step used the same weights
+        self.set_grads(totals)
         self.dh = dh
         return dxs
 

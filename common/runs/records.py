@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class Records:
-    """The records of one call of `Trainer.train`. `at` says where that call stands."""
+    """The records of one call of `Trainer.train`. `position` says where that call stands."""
 
     def __init__(
         self,
@@ -36,18 +36,20 @@ class Records:
         self.trainer, self.model, self.optimizer = trainer, trainer.model, trainer.optimizer
         self.eval_interval, self.schedule, self.checkpoints = eval_interval, schedule, checkpoints
         self.first_lr: Any = getattr(self.optimizer, "lr", None)
-        self.at = Position(int(trainer.rng.integers(2**63)), first_lr=self.first_lr)
+        self.position = Position(int(trainer.rng.integers(2**63)), first_lr=self.first_lr)
         shortcuts = trainer.shortcuts
         if checkpoints and (restored := checkpoints.restore(self.model, self.optimizer)):
-            trainer.history, self.at = restored
+            trainer.history, self.position = restored
             if shortcuts.workers not in (None, trainer.history.workers):
                 notice(f"This run goes on with workers={trainer.history.workers}, as it began.")
             shortcuts.workers = trainer.history.workers  # another count would give another result
-            if self.at.first_lr == self.first_lr and not schedule:  # the caller's new rate stands
-                self.optimizer.lr = self.at.lr
+            if (
+                self.position.first_lr == self.first_lr and not schedule
+            ):  # the caller's new rate stands
+                self.optimizer.lr = self.position.lr
         if shortcuts.workers is None:
             shortcuts.choose_workers(self.model, batches(np.random.default_rng(0)))
-        self.history, self.first_step, self.epoch_size = trainer.history, self.at.step, 1
+        self.history, self.first_step, self.epoch_size = trainer.history, self.position.step, 1
         self.progress = Progress(max_epoch, trainer.verbose and eval_interval is not None)
         self.progress.advice, shortcuts.advice = shortcuts.advice, ""
         self.clock = time.perf_counter(), time.process_time()
@@ -71,16 +73,16 @@ class Records:
 
     def add_step(self, loss: float, epoch_size: int) -> None:
         """Count a step and record its loss. Show the progress and save, if it is time to."""
-        at, history, self.epoch_size = self.at, self.history, epoch_size
-        at.loss_sum += loss
-        at.loss_count += 1
+        position, history, self.epoch_size = self.position, self.history, epoch_size
+        position.loss_sum += loss
+        position.loss_count += 1
         history.steps += 1
-        if self.eval_interval is not None and at.batch % self.eval_interval == 0:
-            history.losses.append(at.loss_sum / at.loss_count)
+        if self.eval_interval is not None and position.batch % self.eval_interval == 0:
+            history.losses.append(position.loss_sum / position.loss_count)
             history.loss_steps.append(history.steps)
-            at.loss_sum, at.loss_count = 0.0, 0
-        at.batch += 1
-        at.step += 1
+            position.loss_sum, position.loss_count = 0.0, 0
+        position.batch += 1
+        position.step += 1
         if self.progress.due():
             self._show()
         if self.checkpoints and (self.interrupted.is_set() or self.checkpoints.due()):
@@ -88,7 +90,7 @@ class Records:
 
     def add_epoch(self) -> None:
         """Count an epoch."""
-        self.at.epoch, self.at.batch = self.at.epoch + 1, 0
+        self.position.epoch, self.position.batch = self.position.epoch + 1, 0
         self.history.epochs += 1
 
     def add_score(self, score: float) -> None:
@@ -98,7 +100,7 @@ class Records:
 
     def show_epoch(self) -> None:
         """Show the progress after an epoch, if it is time to."""
-        if self.progress.due(self.at.epoch):
+        if self.progress.due(self.position.epoch):
             self._show()
 
     def _show(self) -> None:
@@ -106,8 +108,8 @@ class Records:
         status = f"{self.trainer.quantity} {values[-1]:.4g}" if values else "starting"
         if scores:
             status += f" | validation {self.history.metric} {scores[-1]:.4g}"
-        steps = self.at.step - self.first_step
-        done = self.at.epoch + self.at.batch / self.epoch_size
+        steps = self.position.step - self.first_step
+        done = self.position.epoch + self.position.batch / self.epoch_size
         self.progress.show(done, steps, self.epoch_size, status)
 
     def _save(self) -> None:
@@ -118,8 +120,8 @@ class Records:
         for W in self.model.params:  # never return a diverged model, or save it over a good one
             check_finite("largest weight", float(abs(W).max(initial=0)), self.history.steps)
         if self.checkpoints:
-            self.at.lr = getattr(self.optimizer, "lr", None)
-            self.checkpoints.save(self.model, self.optimizer, self.history, self.at)
+            self.position.lr = getattr(self.optimizer, "lr", None)
+            self.checkpoints.save(self.model, self.optimizer, self.history, self.position)
             if self.interrupted.is_set():
                 raise KeyboardInterrupt(f"saved {self.checkpoints.model_path}")
 

@@ -69,7 +69,7 @@ def test_a_blank_gets_no_mark_and_gives_nothing_away(name):
         ("Affine", "W) + b", "W) + b + np.zeros(1)", ["precision"], "float32 into float64"),
         ("Tanh", "as_floats(x))", "x, out=x)", ["untouched inputs"], "writes into x"),
         ("Softmax", "softmax(x)", "softmax(x, 0)", None, "axis"),
-        ("SoftmaxWithLoss", "(y - t)", "(t - y)", ["dx", "soft targets", "padding"], "sign"),
+        ("SoftmaxWithLoss", "(y - t_rows)", "(t_rows - y)", ["dx", "soft targets", "padding"], "sign"),
         ("SoftmaxWithLoss", "float(dout)", "1", ["dx", "soft targets", "padding"], "dout"),
         ("SoftmaxWithLoss", "max(self.count, 1)", "counted.size", ["padding"], "ignore_label"),
         (
@@ -178,12 +178,12 @@ def test_running_the_librarys_layer_earns_nothing(cls):
     assert report.passed == 0 and "library's own LSTM" in str(report)
 
 
-THROUGH_TIME = """xs, steps = self.cache
+THROUGH_TIME = """xs, lengths, steps = self.cache
         dstate, dxs = np.zeros((len(self.state_names), *self.h.shape), xs.dtype), np.zeros_like(xs)
         sums = [0, 0, 0]
-        for t, rows, cell in steps[::-1]:
-            dstate[0, rows] += dhs[rows, t]
-            dxs[rows, t], *dstate[:, rows] = cell.backward(*dstate[:, rows])
+        for t, cell in steps[::-1]:
+            dstate[0] += dhs[:, t] * (t < lengths)[:, None]
+            dxs[:, t], *dstate[:] = cell.backward(*dstate)
             sums = [total + grad for total, grad in zip(sums, cell.grads)]
         for grad, total in zip(self.grads, sums):
             grad[...] = total

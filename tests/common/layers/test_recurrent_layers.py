@@ -293,7 +293,7 @@ def test_every_state_of_a_learners_cell_is_carried():
 def test_the_steps_share_one_set_of_gradients_so_a_long_text_takes_no_more():
     layer = build("TimeGRU")
     layer.forward(normal(N, T, D))
-    cells = [cell for _, _, cell in layer.cache[1]]
+    cells = [cell for _, cell in layer.cache[-1]]
     assert len(set(map(id, cells))) == T
     assert all(cell.grads[0] is layer.grads[0] for cell in cells)
 
