@@ -80,7 +80,8 @@ class TimeAttentionCell(Layer):
             dh = dh_prev + dquery  # the h before went to the cell and to the attention
             for total, grad in zip(totals, [*cell.grads, *attention.grads]):
                 total += grad
-        self.set_grads(totals)
+        for grad, total in zip(self.grads, totals):
+            grad[...] = total
         return dxs, dmemory, dh
 
 
@@ -110,7 +111,8 @@ class ContextLSTM(Layer):
         dW_input, dWh, db = lstm.grads
         dWx = dW_input[:D]
         dWc = dW_input[D:]
-        self.set_grads([dWc, dWx, dWh, db])
+        for grad, value in zip(self.grads, [dWc, dWx, dWh, db]):
+            grad[...] = value
         return dx, dh_prev, dc_prev
 
 

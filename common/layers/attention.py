@@ -129,7 +129,8 @@ class TimeAttention(Layer):
             dhs_enc += dhs  # every step read the same hs_enc
             for total, grad in zip(totals, layer.grads):
                 total += grad
-        self.set_grads(totals)
+        for grad, total in zip(self.grads, totals):
+            grad[...] = total
         return dhs_enc, dhs_dec
 
     @property

@@ -79,11 +79,6 @@ class Layer:
     def cache(self, cache: Any) -> None:
         self._cache = cache
 
-    def set_grads(self, values: Sequence[Array]) -> None:
-        """Fill each array of `grads` with its value."""
-        for grad, value in zip(self.grads, values):
-            grad[...] = value
-
     def train(self, mode: bool = True) -> None:
         """Turn dropout on (or off) in this layer and in all below it."""
         for _, layer in walk(self):

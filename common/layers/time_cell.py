@@ -68,7 +68,8 @@ class TimeRecurrent(Recurrent):
             dstates = check_new_states(cell, dstates_before, dstates)
             for total, grad in zip(totals, cell.grads):
                 total += grad
-        self.set_grads(totals)
+        for grad, total in zip(self.grads, totals):
+            grad[...] = total
         for name, dstate in zip(self.state_names, dstates):
             setattr(self, "d" + name, dstate)  # self.dh, self.dc
         return dxs

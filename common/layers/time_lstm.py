@@ -72,6 +72,7 @@ class TimeLSTM(Recurrent):
             dxs[:, t], dh, dc = cell.backward(dh, dc)
             for total, grad in zip(totals, cell.grads):
                 total += grad  # every step used the same weights
-        self.set_grads(totals)
+        for grad, total in zip(self.grads, totals):
+            grad[...] = total
         self.dh, self.dc = dh, dc
         return dxs

@@ -68,7 +68,8 @@ class TimeRNN(Recurrent):
             dxs[:, t], dh = cell.backward(dh)
             for total, grad in zip(totals, cell.grads):
                 total += grad  # every step used the same weights
-        self.set_grads(totals)
+        for grad, total in zip(self.grads, totals):
+            grad[...] = total
         self.dh = dh
         return dxs
 

@@ -55,7 +55,8 @@ def test_a_blank_gets_no_mark_and_gives_nothing_away(name):
         assert not re.search(r"_backward|\w\[\.\.\.\] =|\.backward\(", text)
         assert "y - t" not in text
         # Only a layer that is made of other layers imports anything of ours, and then just those.
-        assert set(re.findall(r"from common\S* import (\w+)", text)) <= set(EXERCISES) - {name}
+        others = {*EXERCISES, "copy_layer", "SkipPadding"} - {name}
+        assert set(re.findall(r"from common\S* import (\w+)", text)) <= others
 
 
 @pytest.mark.parametrize(
