@@ -43,10 +43,10 @@ class FastCopy:
     def hand_back(self) -> None:
         """Give the model what a pass left in the copy, such as a state or a running mean."""
         for layer, twin, different in self.pairs:
-            attributes = vars(layer)
-            for name, value in vars(twin).items():
-                if name not in different:
-                    attributes[name] = value
+            left = vars(twin).copy()
+            for name in different:
+                left.pop(name, None)
+            vars(layer).update(left)
 
     def _copied(self, value: Any) -> Any:
         if type(value) in (list, tuple, dict):

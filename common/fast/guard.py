@@ -4,6 +4,7 @@ It needs no list of what a model may do. An edited gate, statistics over the bat
 or a second loss all show as other numbers.
 """
 
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -52,6 +53,11 @@ def agree(
         gaps = [np.linalg.norm((a - b)[a != b]) for a, b in zip(plain, fast)]
     noise = NOISE * max(sizes[1:], default=0) + 1e-6  # the first is a loss, on another scale
     return all(gap <= tolerance * size + noise for gap, size in zip(gaps, sizes))
+
+
+def same(a: list[Any], b: list[Any]) -> bool:
+    """Whether two lists hold the very same objects."""
+    return len(a) == len(b) and all(map(operator.is_, a, b))
 
 
 def can_copy(layers: Iterable[Any]) -> bool:

@@ -28,14 +28,14 @@ class PackedLoops(Recurrent):
         Wx, Wh, b = self.params
         xs, lengths = check_sequences(self, xs, lengths)
         packing = packing_for(tuple(lengths.tolist()), xs.shape[1], self.reverse)
-        first = [state[packing.order] for state in self.first_state(xs)]
+        first = [state.take(packing.order, axis=0) for state in self.first_state(xs)]
         x = packing.pack(xs)
         a = x @ by_gate(Wx, self.H)
         a += by_gate(b[None], self.H)
         run = self.steps_class(a, Wh, first, packing)
         for rows in packing.steps:
             run.step(*rows)
-        self.set_state(*run.states[:, packing.last])
+        self.set_state(*run.states.take(packing.last, axis=1))
         self.cache = xs, x, run
         return packing.unpack(run.hs[len(xs) :])
 
@@ -45,7 +45,7 @@ class PackedLoops(Recurrent):
         packing = run.packing
         dhs, *dlast = check_douts(self, xs, dhs, *[dh_last, dc_last][: len(run.states)])
         douts = packing.pack(dhs)
-        dh, *dothers = dstate = [d[packing.order] for d in dlast]
+        dh, *dothers = dstate = [d.take(packing.order, axis=0) for d in dlast]
         run.start_backward()
         for now, _, _ in reversed(packing.steps):
             n = now.stop - now.start
@@ -55,7 +55,7 @@ class PackedLoops(Recurrent):
         run.fill(dWh)
         db[...] = column_sums(da)
         for name, d in zip(self.state_names, dstate):
-            setattr(self, f"d{name}", d[packing.place])
+            setattr(self, f"d{name}", d.take(packing.place, axis=0))
         return packing.unpack(da @ Wx.T)
 
 

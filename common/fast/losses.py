@@ -9,6 +9,7 @@ For the scores z of one row, with the target t and the smoothing s:
 No one-hot row is made, and nothing large is divided. Targets that are not ids go the plain way.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,7 @@ class FastAffineSoftmaxLoss(AffineSoftmaxLoss):
         (rows,) = (t.ravel() != self.loss.ignore_label).nonzero()
         x, targets, K = as_rows(h).take(rows, axis=0), t.ravel()[rows], len(rows)
         b = bias[0] if bias else np.zeros(V, W.dtype)
-        z_t = np.einsum("kh,kh->k", x, W.T[targets]) + b[targets]
+        z_t = np.einsum("kh,kh->k", x, W.T[targets]) + b.take(targets)
         mild = max(abs(z_t).max(initial=0), abs(b).max()) < MILD
         bias_in_sum = mild and not self.training  # sum exp(z + b) = sum exp(b) exp(z)
         weights = np.exp(b) if bias_in_sum else ones(V, W.dtype)
@@ -137,7 +138,7 @@ class FastAffineSoftmaxLoss(AffineSoftmaxLoss):
 
 def spread(values: Array, rows: Array, shape: tuple[int, ...]) -> Array:
     """An array of this shape with `values` in these rows, and zeros in the others."""
-    if values.size == np.prod(shape):
+    if values.size == math.prod(shape):
         return values.reshape(shape)
     x = np.zeros(shape, values.dtype)
     as_rows(x)[rows] = values

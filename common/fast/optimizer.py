@@ -1,12 +1,13 @@
 """The optimizer's own rule, on blocks that stay in the cache, and on several cores.
 
 A rule makes about ten passes over a weight. A large weight is cut into blocks of rows, so that all
-passes but the first find their numbers in the cache. Biases, for which the passes cost more than
-their numbers, are joined into one block.
+passes but the first find their numbers in the cache. Small weights, for which the passes cost more
+than their numbers, are joined into one block.
 """
 
 import copy
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,11 @@ from common.core.rows import RowGradient
 from common.fast import guard
 from common.fast.blocks import CACHE_BLOCK, row_blocks
 from common.fast.cores import Threads
-from common.optimizer import Optimizer
+from common.muon import Muon
+from common.optimizer import SGD, AdaGrad, Adam, Momentum, Nesterov, RMSprop
+
+RULES = SGD, Momentum, Nesterov, AdaGrad, RMSprop, Adam, Muon  # any other class runs as written
+SMALL = 32  # a weight is small if this many of it fit in a block
 
 
 class InBlocks:
@@ -25,54 +30,83 @@ class InBlocks:
 
     def __init__(self, optimizer: Any, workers: int, threads: Threads, size: int = CACHE_BLOCK):
         self.optimizer, self.workers, self.threads, self.size = optimizer, workers, threads, size
+        self.planned_for: list[Any] = []
 
     def update(self, params: Sequence[Array], grads: Sequence[Any]) -> None:
         optimizer = self.optimizer
         optimizer.prepare(params)
-        check_step_shapes(optimizer, params, grads, optimizer.memory)
+        if not guard.same(self.planned_for, [*params, *chain(*optimizer.memory)]):
+            check_step_shapes(optimizer, params, grads, optimizer.memory)
+            self.plan(params, grads)
         optimizer.steps += 1
-        jobs, vectors = [], []
-        for W, g, memory in zip(params, grads, optimizer.memory):
-            if W.ndim == 1 and W.dtype == params[0].dtype:
-                vectors.append((W, g, *memory))
-            else:
-                jobs += self.cut(W, g, memory)
+        jobs = [job for i in self.alone for job in self.cut(params[i], grads[i], i)]
         jobs.sort(key=lambda job: -job[0].size)  # on several cores, the longest must start first
         self.threads.map(lambda job: optimizer.apply(*job), jobs, self.workers)
-        if vectors:
-            self.apply_joined(vectors)
+        for joined in self.joined:
+            joined.apply(optimizer, params, grads)
 
-    def apply_joined(self, vectors: list[tuple[Array, ...]]) -> None:
-        """Run the rule once for many (W, g, *memory)."""
-        W, g, *memory = map(np.concatenate, zip(*vectors))
-        self.optimizer.apply(W, g, memory)
-        end = 0
-        for W_part, _, *memory_parts in vectors:
-            start, end = end, end + len(W_part)
-            for part, whole in zip([W_part, *memory_parts], [W, *memory]):
-                part[...] = whole[start:end]
+    def plan(self, params: Sequence[Array], grads: Sequence[Any]) -> None:
+        """Choose which weights to join. Weight decay tells vectors from matrices, so they part."""
+        self.alone: list[int] = []
+        groups: dict[Any, list[int]] = {}
+        for i, (W, g) in enumerate(zip(params, grads)):
+            if W.size * SMALL > self.size or self.needs_whole(W, g):
+                self.alone.append(i)
+            else:
+                groups.setdefault((W.ndim, W.dtype), []).append(i)
+        memory = self.optimizer.memory
+        self.joined = [Joined(places, params, memory) for places in groups.values()]
+        self.planned_for = [*params, *chain(*memory)]
 
-    def cut(self, W: Array, g: Any, memory: list[Array]) -> list[Any]:
+    def needs_whole(self, W: Array, g: Any) -> bool:
+        """Whether the rule must see this weight as it is: Muon's, and that for touched rows."""
+        return isinstance(g, RowGradient) or id(W) in getattr(self.optimizer, "matrices", ())
+
+    def cut(self, W: Array, g: Any, place: int) -> list[Any]:
         """The arguments of `apply` for each block of a weight."""
-        whole = id(W) in getattr(self.optimizer, "matrices", ())  # Muon's rule needs all of it
-        if whole or W.size <= self.size or isinstance(g, RowGradient):
+        memory = self.optimizer.memory[place]
+        if W.size <= self.size or self.needs_whole(W, g):
             return [(W, g, memory)]
         if W.flags.f_contiguous:
             W, g, memory = W.T, g.T, [array.T for array in memory]
         return [(W[rows], g[rows], [a[rows] for a in memory]) for rows in row_blocks(W, self.size)]
 
 
+class Joined:
+    """Small weights as one row. What the optimizer remembers for each moves into that row."""
+
+    def __init__(self, places: list[int], params: Sequence[Array], memory: list[list[Array]]):
+        first = params[places[0]]
+        wholes = np.empty((2 + len(memory[0]), sum(params[i].size for i in places)), first.dtype)
+        self.W, self.g, *self.memory = (np.array(x, copy=False, ndmin=first.ndim) for x in wholes)
+        self.parts, end = [], 0
+        for i in places:
+            start, end = end, end + params[i].size
+            W, g, *remembered = (whole[start:end].reshape(params[i].shape) for whole in wholes)
+            for new, old in zip(remembered, memory[i]):
+                new[...] = old
+            memory[i] = remembered
+            self.parts.append((i, W, g))
+
+    def apply(self, optimizer: Any, params: Sequence[Array], grads: Sequence[Any]) -> None:
+        """Run the rule once for all of them."""
+        for i, W, g in self.parts:
+            W[...], g[...] = params[i], grads[i]
+        optimizer.apply(self.W, self.g, self.memory)
+        for i, W, _ in self.parts:
+            params[i][...] = W
+
+
 def faster_optimizer(optimizer: Any, workers: int, threads: Threads) -> Any:
     """`InBlocks`, if two steps on small random weights are the same both ways."""
-    own_loop = getattr(optimizer.update, "__func__", None) is not Optimizer.update
-    if own_loop or not guard.can_copy([optimizer]):
+    if type(optimizer) not in RULES or not guard.can_copy([optimizer]):
         return optimizer
 
     def two_steps(in_blocks: bool) -> list[Array]:
         trial, rng = copy.copy(optimizer), np.random.default_rng(0)
         trial.memory, trial.lr = [], 0.1
-        runner = InBlocks(trial, 1, threads, size=8) if in_blocks else trial
-        params = [rng.standard_normal(shape) for shape in [(3,), (6, 4), (2, 2), (12,)]]
+        runner = InBlocks(trial, 1, threads, size=6 * SMALL) if in_blocks else trial
+        params = [rng.standard_normal(shape) for shape in [(3,), (30, 9), (2, 2), (5,), (3, 2)]]
         starts = [W.copy() for W in params]
         for _ in range(2):
             runner.update(params, [rng.standard_normal(W.shape) for W in params])

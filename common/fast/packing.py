@@ -41,6 +41,7 @@ class Packing:
         ]
         sequence = self.order[rank]
         self.positions = sequence * T + (lengths[sequence] - 1 - t if reverse else t)
+        self.undo = np.argsort(self.positions).reshape(N, T) if len(t) == N * T else None
 
     def pack(self, xs: Array) -> Array:
         """(N, T, D) -> (K, D)"""
@@ -48,6 +49,8 @@ class Packing:
 
     def unpack(self, rows: Array) -> Array:
         """(K, D) -> (N, T, D), with zeros at the padding."""
+        if self.undo is not None:
+            return rows.take(self.undo, axis=0)
         xs = np.zeros((*self.shape, rows.shape[1]), rows.dtype)
         as_rows(xs)[self.positions] = rows
         return xs

@@ -7,13 +7,13 @@ import math
 
 import numpy as np
 
-from common.core.arrays import Array, as_rows
+from common.core.arrays import Array, as_rows, matmul
 from common.core.checks import check_attention, check_dout, check_input, check_mask
 from common.core.rows import add_rows
 from common.fast.blocks import column_sums, ones
 from common.fast.copy import shortcut_for
 from common.functions import as_floats
-from common.layers import Affine, Dropout, Embedding, LayerNorm, ScaledDotProductAttention
+from common.layers import Affine, Dropout, Embedding, LayerNorm, MatMul, ScaledDotProductAttention
 
 SAFE_SCORE = 60  # exp of anything within this is far from the limits of float32
 
@@ -35,6 +35,22 @@ class FastAffine(Affine):
         db[...] = column_sums(dy)
         np.matmul(as_rows(x).T, dy, out=dW)
         return (dy @ W.T).reshape(x.shape)
+
+
+@shortcut_for(MatMul)
+class FastMatMul(MatMul):
+    """`FastAffine` without the bias."""
+
+    def forward(self, x: Array) -> Array:
+        (W,) = self.params
+        self.cache = x = check_input(self, x, W)
+        return x.dot(W) if x.ndim == 2 else matmul(x, W)
+
+    def backward(self, dout: Array) -> Array:
+        (W,), (dW,), x = self.params, self.grads, self.cache
+        dy = as_rows(check_dout(self, dout, x, width=W.shape[1]))
+        np.matmul(as_rows(x).T, dy, out=dW)
+        return dy.dot(W.T).reshape(x.shape)
 
 
 @shortcut_for(Embedding)

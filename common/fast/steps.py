@@ -4,11 +4,15 @@ Each class is given `a`, the part of the gates' inputs that is known before the 
 (gates, K, H). Before the backward loop it works out every factor that needs no gradient.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from common.core.arrays import Array
 from common.fast.blocks import row_blocks
 from common.fast.packing import Packing
+
+FEW = 4096  # numbers, below which NumPy takes longer to set up a broadcast than to do the work
 
 
 def by_gate(W: Array, H: int) -> Array:
@@ -19,6 +23,14 @@ def by_gate(W: Array, H: int) -> Array:
 def back_through(W: Array, da: Array) -> Array:
     """da W^T, in the order that is faster for a few rows."""
     return (W @ da.T).T
+
+
+@lru_cache(64)
+def halves(shape: tuple[int, ...], dtype: np.dtype) -> tuple[Array, Array]:
+    """For each gate of an LSTM, the factor and the shift that make tanh its activation function."""
+    half = np.full(shape, 0.5, dtype)
+    half[1] = 1
+    return half, 1 - half
 
 
 class RNNSteps:
@@ -33,7 +45,7 @@ class RNNSteps:
 
     def step(self, now: slice, before: slice, after: slice) -> None:
         """Finish one step's gates, in place of their inputs, and its state."""
-        np.tanh(self.a[0, now] + self.hs[before] @ self.Wh, out=self.hs[after])
+        np.tanh(self.a[0, now] + self.hs[before].dot(self.Wh), out=self.hs[after])
 
     def start_backward(self) -> None:
         """Fill `da` (K, gates, H) with the factors that a step's gradient will be multiplied by."""
@@ -88,18 +100,17 @@ class LSTMSteps(RNNSteps):
     def __init__(self, a: Array, Wh: Array, first: list[Array], packing: Packing) -> None:
         super().__init__(a, Wh, first, packing)
         self.cs = self.states[1]
-        self.half = np.array([0.5, 1, 0.5, 0.5], a.dtype)[:, None, None]
-        self.shift = 1 - self.half
 
     def step(self, now: slice, before: slice, after: slice) -> None:
         gates = self.a[:, now]
         a = self.hs[before] @ self.Wh_by_gate
+        half, shift = halves(a.shape if a.size < FEW else (4, 1, 1), a.dtype)
         a += gates
-        a *= self.half
+        a *= half
         np.tanh(a, out=a)
-        a *= self.half
-        np.add(a, self.shift, out=gates)
-        f, g, i, o = gates
+        a *= half
+        np.add(a, shift, out=gates)
+        f, g, i, o = gates[0], gates[1], gates[2], gates[3]
         c, h = self.cs[after], self.hs[after]
         np.multiply(f, self.cs[before], out=c)
         c += g * i
@@ -122,9 +133,8 @@ class LSTMSteps(RNNSteps):
             self.dh_to_dc[rows] = o - h * np.tanh(cs[rows])  # o (1 - tanh(c)^2)
 
     def step_back(self, now: slice, dh: Array, *dstate: Array) -> Array:
-        da, (dc,) = self.da[now], dstate
+        da, (dc,) = self.da[now].reshape(len(dh), -1), dstate
         dc += dh * self.dh_to_dc[now]
-        da[:, :3] *= dc[:, None]
-        da[:, 3] *= dh
+        da *= np.concatenate((dc, dc, dc, dh), axis=1)
         dc *= self.a[0, now]
-        return back_through(self.Wh, da.reshape(len(da), -1))
+        return back_through(self.Wh, da)

@@ -1,6 +1,5 @@
 """What the `Trainer` runs in place of a model and its optimizer, when that gives their numbers."""
 
-import operator
 from collections.abc import Iterable
 from itertools import chain, islice
 from typing import Any
@@ -33,7 +32,7 @@ class Shortcuts:
         self.tested: list[Any] = []  # the code and the weights on which `way` passed
         self.original: Any = None  # the model
         self.model: Any = None  # its stand-in
-        self.optimizer: Any = None  # the optimizer, and its stand-in
+        self.optimizer: Any = None  # the optimizer's `update`, and its stand-in
 
     def choose_workers(self, model: Any, batches: Iterable[Batch]) -> None:
         """Choose the number of workers that suits steps on such batches."""
@@ -52,8 +51,9 @@ class Shortcuts:
         refused = self.model is model  # then nothing is left that a change could spoil
         if self.original is not model or not (refused or self._still_holds()):
             self._choose(model, batch)
-        if self.optimizer is None or self.optimizer[0] is not optimizer:
-            self.optimizer = optimizer, faster_optimizer(optimizer, self.way[1], self.threads)
+        update = optimizer.update  # equal to the last only for the same code on the same object
+        if self.optimizer is None or self.optimizer[0] != update:
+            self.optimizer = update, faster_optimizer(optimizer, self.way[1], self.threads)
         return self.model, self.optimizer[1]
 
     def close(self) -> None:
@@ -66,7 +66,7 @@ class Shortcuts:
 
     def _choose(self, model: Any, batch: Batch) -> None:
         self.original, self.model, before = None, None, self.way
-        if not same(self.tested, code_of(model)):
+        if not guard.same(self.tested, code_of(model)):
             self.way, once_is_enough = self._test(model, batch)
             self.tested = code_of(model) if once_is_enough and self.way != PLAIN else []
         if self.way != before:
@@ -134,12 +134,15 @@ class StandIn:
         values = [x for layer in inside for x in vars(layer).values()]
         lists = [x for x in values if isinstance(x, list) and layers_in(x, "")]
         dicts = [x.values() for x in values if isinstance(x, dict)]
-        self.watched = [*(vars(x).values() for x in inside), *lists, *dicts, *definitions(inside)]
+        self.watched = [*(vars(x).values() for x in inside), *lists, *dicts]
         self.seen = list(chain(*self.watched))
+        self.code = definitions(inside)
+        self.code_seen = list(chain(*self.code))
 
     def untouched(self) -> bool:
         """Whether nothing has touched the model or its classes since the last step."""
-        return same(self.seen, list(chain(*self.watched)))
+        layers, code = list(chain(*self.watched)), list(chain(*self.code))
+        return guard.same(self.seen, layers) and guard.same(self.code_seen, code)
 
     def forward(self, *batch: Any) -> float:
         self.seen = []  # or it would keep the last step's caches alive
@@ -164,11 +167,6 @@ def code_of(model: Any) -> list[Any]:
     """The functions and the weights that a model is made of."""
     views = definitions(layer for _, layer in walk(model))
     return [*filter(callable, chain(*views)), *model.params]
-
-
-def same(a: list[Any], b: list[Any]) -> bool:
-    """Whether two lists hold the very same objects."""
-    return len(a) == len(b) and all(map(operator.is_, a, b))
 
 
 def global_random_state() -> Any:

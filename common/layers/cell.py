@@ -51,9 +51,10 @@ def check_states(owner: object, shape: tuple[int, ...], like: Array, **states: A
     checked = []
     for name, state in states.items():
         if state is None or (np.ndim(state) == 0 and state == 0):
-            state = np.zeros(shape, like.dtype)
-        check_shape(owner, name, state, shape)
-        checked.append(check_input(owner, state, like, shape[-1]))
+            checked.append(np.zeros(shape, like.dtype))
+        else:
+            check_shape(owner, name, state, shape)
+            checked.append(check_input(owner, state, like, shape[-1]))
     return checked
 
 

@@ -70,7 +70,13 @@ def test_a_blank_gets_no_mark_and_gives_nothing_away(name):
         ("Affine", "W) + b", "W) + b + np.zeros(1)", ["precision"], "float32 into float64"),
         ("Tanh", "as_floats(x))", "x, out=x)", ["untouched inputs"], "writes into x"),
         ("Softmax", "softmax(x)", "softmax(x, 0)", None, "axis"),
-        ("SoftmaxWithLoss", "(y - t_rows)", "(t_rows - y)", ["dx", "soft targets", "padding"], "sign"),
+        (
+            "SoftmaxWithLoss",
+            "(y - t_rows)",
+            "(t_rows - y)",
+            ["dx", "soft targets", "padding"],
+            "sign",
+        ),
         ("SoftmaxWithLoss", "float(dout)", "1", ["dx", "soft targets", "padding"], "dout"),
         ("SoftmaxWithLoss", "max(self.count, 1)", "counted.size", ["padding"], "ignore_label"),
         (

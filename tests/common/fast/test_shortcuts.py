@@ -18,6 +18,7 @@ from common.layers import (
     AffineSoftmaxLoss,
     Embedding,
     LayerNorm,
+    MatMul,
     ScaledDotProductAttention,
     SoftmaxWithLoss,
     TimeAttention,
@@ -83,6 +84,7 @@ def test_packing_is_the_picture_in_its_docstring():
 def test_layers_that_treat_each_row_alike(seed):
     *leading, D, M = sizes(seed, 2 + seed % 3)
     assert_alike(Affine.create(D, M, seed, np.float64), normal(*leading, D))
+    assert_alike(MatMul.create(D, M, seed, np.float64), normal(*leading, D))
     assert_alike(LayerNorm.create(D + 1, np.float64), normal(*leading, D + 1))
     ids = np.random.default_rng(seed).integers(M, size=leading)
     assert_alike(Embedding.create(M, D, seed, np.float64, sparse=seed > 3), ids)
@@ -142,25 +144,48 @@ def test_the_guard_lets_the_shipped_models_through(name, workers, capsys):
     assert capsys.readouterr().err == ""
 
 
+@pytest.mark.parametrize("size", [8, 300, 3000])  # all are cut; some are joined; all are joined
 @pytest.mark.parametrize("kind", [SGD, Momentum, Nesterov, AdaGrad, RMSprop, Adam, Muon])
-def test_an_optimizer_in_blocks(kind):
+def test_an_optimizer_in_blocks(kind, size):
     def trained(in_blocks):
         params = [normal(3), normal(7, 5), normal(6, 4).T, normal(9), normal(2, 3, 4), normal(1)]
+        params += [normal(2, 3), normal(3).astype(np.float32)]
         optimizer = Muon(params[1:2], weight_decay=0.1) if kind is Muon else kind()
         assert isinstance(faster_optimizer(optimizer, 1, Threads()), InBlocks)
-        runner = InBlocks(optimizer, 3, Threads(), size=8) if in_blocks else optimizer
-        for seed in range(1, 4):
-            runner.update(params, [normal(*W.shape, seed=seed) for W in params])
-        return params
+        fast = InBlocks(optimizer, 3, Threads(), size) if in_blocks else optimizer
+        for seed, runner in enumerate([optimizer, fast, fast, optimizer, fast]):  # one memory
+            runner.update(params, [normal(*W.shape, seed=seed).astype(W.dtype) for W in params])
+            params[0] += 1  # a change from outside counts
+        return [*params, *(array for memory in optimizer.memory for array in memory)]
 
     for ours, plain in zip(trained(True), trained(False)):
         assert_array_equal(ours, plain)
 
 
-def test_a_rule_that_looks_at_the_whole_weight_runs_as_written():
-    class Normalised(SGD):
-        def step(self, W, g):
-            W -= self.lr * g / np.linalg.norm(g)
+def test_a_rule_of_ones_own_class_runs_as_written():
+    class Frozen(SGD):  # no trial on other weights could find this
+        def apply(self, W, g, memory):
+            if W.shape != (4, 4):
+                super().apply(W, g, memory)
 
-    optimizer = Normalised()
+    optimizer = Frozen()
+    assert faster_optimizer(optimizer, 1, Threads()) is optimizer
+
+
+def test_an_update_that_is_replaced_between_two_steps_takes_effect(monkeypatch):
+    model, batch = MODELS["Rnnlm"][0](rng=0), MODELS["Rnnlm"][1]
+    trainer = Trainer(model, SGD())
+    trainer.step(batch)
+    before = model.params[0].copy()
+    monkeypatch.setattr(SGD, "update", lambda self, params, grads: None)
+    trainer.step(batch)
+    assert_array_equal(model.params[0], before)
+
+
+def test_a_rule_that_looks_at_the_whole_weight_runs_as_written(monkeypatch):
+    def normalised(self, W, g):
+        W -= self.lr * g / np.linalg.norm(g)
+
+    monkeypatch.setattr(SGD, "step", normalised)
+    optimizer = SGD()
     assert faster_optimizer(optimizer, 1, Threads()) is optimizer
