@@ -54,8 +54,9 @@ class GPTBlock(Layer):
         """
         for branch in self.attention, self.feed_forward:
             matrices = [W for W in branch.params if W.ndim == 2]
-            if matrices:
-                matrices[-1][...] = 0  # Wo, and W2
+            if matrices:  # an attention of your own may have none
+                W_last = matrices[-1]  # Wo of the attention, and W2 of the network
+                W_last[...] = 0
 
     def forward(self, x: Array, mask: Array, past: Past | None = None) -> Array:
         attention = with_past(self.attention)  # itself, unless it is your own and takes no `past`

@@ -7,12 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from common.core.arrays import Array
 from common.core.sharing import distinct
 
 # The attributes in which `Layer` keeps its own records. They hold no sublayer.
 WEIGHT_LISTS = {"names", "own_params", "own_grads"}
 RECORDS = {*WEIGHT_LISTS, "_params", "_grads", "_cache", "_added"}
+NO_LAYERS = np.ndarray, int, float, type(None)  # most attributes; they need no closer look
 MOST_LAYERS = 1000  # in one list. A longer one is data, such as a corpus, and is not searched
 
 
@@ -25,7 +28,7 @@ def held_layers(layer: Any) -> dict[str, Any]:
     """The layers in its attributes, by place: "norm" for self.norm, "cells.0" for self.cells[0]."""
     held = {}
     for name, value in vars(layer).items():
-        if name not in RECORDS:
+        if name not in RECORDS and not isinstance(value, NO_LAYERS):
             held.update(layers_in(value, name))
     return held
 
@@ -58,9 +61,7 @@ def parts_with_weights(layer: Any) -> list[Any]:
     own = {id(W) for W in layer.own_params}
     parts = []
     for name, part in layer.sublayers.items():
-        if not hasattr(part, "params"):
-            continue
-        if not own or name in layer._added or own.isdisjoint(map(id, part.params)):
+        if not own or name in layer._added or own.isdisjoint(map(id, getattr(part, "params", []))):
             parts.append(part)
     return parts
 

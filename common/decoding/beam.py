@@ -4,9 +4,11 @@
 one batch.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from numpy.typing import ArrayLike
 from common.core.arrays import Array
 from common.core.tree import evaluating
 from common.decoding.generation import Hypothesis, State, greedy, take_rows
+from common.fast.blocks import in_row_blocks
 from common.functions import minus_max
 
 MAX_BEAM = 256  # time and memory grow with the beam, and outputs stop improving near 10
@@ -48,13 +51,14 @@ class Beam:
         candidates = []
         for old in self.growing:
             for new_id, log_p in zip(next_ids[old.row], next_log_ps[old.row]):
-                if log_p > -np.inf:
-                    candidates.append((old.log_p + log_p, old, new_id))
-        candidates.sort(key=lambda candidate: -candidate[0])  # the likeliest first
+                candidates.append((old.log_p + log_p, old, new_id))
+        candidates.sort(key=itemgetter(0), reverse=True)  # by log_p, the highest first
 
         room = self.size - len(self.ended)
         self.growing = []
         for log_p, old, new_id in candidates[:room]:
+            if log_p == -math.inf:  # there were fewer possible ids than places
+                break
             new = Beginning([*old.ids, new_id], log_p, old.row, old.alignment)
             if new_id == self.end_id or len(new.ids) > self.max_length:
                 self.ended.append(new)
@@ -121,6 +125,7 @@ def beam_search(
     return [outputs[0] for outputs in found]
 
 
+@in_row_blocks  # the same result, sooner
 def likeliest(scores: Array, k: int, skip_ids: Sequence[int]) -> tuple[Any, Any]:
     """The k likeliest ids of each row, and their log probabilities: two lists of lists.
 

@@ -1,7 +1,9 @@
 """Two habits of fast NumPy: work on blocks that stay in the cache, and let BLAS do the sums."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import lru_cache, wraps
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -15,6 +17,17 @@ def row_blocks(x: Array, size: int | None = None) -> Iterator[slice]:
     """Slices of the first axis of x, each of about `size` numbers: by default, `CACHE_BLOCK`."""
     rows = max(1, (size or CACHE_BLOCK) * len(x) // max(1, x.size))
     return (slice(start, start + rows) for start in range(0, len(x), rows))
+
+
+def in_row_blocks(function: Callable[..., tuple[Any, ...]]) -> Callable[..., tuple[Any, ...]]:
+    """Run function(x, ...), which returns lists with an item for each row of x, block by block."""
+
+    @wraps(function)
+    def by_blocks(x: Array, *arguments: Any) -> tuple[Any, ...]:
+        results = [function(x[rows], *arguments) for rows in row_blocks(x)]
+        return tuple(list(chain(*parts)) for parts in zip(*results))
+
+    return by_blocks
 
 
 def column_sums(x: Array) -> Array:

@@ -49,7 +49,7 @@ class Layer:
             return self._params
         params = self.own_params
         for layer in parts_with_weights(self):
-            params = [*params, *layer.params]
+            params = [*params, *getattr(layer, "params", [])]
         return params
 
     @params.setter
@@ -63,7 +63,7 @@ class Layer:
             return self._grads
         grads = self.own_grads
         for layer in parts_with_weights(self):
-            grads = [*grads, *layer.grads]
+            grads = [*grads, *getattr(layer, "grads", [])]
         return grads
 
     @grads.setter
@@ -88,7 +88,7 @@ class Layer:
         """Turn dropout off in this layer and in all below it."""
         self.train(False)
 
-    # The rest gives names to the sublayers, and lets Python copy and print a layer.
+    # A first reading can stop here. The rest gives names to the sublayers, and copies and prints.
 
     @property
     def sublayers(self) -> dict[str, Any]:
