@@ -1,5 +1,6 @@
 """Bahdanau's decoder: attend, then let the context enter the cell."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -68,7 +69,7 @@ class TimeAttentionCell(Layer):
         dxs = np.empty_like(xs)
         dmemory = np.zeros_like(memory)
         dh, *dothers = [np.zeros_like(array) for array in self.state]  # dh and [dc]
-        totals = [np.zeros_like(W) for W in self.params]
+        totals = [np.zeros_like(W) for W in self.params]  # as in `TimeRNN`
         for t in reversed(range(T)):
             attention, cell = steps[t]
             dh = dh + douts[:, t, :H]  # h went both to the next step and to the output
@@ -78,11 +79,15 @@ class TimeAttentionCell(Layer):
             dmemory_t, dquery = attention.backward(dcontext)
             dmemory += dmemory_t  # every step read the same memory
             dh = dh_prev + dquery  # the h before went to the cell and to the attention
-            for total, grad in zip(totals, [*cell.grads, *attention.grads]):
+            for total, grad in zip(totals, [*cell.grads, *attention.grads]):  # the order of params
                 total += grad
         for grad, total in zip(self.grads, totals):
             grad[...] = total
         return dxs, dmemory, dh
+
+
+# You can stop here. The rest makes TimeAttentionCell(LSTM, AdditiveAttention) in the form that
+# model files store, and has no new idea.
 
 
 class ContextLSTM(Layer):
@@ -99,21 +104,27 @@ class ContextLSTM(Layer):
         super().__init__(Wc=Wc, Wx=Wx, Wh=Wh, b=b)
 
     def forward(self, x: Array, h_prev: Array, c_prev: Array) -> tuple[Array, Array]:
-        Wc, Wx, Wh, b = self.params
-        W_input = np.vstack((Wx, Wc))
-        lstm = LSTM(W_input, Wh, b)
-        self.cache = lstm, len(Wx)
-        return lstm.forward(x, h_prev, c_prev)
+        lstm = LSTM(*self.joined_weights())
+        h, c = lstm.forward(x, h_prev, c_prev)
+        lstm.own_params = lstm.own_grads = []  # or every step would keep arrays of their size
+        self.cache = lstm
+        return h, c
 
     def backward(self, dh_next: Array, dc_next: Array) -> tuple[Array, Array, Array]:
-        lstm, D = self.cache
+        lstm = copy.copy(self.cache)
+        lstm.params = self.joined_weights()
+        lstm.grads = [np.zeros_like(W) for W in lstm.params]
         dx, dh_prev, dc_prev = lstm.backward(dh_next, dc_next)
         dW_input, dWh, db = lstm.grads
-        dWx = dW_input[:D]
-        dWc = dW_input[D:]
-        for grad, value in zip(self.grads, [dWc, dWx, dWh, db]):
+        D = len(self.params[1])
+        for grad, value in zip(self.grads, [dW_input[D:], dW_input[:D], dWh, db]):
             grad[...] = value
         return dx, dh_prev, dc_prev
+
+    def joined_weights(self) -> list[Array]:
+        """The three weights of the LSTM."""
+        Wc, Wx, Wh, b = self.params
+        return [np.vstack((Wx, Wc)), Wh, b]
 
 
 def attention_lstm(D: int, M: int, H: int, A: int, rng: Rng, dtype: DTypeLike) -> TimeAttentionCell:

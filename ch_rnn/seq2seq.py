@@ -47,7 +47,7 @@ class Encoder(Layer):
         check_rank(self, "xs", xs, "NS")
         words = self.embed.forward(xs)
         words = self.dropout.forward(words)
-        self.hs = self.lstm.forward(words, lengths)
+        self.hs = self.lstm.forward(words, lengths)  # only attention will need these
         return self.lstm.h
 
     def backward(self, dh: Array) -> None:

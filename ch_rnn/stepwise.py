@@ -18,7 +18,7 @@ from common.layers import Layer
 
 
 class StepwiseLanguageModel(BaseModel):
-    """The state and the writing of a language model. A subclass defines the three names below."""
+    """A language model's state, and how it generates. A subclass defines the three names below."""
 
     lstm_layers: Any  # its recurrent layers, which are stateful
     read: Any  # a method: (xs, lengths) -> the last recurrent layer's states, (N, T, H)
@@ -77,19 +77,20 @@ class StepwiseLanguageModel(BaseModel):
 
 
 class StepwiseDecoder(Layer):
-    """The writing of a seq2seq decoder. A subclass defines the two names below."""
+    """How the decoders of `seq2seq.py` generate. A subclass defines the two names below."""
 
     lstm: Any  # its recurrent layer, which is stateful
     forward: Any  # a method: (xs, what the encoder gave, state) -> the scores, (N, T, V)
 
     def start(self, *source: Array | None) -> State:
-        """The state before the first token. `source` is what the encoder gave."""
+        """The state before the first token. `source` is the encoder's h, or its hs and lengths."""
         return {"source": source, "lstm": None}
 
     def step(self, state: State, ids: Array) -> tuple[Array, State]:
         """Read one more token, ids (N,). Returns the next one's scores (N, V) and the state."""
         xs = np.reshape(ids, (-1, 1))  # T = 1
-        source, lstm_state = state["source"], state["lstm"]
+        source = state["source"]  # (h,), or (hs, lengths) with attention
+        lstm_state = state["lstm"]
         scores = self.forward(xs, *source, state=lstm_state)
         return scores[:, 0], {"source": source, "lstm": self.lstm.get_state()}
 

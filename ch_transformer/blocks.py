@@ -34,11 +34,9 @@ class AddNorm(Layer):
         self.dropout = Dropout(dropout, rng)
         self.norm = LayerNorm.create(D, dtype)
 
-    def forward(self, x: Array, *memory: Array, **options: Any) -> Array:
-        f = with_past(self.f)  # self.f, which may be given a `past` even if it knows of none
-        h = f.forward(x, *memory, **options)
+    def forward(self, x: Array, memory: Array | None = None, **options: Any) -> Array:
+        h = self.sublayer(x, memory, **options)
         h = self.dropout.forward(h)
-        self.cache = len(memory) > 0
         return self.norm.forward(x + h)
 
     def backward(self, dy: Array) -> Any:
@@ -51,6 +49,14 @@ class AddNorm(Layer):
         dx = self.f.backward(dh)
         return dsum + dx  # x went both past f and through it
 
+    def sublayer(self, x: Array, memory: Array | None, **options: Any) -> Array:
+        """f(x), or f(x, memory)."""
+        f = with_past(self.f)  # so that an attention of your own need not take `past`
+        self.cache = memory is not None
+        if memory is None:
+            return f.forward(x, **options)
+        return f.forward(x, memory, **options)
+
 
 class NormFirst(AddNorm):
     """`AddNorm` in the order of GPT and most later models. It trains well at higher rates.
@@ -60,11 +66,9 @@ class NormFirst(AddNorm):
 
     norm_first = True
 
-    def forward(self, x: Array, *memory: Array, **options: Any) -> Array:
-        f = with_past(self.f)
+    def forward(self, x: Array, memory: Array | None = None, **options: Any) -> Array:
         h = self.norm.forward(x)
-        h = f.forward(h, *memory, **options)
-        self.cache = len(memory) > 0
+        h = self.sublayer(h, memory, **options)
         return x + self.dropout.forward(h)
 
     def backward(self, dy: Array) -> Any:

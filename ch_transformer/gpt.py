@@ -47,17 +47,6 @@ class GPTBlock(Layer):
         self.norm2 = LayerNorm.create(D, dtype)
         self.dropout2 = Dropout(dropout, rng)
 
-    def start_as_identity(self) -> None:
-        """Set each branch's last matrix to zero. `gpt_writer.py` does this to a new model.
-
-        The block then adds nothing at first, and the model learns faster.
-        """
-        for branch in self.attention, self.feed_forward:
-            matrices = [W for W in branch.params if W.ndim == 2]
-            if matrices:  # an attention of your own may have none
-                W_last = matrices[-1]  # Wo of the attention, and W2 of the network
-                W_last[...] = 0
-
     def forward(self, x: Array, mask: Array, past: Past | None = None) -> Array:
         attention = with_past(self.attention)  # itself, unless it is your own and takes no `past`
         h = self.norm1.forward(x)
@@ -78,6 +67,17 @@ class GPTBlock(Layer):
         dh = self.attention.backward(dh)
         dx = dx + self.norm1.backward(dh)
         return dx
+
+    def start_as_identity(self) -> None:
+        """Set each branch's last matrix to zero. `gpt_writer.py` does this to a new model.
+
+        The block then adds nothing at first, and the model learns faster.
+        """
+        for branch in self.attention, self.feed_forward:
+            matrices = [W for W in branch.params if W.ndim == 2]
+            if matrices:  # an attention of your own may have none
+                W_last = matrices[-1]  # Wo of the attention, and W2 of the network
+                W_last[...] = 0
 
     def name_for(self, place: str) -> str:
         """Saved files and `use_classes` name the parts as in a Transformer's block."""
@@ -194,7 +194,8 @@ class GPT(BaseModel):
     def step(self, state: State, ids: Array) -> tuple[Array, State]:
         """The scores (N, V) of the token after ids (N,). Only new positions are computed."""
         if state["ids"].shape[1] == self.context_size:
-            # The context is full. Its later half moves to the front, and is read again there.
+            # The context is full. A cached key holds its position, so the cache cannot slide on,
+            # and what stays must be read again. Keeping only the later half makes that rare.
             state = self.start(state["ids"][:, self.context_size // 2 :])
         xs = np.column_stack([state["ids"], ids])
         cached = state["cached"]  # how many positions of xs are in the caches

@@ -6,7 +6,6 @@ Every batch has the same number of tokens, so longer sentences mean fewer of the
 import sys
 import timeit
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -29,9 +28,10 @@ LENGTHS = [8, 16, 32, 64, 128, 256]
 JOBS = ["training step", "generating"]
 
 
-def milliseconds(model: Any, xs: Array) -> list[float]:
+def milliseconds(trainer: Trainer, xs: Array) -> list[float]:
     """The best times for one training step on xs, and for generating as many tokens."""
-    trainer, (N, T) = Trainer(model, SGD(0.0)), xs.shape
+    model = trainer.model
+    N, T = xs.shape
     jobs = [
         lambda: trainer.step((xs, xs)),
         lambda: generate(model, model.start(xs), np.zeros(N, int), T),
@@ -51,7 +51,10 @@ def main(argv: list[str] | None = None) -> None:
         }
         print(*models.values(), f"Milliseconds for {TOKENS} random tokens here", sep="\n")
         batches = [rng.integers(V, size=(TOKENS // T, T)) for T in LENGTHS]
-        times = {k: np.array([milliseconds(m, xs) for xs in batches]) for k, m in models.items()}
+        times = {}
+        for name, model in models.items():
+            trainer = Trainer(model, SGD(0.0))
+            times[name] = np.array([milliseconds(trainer, xs) for xs in batches])
 
         figure, axes = new_figure(1, 2, size=(9.6, 4), sharey=True)
         for j, (job, ax) in enumerate(zip(JOBS, axes)):

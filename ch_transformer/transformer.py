@@ -86,8 +86,9 @@ class Transformer(BaseModel):
         # Swap in any classes of your own. With the defaults, this does nothing.
         given = norm, attention, positions
         defaults = LayerNorm, MultiHeadAttention, PositionalEncoding
-        options = {"dropout": inner_dropout, "rng": rng, "dtype": dtype}
-        use_classes(self, given, defaults, D, num_heads, **options)
+        use_classes(
+            self, given, defaults, D, num_heads, dropout=inner_dropout, rng=rng, dtype=dtype
+        )
 
     def encode(self, xs: Array, lengths: Array | None) -> tuple[Array, Array]:
         """The memory (N, S, D), and the mask that hides its padding."""

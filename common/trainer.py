@@ -10,7 +10,7 @@ from common.batches import Batch, BatchSource, Epoch, LazyEpoch, stream_batches,
 from common.core.arrays import Array, Rng, as_rng
 from common.core.checks import check_examples, check_finite, check_positive
 from common.core.gradients import clip_grads, remove_duplicate
-from common.core.tree import evaluating, named_params
+from common.core.tree import evaluating
 from common.fast.training import Shortcuts
 from common.output import plotting
 from common.output.notices import notice
@@ -122,36 +122,27 @@ class Trainer:
         records = Records(self, batches, max_epoch, eval_interval, checkpoints, schedule)
         self.history.metric = metric
         self.history.higher_is_better = higher_is_better
-        position = records.position  # a seed, and counters. They start at 0, unless a run resumes
 
         with records.saving():  # at its end, it also puts the first learning rate back
-            for epoch in range(position.epoch, max_epoch):
-                rng = np.random.default_rng([position.seed, epoch])  # each epoch has another order
-                epoch_batches = batches(rng)
-                for i, batch in enumerate(epoch_batches):
-                    if i < position.batch:
-                        continue  # a resumed run has learnt from this one already
+            for epoch in records.remaining_epochs():  # 0, 1, 2, ... unless a stopped run goes on
+                rng = records.new_rng(epoch)
+                epoch_batches = batches(rng)  # shuffled anew
+                for i, batch in records.remaining(epoch_batches):  # like enumerate(epoch_batches)
                     if schedule:
                         done = (epoch + i / len(epoch_batches)) / max_epoch  # from 0 to 1
-                        self.optimizer.lr = first_lr * schedule(position.step, done)
+                        self.optimizer.lr = first_lr * schedule(records.steps, done)
                     loss = self.step(batch, max_grad)
-                    records.add_step(loss, len(epoch_batches))  # moves the position on
-
+                    records.add_step(loss)
                 records.add_epoch()
+
                 if validate:
-                    with evaluating(self.model):
+                    with evaluating(self.model):  # dropout off
                         score = float(validate())
                     records.add_score(score)
-                    best = score if position.best_score is None else position.best_score
-                    improved = score >= best if higher_is_better else score <= best
-                    if improved:
-                        position.best_score = score
-                        position.best_weights = copy_of_weights(self.model)
+                    if is_best(score, records.best_score, higher_is_better):
+                        records.keep_as_best(score)  # with a copy of the weights
                 records.show_epoch()
-
-        if position.best_weights:
-            for name, W in named_params(self.model).items():
-                W[...] = position.best_weights[name]
+        records.go_back_to_best()
 
     @property
     def loss_list(self) -> list[float]:
@@ -186,9 +177,11 @@ class Trainer:
         return figure
 
 
-def copy_of_weights(model: Any) -> dict[str, Array]:
-    """The weights as they are now, by name."""
-    return {name: W.copy() for name, W in named_params(model).items()}
+def is_best(score: float, best: float | None, higher_is_better: bool) -> bool:
+    """Whether a score is at least as good as the best so far. The first always is."""
+    if best is None:
+        return True
+    return score >= best if higher_is_better else score <= best
 
 
 class RnnlmTrainer(Trainer):

@@ -61,7 +61,9 @@ def parts_with_weights(layer: Any) -> list[Any]:
     own = {id(W) for W in layer.own_params}
     parts = []
     for name, part in layer.sublayers.items():
-        if not own or name in layer._added or own.isdisjoint(map(id, getattr(part, "params", []))):
+        theirs = getattr(part, "params", []) if own else []
+        uses_own_weight = any(id(W) in own for W in theirs)
+        if name in layer._added or not uses_own_weight:
             parts.append(part)
     return parts
 

@@ -1,6 +1,6 @@
-"""Beam search: follow several likely beginnings at once, where greedy search follows one.
+"""Beam search: follow several likely prefixes at once, where greedy search follows one.
 
-`Beam` is the search for one input. `n_best` runs one for each input, with all their beginnings in
+`Beam` is the search for one input. `n_best` runs one for each input, with all their prefixes in
 one batch.
 """
 
@@ -24,12 +24,12 @@ MAX_BEAM = 256  # time and memory grow with the beam, and outputs stop improving
 
 
 @dataclass(slots=True)
-class Beginning:
+class Prefix:
     """An output that is still being written."""
 
     ids: list[int]  # the start id, and all that was written
     log_p: float  # the log of its probability: the sum of those of its ids
-    row: int  # where it is in the model's batch
+    row: int  # its row in the last step's batch. A new prefix has the row of the one it grew from
     alignment: list[Array]  # the attention weights of each step, if they were asked for
 
 
@@ -39,15 +39,15 @@ class Beam:
     An output that has ended keeps its place, which makes a beam of size 1 the greedy search.
     """
 
-    def __init__(self, first: Beginning, size: int, max_length: int, end_id: int | None) -> None:
+    def __init__(self, first: Prefix, size: int, max_length: int, end_id: int | None) -> None:
         self.size = size
         self.max_length = max_length
         self.end_id = end_id
         self.growing = [first] if max_length > 0 else []
-        self.ended: list[Beginning] = []
+        self.ended: list[Prefix] = []
 
     def advance(self, next_ids: list[list[int]], next_log_ps: list[list[float]]) -> None:
-        """Continue each beginning by each of its row's next ids, and keep the likeliest results."""
+        """Continue each prefix by each of its row's next ids, and keep the likeliest results."""
         candidates = []
         for old in self.growing:
             for new_id, log_p in zip(next_ids[old.row], next_log_ps[old.row]):
@@ -59,7 +59,7 @@ class Beam:
         for log_p, old, new_id in candidates[:room]:
             if log_p == -math.inf:  # there were fewer possible ids than places
                 break
-            new = Beginning([*old.ids, new_id], log_p, old.row, old.alignment)
+            new = Prefix([*old.ids, new_id], log_p, old.row, old.alignment)
             if new_id == self.end_id or len(new.ids) > self.max_length:
                 self.ended.append(new)
             else:
@@ -83,24 +83,25 @@ def n_best(
     max_lengths = np.broadcast_to(max_length, len(starts)).tolist()
     beams = []
     for n, start_id in enumerate(starts):
-        first = Beginning([start_id], log_p=0.0, row=n, alignment=[])
+        first = Prefix([start_id], log_p=0.0, row=n, alignment=[])
         beams.append(Beam(first, beam_size, max_lengths[n], end_id))
 
-    counts = [1 for _ in beams]  # how many rows of the state each beam has
+    inputs = list(range(len(beams)))  # which input each row of the state is for
     with evaluating(model):
         while any(beam.growing for beam in beams):
-            # Each beginning gets a row of its own: a copy of the row that it grew from.
-            growing = [beginning for beam in beams for beginning in beam.growing]
-            rows = np.array([beginning.row for beginning in growing])
-            old_counts, counts = counts, [len(beam.growing) for beam in beams]
-            state = state_for(rows, state, same_inputs=counts == old_counts)
+            # Each prefix gets a row of its own: a copy of the row that it grew from.
+            growing = [prefix for beam in beams for prefix in beam.growing]
+            rows = np.array([prefix.row for prefix in growing])
+            old_inputs = inputs
+            inputs = [n for n, beam in enumerate(beams) for _ in beam.growing]
+            state = state_for(rows, state, same_inputs=inputs == old_inputs)
 
-            last_ids = np.array([beginning.ids[-1] for beginning in growing])
+            last_ids = np.array([prefix.ids[-1] for prefix in growing])
             scores, state = model.step(state, last_ids)
-            for row, beginning in enumerate(growing):
-                beginning.row = row
+            for row, prefix in enumerate(growing):
+                prefix.row = row
                 if alignment and "alignment" in state:
-                    beginning.alignment = [*beginning.alignment, state["alignment"][row]]
+                    prefix.alignment = [*prefix.alignment, state["alignment"][row]]
 
             next_ids, next_log_ps = likeliest(scores, beam_size, skip_ids)
             for beam in beams:
@@ -120,8 +121,9 @@ def beam_search(
     alignment: bool = False,
 ) -> list[Hypothesis]:
     """The best output of `n_best` for each input."""
-    search = beam_size, length_penalty, skip_ids, alignment
-    found = n_best(model, state, start_ids, max_length, end_id, *search)
+    found = n_best(
+        model, state, start_ids, max_length, end_id, beam_size, length_penalty, skip_ids, alignment
+    )
     return [outputs[0] for outputs in found]
 
 
@@ -145,7 +147,7 @@ def likeliest(scores: Array, k: int, skip_ids: Sequence[int]) -> tuple[Any, Any]
 
 
 def state_for(rows: Array, state: State, same_inputs: bool) -> State:
-    """The state of these rows. `same_inputs` says that each row is still for the same input."""
+    """`take_rows(state, rows)`, but the source is not copied if each row keeps its input."""
     new_state = {}
     for name, part in state.items():
         if name == "source" and same_inputs:

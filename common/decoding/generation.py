@@ -90,10 +90,10 @@ def stream(
 
     start_ids: (N,), max_length: one number or (N,), skip_ids: ids never to choose
 
-    Each step yields the numbers of the outputs that still go on, their new ids, and the state.
+    Each step yields which outputs still go on, their new ids, and the state.
     """
     ids = np.atleast_1d(start_ids)
-    numbers = np.arange(len(ids))  # which output each row writes
+    output_index = np.arange(len(ids))  # which output each row writes
     steps_left = np.broadcast_to(max_length, ids.shape)
     live = steps_left > 0  # for each row: whether its output goes on
     with evaluating(model):
@@ -102,13 +102,13 @@ def stream(
                 rows = np.flatnonzero(live)
                 state = take_rows(state, rows)
                 ids = ids[rows]
-                numbers = numbers[rows]
+                output_index = output_index[rows]
                 steps_left = steps_left[rows]
             scores, state = model.step(state, ids)
             scores[:, list(skip_ids)] = -np.inf
             ids = choose(scores)
             steps_left = steps_left - 1
-            yield numbers, ids, state
+            yield output_index, ids, state
             live = (ids != end_id) & (steps_left > 0)
 
 
@@ -127,8 +127,8 @@ def generate(
     written: list[list[int]] = [[] for _ in range(N)]
     weights: list[list[Array]] = [[] for _ in range(N)]
     steps = stream(model, state, start_ids, max_length, end_id, choose, skip_ids)
-    for numbers, ids, state in steps:
-        for row, (n, new_id) in enumerate(zip(numbers.tolist(), ids.tolist())):
+    for output_index, ids, state in steps:
+        for row, (n, new_id) in enumerate(zip(output_index.tolist(), ids.tolist())):
             if new_id == end_id:
                 continue
             written[n].append(new_id)

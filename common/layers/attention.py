@@ -123,7 +123,7 @@ class TimeAttention(Layer):
         dcs = check_dout(self, dout, cs)
         dhs_enc = np.zeros_like(hs_enc)
         dhs_dec = np.empty_like(cs)
-        totals = [np.zeros_like(W) for W in self.params]  # none, unless `layer` has weights
+        totals = [np.zeros_like(W) for W in self.params]  # as in `TimeRNN`, if there are weights
         for t, layer in enumerate(layers):
             dhs, dhs_dec[:, t] = layer.backward(dcs[:, t])
             dhs_enc += dhs  # every step read the same hs_enc

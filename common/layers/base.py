@@ -48,7 +48,7 @@ class Layer:
         if self._params is not None:  # the layer has set the list itself, as in the textbook
             return self._params
         params = self.own_params
-        for layer in parts_with_weights(self):
+        for layer in parts_with_weights(self):  # those in its attributes, in the order of setting
             params = [*params, *getattr(layer, "params", [])]
         return params
 

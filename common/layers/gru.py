@@ -48,7 +48,7 @@ class GRU(Layer):
         Wx, Wh, b = self.params
         dWx, dWh, db = self.grads
         x, h_prev, z, r, g = self.cache
-        (dh,) = check_states(self, h_prev.shape, h_prev, dh_next=dh_next)
+        (dh,) = check_states(self, h_prev.shape, h_prev, dh_next=dh_next)  # dh is dh_next
         Wh_z, Wh_r, Wh_g = split_gates(Wh, 3)
         da_g = dh * z * (1 - g**2)
         dreset = da_g @ Wh_g.T  # the gradient of r h_prev

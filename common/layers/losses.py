@@ -148,8 +148,9 @@ class SigmoidWithLoss(Layer):
         self.y, self.t = y, t
 
         t = np.asarray(t, x.dtype)
-        # log(1 + exp(x)) = x - log y = -log(1 - y). So that it never meets log 0, the next line
-        # is the first form where x > 0, and the second elsewhere.
+        # log(1 + exp(x)) has two forms, and the next line takes the one that never meets log 0:
+        #     x - log y      where x > 0
+        #     -log(1 - y)    elsewhere
         log_1_plus_exp = relu(x) - np.log(np.maximum(y, 1 - y))
         losses = log_1_plus_exp - t * x
         self.cache = y, t, weight

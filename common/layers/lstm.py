@@ -68,8 +68,9 @@ class LSTM(Layer):
         Wx, Wh, b = self.params
         dWx, dWh, db = self.grads
         x, h_prev = self.cache
-        dh, dc = check_states(self, h_prev.shape, h_prev, dh_next=dh_next, dc_next=dc_next)
-        da, dc_prev = self.activate_backward(dh, dc)
+        N, H = h_prev.shape
+        dh_next, dc_next = check_states(self, (N, H), h_prev, dh_next=dh_next, dc_next=dc_next)
+        da, dc_prev = self.activate_backward(dh_next, dc_next)
         dWx[...] = x.T @ da
         dWh[...] = h_prev.T @ da
         db[...] = da.sum(axis=0)

@@ -15,6 +15,9 @@ from common.layers.cell import check_new_states
 class SkipPadding:
     """A cell for one step at which some sequences have ended. Those keep their state.
 
+        h = the cell's new h, in the rows that have a token
+        h = h_prev, in the others
+
     rows: (N,) booleans, True for the sequences that have a token at this step
 
     Both passes take and return the same as the cell's: one state h, or several such as h and c.
@@ -27,23 +30,27 @@ class SkipPadding:
 
     def forward(self, x: Array, *states: Array) -> Any:
         self.x = x
-        old = [state[self.rows] for state in states]
-        new = self.cell.forward(x[self.rows], *old)
-        merged = self.merge(states, new)
-        return merged[0] if len(merged) == 1 else merged
+        before = [state[self.rows] for state in states]
+        after = self.cell.forward(x[self.rows], *before)
+        after = check_new_states(self.cell, after, before)  # a list, also if it is only h
+        new_states = self.put_back(after, states)
+        return new_states[0] if len(new_states) == 1 else new_states
 
     def backward(self, *dstates: Array) -> tuple[Array, ...]:
-        dnew = [dstate[self.rows] for dstate in dstates]
+        d_after = [dstate[self.rows] for dstate in dstates]
+        dx_of_rows, *d_before = self.cell.backward(*d_after)
+        d_before = check_new_states(self.cell, d_before, d_after)
         dx = np.zeros_like(self.x)
-        dx[self.rows], *dold = self.cell.backward(*dnew)
-        return dx, *self.merge(dstates, dold)  # a state that was kept hands its gradient on
+        dx[self.rows] = dx_of_rows
+        dstates_before = self.put_back(d_before, dstates)  # a kept state hands its gradient on
+        return dx, *dstates_before
 
-    def merge(self, wholes: tuple[Array, ...], parts: Any) -> list[Array]:
-        """Copies of the arrays for the whole batch, with the cell's results in `rows`."""
-        merged = [whole.copy() for whole in wholes]
-        for whole, part in zip(merged, check_new_states(self.cell, parts, wholes)):
-            whole[self.rows] = part
-        return merged
+    def put_back(self, results: list[Array], states: tuple[Array, ...]) -> list[Array]:
+        """Copies of the states (N, H), with the cell's results in the rows that it ran on."""
+        copies = [state.copy() for state in states]
+        for copy, result in zip(copies, results):
+            copy[self.rows] = result
+        return copies
 
     @property
     def gates(self) -> dict[str, Array]:

@@ -43,12 +43,12 @@ class Recurrent(Layer):
         self.reverse = reverse
         self.reset_state()
 
-    def steps(self, lengths: Array) -> list[int]:
+    def times(self, lengths: Array) -> list[int]:
         """The positions t that have a real token, in the order in which they are read."""
-        steps = list(range(lengths.max(initial=0)))
+        times = list(range(lengths.max(initial=0)))
         if self.reverse:
-            steps.reverse()
-        return steps
+            times.reverse()
+        return times
 
     def first_state(self, xs: Array) -> list[Array]:
         """New arrays (N, H) for the loop to start from: zeros, or else the carried state."""
@@ -80,10 +80,10 @@ class Recurrent(Layer):
         """The cell's `gates` at every step of the last forward pass, by name: (N, T, H)."""
         if self._cache is None:
             raise ValueError(f"{name_of(self)}: there are no gates to read before forward")
-        xs, lengths, steps = self.cache
+        xs, lengths, cells = self.cache  # as `TimeRNN.forward` left them
         N, T, D = xs.shape
         gates: dict[str, Array] = {}
-        for t, cell in steps:
+        for t, cell in cells:
             for name, gate in getattr(cell, "gates", {}).items():
                 if name not in gates:
                     gates[name] = np.zeros((N, T, gate.shape[1]), gate.dtype)

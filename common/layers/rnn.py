@@ -38,8 +38,8 @@ class RNN(Layer):
         Wx, Wh, b = self.params
         dWx, dWh, db = self.grads
         x, h_prev, h = self.cache
-        (dh,) = check_states(self, h.shape, h, dh_next=dh_next)
-        da = dh * (1 - h**2)
+        (dh_next,) = check_states(self, h.shape, h, dh_next=dh_next)
+        da = dh_next * (1 - h**2)
         dWx[...] = x.T @ da
         dWh[...] = h_prev.T @ da
         db[...] = da.sum(axis=0)

@@ -42,27 +42,27 @@ class TimeRecurrent(Recurrent):
         N, T, D = xs.shape
         states = self.first_state(xs)  # h comes first
         hs = np.zeros((N, T, self.H), xs.dtype)
-        steps = []
-        for t in self.steps(lengths):
+        cells = []
+        for t in self.times(lengths):
             cell = copy_layer(self.cell)
             if np.any(lengths <= t):
                 cell = SkipPadding(cell, lengths > t)
             new_states = cell.forward(xs[:, t], *states)
             states = check_new_states(cell, new_states, states)
             hs[:, t] = states[0]
-            steps.append((t, cell))
+            cells.append((t, cell))
         self.set_state(*states)
-        self.cache = xs, lengths, steps
+        self.cache = xs, lengths, cells
         return zero_padding(hs, lengths)
 
     def backward(self, dhs: Array | None, *dlast: Array | None) -> Array:
         """`dlast` are the gradients of the last states, if those were used."""
-        xs, lengths, steps = self.cache
+        xs, lengths, cells = self.cache
         dhs, *dstates = check_douts(self, xs, dhs, *dlast)
         dhs = zero_padding(dhs, lengths)
         dxs = np.zeros_like(xs)
         totals = [np.zeros_like(W) for W in self.params]
-        for t, cell in reversed(steps):
+        for t, cell in reversed(cells):
             dstates[0] = dstates[0] + dhs[:, t]
             dxs[:, t], *dstates_before = cell.backward(*dstates)
             dstates = check_new_states(cell, dstates_before, dstates)

@@ -46,28 +46,29 @@ class TimeLSTM(Recurrent):
         N, T, D = xs.shape
         h, c = self.first_state(xs)  # zeros, unless the layer is stateful
         hs = np.zeros((N, T, self.H), xs.dtype)
-        steps = []
-        for t in self.steps(lengths):  # 0, 1, ..., T - 1
-            cell = copy_layer(self.cell)  # like LSTM(Wx, Wh, b): the same weights, its own cache
+        cells = []
+        for t in self.times(lengths):  # 0, 1, ..., T - 1
+            cell = copy_layer(self.cell)  # one for each step: the same weights, its own cache
             if np.any(lengths <= t):  # some sequences have ended
                 cell = SkipPadding(cell, lengths > t)
             h, c = cell.forward(xs[:, t], h, c)
             hs[:, t] = h
-            steps.append((t, cell))
+            cells.append((t, cell))
         self.h, self.c = h, c
-        self.cache = xs, lengths, steps
+        self.cache = xs, lengths, cells
         return zero_padding(hs, lengths)
 
     def backward(
         self, dhs: Array | None, dh_last: Array | None = None, dc_last: Array | None = None
     ) -> Array:
         """dh_last and dc_last are the gradients of `self.h` and `self.c`, if those were used."""
-        xs, lengths, steps = self.cache
+        xs, lengths, cells = self.cache
         dhs, dh, dc = check_douts(self, xs, dhs, dh_last, dc_last)  # None becomes zeros
         dhs = zero_padding(dhs, lengths)
         dxs = np.zeros_like(xs)
+        # The cells share `grads` too, and each overwrites them. So the sums are kept apart.
         totals = [np.zeros_like(W) for W in self.params]
-        for t, cell in reversed(steps):
+        for t, cell in reversed(cells):
             dh = dh + dhs[:, t]  # h went both to the next step and to the output
             dxs[:, t], dh, dc = cell.backward(dh, dc)
             for total, grad in zip(totals, cell.grads):

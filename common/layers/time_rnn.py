@@ -44,26 +44,27 @@ class TimeRNN(Recurrent):
         N, T, D = xs.shape
         (h,) = self.first_state(xs)  # zeros, unless the layer is stateful
         hs = np.zeros((N, T, self.H), xs.dtype)
-        steps = []
-        for t in self.steps(lengths):  # 0, 1, ..., T - 1
-            cell = copy_layer(self.cell)  # like RNN(Wx, Wh, b): the same weights, its own cache
+        cells = []
+        for t in self.times(lengths):  # 0, 1, ..., T - 1
+            cell = copy_layer(self.cell)  # one for each step: the same weights, its own cache
             if np.any(lengths <= t):  # some sequences have ended
                 cell = SkipPadding(cell, lengths > t)
             h = cell.forward(xs[:, t], h)
             hs[:, t] = h
-            steps.append((t, cell))
+            cells.append((t, cell))
         self.h = h
-        self.cache = xs, lengths, steps
+        self.cache = xs, lengths, cells
         return zero_padding(hs, lengths)
 
     def backward(self, dhs: Array | None, dh_last: Array | None = None) -> Array:
         """dh_last is the gradient of `self.h`, if that was used. dhs is None if hs was not."""
-        xs, lengths, steps = self.cache
+        xs, lengths, cells = self.cache
         dhs, dh = check_douts(self, xs, dhs, dh_last)  # None becomes zeros
         dhs = zero_padding(dhs, lengths)
         dxs = np.zeros_like(xs)
+        # The cells share `grads` too, and each overwrites them. So the sums are kept apart.
         totals = [np.zeros_like(W) for W in self.params]
-        for t, cell in reversed(steps):
+        for t, cell in reversed(cells):
             dh = dh + dhs[:, t]  # h went both to the next step and to the output
             dxs[:, t], dh = cell.backward(dh)
             for total, grad in zip(totals, cell.grads):

@@ -3,14 +3,15 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from common.batches import BatchSource
+from common.batches import Batch, BatchSource, Epoch
 from common.core.checks import check_finite, check_new_layer
 from common.core.sharing import owner
-from common.core.tree import held_layers, walk
+from common.core.tree import held_layers, named_params, walk
 from common.layers import Layer
 from common.output.notices import notice
 from common.resume import Checkpoints, Position, deferred_interrupt
@@ -35,6 +36,7 @@ class Records:
     ) -> None:
         self.trainer, self.model, self.optimizer = trainer, trainer.model, trainer.optimizer
         self.eval_interval, self.schedule, self.checkpoints = eval_interval, schedule, checkpoints
+        self.max_epoch = max_epoch
         self.first_lr: Any = getattr(self.optimizer, "lr", None)
         self.position = Position(int(trainer.rng.integers(2**63)), first_lr=self.first_lr)
         shortcuts = trainer.shortcuts
@@ -71,9 +73,43 @@ class Records:
             if self.schedule:
                 self.optimizer.lr = self.first_lr
 
-    def add_step(self, loss: float, epoch_size: int) -> None:
+    def remaining_epochs(self) -> range:
+        """The numbers of the epochs that are still to run."""
+        return range(self.position.epoch, self.max_epoch)
+
+    def new_rng(self, epoch: int) -> np.random.Generator:
+        """An epoch's own generator, which a resumed run can make again."""
+        return np.random.default_rng([self.position.seed, epoch])
+
+    def remaining(self, batches: Epoch) -> Iterator[tuple[int, Batch]]:
+        """`enumerate(batches)`, without those that the run had learnt from when it stopped."""
+        self.epoch_size = len(batches)
+        return islice(enumerate(batches), self.position.batch, None)
+
+    @property
+    def steps(self) -> int:
+        """The steps of this call so far."""
+        return self.position.step
+
+    @property
+    def best_score(self) -> float | None:
+        """The score of the weights that are kept."""
+        return self.position.best_score
+
+    def keep_as_best(self, score: float) -> None:
+        """Keep a copy of the weights, and their score."""
+        self.position.best_score = score
+        self.position.best_weights = {k: W.copy() for k, W in named_params(self.model).items()}
+
+    def go_back_to_best(self) -> None:
+        """Give the model the weights that were kept, if any were."""
+        if self.position.best_weights:
+            for name, W in named_params(self.model).items():
+                W[...] = self.position.best_weights[name]
+
+    def add_step(self, loss: float) -> None:
         """Count a step and record its loss. Show the progress and save, if it is time to."""
-        position, history, self.epoch_size = self.position, self.history, epoch_size
+        position, history = self.position, self.history
         position.loss_sum += loss
         position.loss_count += 1
         history.steps += 1

@@ -1,6 +1,7 @@
 """Each translator's loss against an independent loop, and the textbook's interface."""
 
 import copy
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -124,3 +125,13 @@ def test_a_cell_put_in_the_decoders_place_is_the_one_that_runs():
 def test_attention_must_be_a_class():
     with pytest.raises(TypeError, match="attention must be a class.*'dot'"):
         BahdanauSeq2seq(V, D, H, attention="dot")
+
+
+def test_the_steps_of_a_long_sentence_keep_no_copies_of_the_weights():
+    model, ids = BahdanauSeq2seq(V, 64, 128, rng=0), np.ones((1, 100), int)
+    tracemalloc.start()
+    model.forward(ids[:, :3], ids)
+    model.backward()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 10 * sum(W.nbytes for W in model.decoder.params)
