@@ -69,7 +69,8 @@ class TimeAttentionCell(Layer):
         dxs = np.empty_like(xs)
         dmemory = np.zeros_like(memory)
         dh, *dothers = [np.zeros_like(array) for array in self.state]  # dh and [dc]
-        totals = [np.zeros_like(W) for W in self.params]  # as in `TimeRNN`
+        grads = [*self.cell.grads, *self.attention.grads]
+        totals = [np.zeros_like(grad) for grad in grads]  # as in `TimeRNN`
         for t in reversed(range(T)):
             attention, cell = steps[t]
             dh = dh + douts[:, t, :H]  # h went both to the next step and to the output
@@ -79,9 +80,9 @@ class TimeAttentionCell(Layer):
             dmemory_t, dquery = attention.backward(dcontext)
             dmemory += dmemory_t  # every step read the same memory
             dh = dh_prev + dquery  # the h before went to the cell and to the attention
-            for total, grad in zip(totals, [*cell.grads, *attention.grads]):  # the order of params
+            for total, grad in zip(totals, [*cell.grads, *attention.grads]):
                 total += grad
-        for grad, total in zip(self.grads, totals):
+        for grad, total in zip(grads, totals):
             grad[...] = total
         return dxs, dmemory, dh
 

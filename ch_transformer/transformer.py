@@ -143,14 +143,15 @@ class Transformer(BaseModel):
         h = self.decoder.forward(ys, memory, mask, state["length"], pasts)
         scores = self.output.scores(h[:, 0])
 
-        # Attention is given only the positions that its cache lacks. The first step cached the
-        # whole source, so the later steps give it a memory with no positions.
-        nothing_new = memory[:, :0]  # (N, 0, D)
-        weights = [block.source_attention.f.attention_weight for block in self.decoder.blocks]
-        alignment = np.stack(weights, axis=1)  # (N, blocks, heads, T = 1, S)
-        return scores, {
-            "source": (nothing_new, mask, source_pasts),
+        for past in source_pasts:
+            past["complete"] = True  # the whole source is in it now
+        state = {
+            "source": (memory, mask, source_pasts),
             "self_pasts": self_pasts,
             "length": state["length"] + 1,
-            "alignment": alignment.squeeze(axis=3),
         }
+        layers = [block.source_attention.f for block in self.decoder.blocks]
+        if all(hasattr(layer, "attention_weight") for layer in layers):  # your own may keep none
+            weights = [layer.attention_weight[:, :, -1] for layer in layers]  # the newest query's
+            state["alignment"] = np.stack(weights, axis=1)  # (N, blocks, heads, S)
+        return scores, state

@@ -63,10 +63,14 @@ class Muon(Adam):
 
     def __init__(self, matrices: Sequence[Array], lr: float = 0.005, **adam: float) -> None:
         super().__init__(lr, **adam)
-        self.matrices = {id(W): W for W in matrices}
+        self.matrices = list(matrices)
+
+    def is_matrix(self, W: Array) -> bool:
+        """Whether W is one of the given matrices."""
+        return any(W is matrix for matrix in self.matrices)
 
     def apply(self, W: Array, g: Gradient, memory: list[Array]) -> None:
-        if id(W) not in self.matrices:
+        if not self.is_matrix(W):
             super().apply(W, g, memory)  # Adam
             return
         m = memory[0]

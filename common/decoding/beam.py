@@ -51,14 +51,13 @@ class Beam:
         candidates = []
         for old in self.growing:
             for new_id, log_p in zip(next_ids[old.row], next_log_ps[old.row]):
-                candidates.append((old.log_p + log_p, old, new_id))
+                if math.isfinite(log_p):  # an id that is impossible has -inf
+                    candidates.append((old.log_p + log_p, old, new_id))
         candidates.sort(key=itemgetter(0), reverse=True)  # by log_p, the highest first
 
         room = self.size - len(self.ended)
         self.growing = []
         for log_p, old, new_id in candidates[:room]:
-            if log_p == -math.inf:  # there were fewer possible ids than places
-                break
             new = Prefix([*old.ids, new_id], log_p, old.row, old.alignment)
             if new_id == self.end_id or len(new.ids) > self.max_length:
                 self.ended.append(new)

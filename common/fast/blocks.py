@@ -23,8 +23,8 @@ def in_row_blocks(function: Callable[..., tuple[Any, ...]]) -> Callable[..., tup
     """Run function(x, ...), which returns lists with an item for each row of x, block by block."""
 
     @wraps(function)
-    def by_blocks(x: Array, *arguments: Any) -> tuple[Any, ...]:
-        results = [function(x[rows], *arguments) for rows in row_blocks(x)]
+    def by_blocks(x: Array, *arguments: Any, **options: Any) -> tuple[Any, ...]:
+        results = [function(x[rows], *arguments, **options) for rows in row_blocks(x)]
         return tuple(list(chain(*parts)) for parts in zip(*results))
 
     return by_blocks

@@ -17,6 +17,7 @@ from common.core.checks import check_step_shapes
 from common.core.rows import RowGradient
 from common.fast import guard
 from common.fast.blocks import CACHE_BLOCK, row_blocks
+from common.fast.copy import definitions
 from common.fast.cores import Threads
 from common.muon import Muon
 from common.optimizer import SGD, AdaGrad, Adam, Momentum, Nesterov, RMSprop
@@ -31,9 +32,13 @@ class InBlocks:
     def __init__(self, optimizer: Any, workers: int, threads: Threads, size: int = CACHE_BLOCK):
         self.optimizer, self.workers, self.threads, self.size = optimizer, workers, threads, size
         self.planned_for: list[Any] = []
+        self.code = definitions([optimizer])
+        self.tested = list(filter(callable, chain(*self.code)))
 
     def update(self, params: Sequence[Array], grads: Sequence[Any]) -> None:
-        optimizer = self.optimizer
+        optimizer, code = self.optimizer, list(filter(callable, chain(*self.code)))
+        if not (guard.same(self.tested, code) and guard.can_copy([optimizer])):
+            return optimizer.update(params, grads)  # it was edited after the test
         optimizer.prepare(params)
         if not guard.same(self.planned_for, [*params, *chain(*optimizer.memory)]):
             check_step_shapes(optimizer, params, grads, optimizer.memory)
@@ -60,7 +65,8 @@ class InBlocks:
 
     def needs_whole(self, W: Array, g: Any) -> bool:
         """Whether the rule must see this weight as it is: Muon's, and that for touched rows."""
-        return isinstance(g, RowGradient) or id(W) in getattr(self.optimizer, "matrices", ())
+        muon = isinstance(self.optimizer, Muon) and self.optimizer.is_matrix(W)
+        return muon or isinstance(g, RowGradient)
 
     def cut(self, W: Array, g: Any, place: int) -> list[Any]:
         """The arguments of `apply` for each block of a weight."""

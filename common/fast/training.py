@@ -32,7 +32,7 @@ class Shortcuts:
         self.tested: list[Any] = []  # the code and the weights on which `way` passed
         self.original: Any = None  # the model
         self.model: Any = None  # its stand-in
-        self.optimizer: Any = None  # the optimizer's `update`, and its stand-in
+        self.optimizer: Any = None  # the optimizer, and its stand-in
 
     def choose_workers(self, model: Any, batches: Iterable[Batch]) -> None:
         """Choose the number of workers that suits steps on such batches."""
@@ -51,15 +51,17 @@ class Shortcuts:
         refused = self.model is model  # then nothing is left that a change could spoil
         if self.original is not model or not (refused or self._still_holds()):
             self._choose(model, batch)
-        update = optimizer.update  # equal to the last only for the same code on the same object
-        if self.optimizer is None or self.optimizer[0] != update:
-            self.optimizer = update, faster_optimizer(optimizer, self.way[1], self.threads)
+        if self.optimizer is None or self.optimizer[0] is not optimizer:
+            self.optimizer = optimizer, faster_optimizer(optimizer, self.way[1], self.threads)
         return self.model, self.optimizer[1]
 
     def close(self) -> None:
         """End the threads and free the copies."""
         self.threads.close()
         self.original = self.model = self.optimizer = None
+
+    def __reduce__(self) -> tuple[Any, ...]:  # a copied trainer makes stand-ins of its own
+        return Shortcuts, (None,), {"workers": self.workers}
 
     def _still_holds(self) -> bool:
         return bool(self.tested) and self.model.untouched()

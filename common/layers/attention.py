@@ -123,13 +123,13 @@ class TimeAttention(Layer):
         dcs = check_dout(self, dout, cs)
         dhs_enc = np.zeros_like(hs_enc)
         dhs_dec = np.empty_like(cs)
-        totals = [np.zeros_like(W) for W in self.params]  # as in `TimeRNN`, if there are weights
+        totals = [np.zeros_like(W) for W in self.layer.params]  # as in `TimeRNN`, if it has any
         for t, layer in enumerate(layers):
             dhs, dhs_dec[:, t] = layer.backward(dcs[:, t])
             dhs_enc += dhs  # every step read the same hs_enc
             for total, grad in zip(totals, layer.grads):
                 total += grad
-        for grad, total in zip(self.grads, totals):
+        for grad, total in zip(self.layer.grads, totals):
             grad[...] = total
         return dhs_enc, dhs_dec
 

@@ -7,7 +7,7 @@ from common.core.arrays import Array, zeros_like
 from common.core.checks import check_cache, check_floats, check_new_layer
 from common.core.copies import tie_again, ties_of
 from common.core.sharing import distinct
-from common.core.tree import held_layers, parts_with_weights, walk
+from common.core.tree import held_layers, is_layer, parts_with_weights, walk
 
 L = TypeVar("L")
 
@@ -93,10 +93,14 @@ class Layer:
     @property
     def sublayers(self) -> dict[str, Any]:
         """The layers directly inside this one, each once, by name."""
-        found = dict(self._added)  # those that `add` has named
+        found = {}
+        seen = {id(layer) for layer in self._added.values()}
         for place, layer in held_layers(self).items():
-            if not any(layer is known for known in found.values()):
+            if id(layer) not in seen:
+                seen.add(id(layer))
                 found[self.name_for(place)] = layer
+        for name, layer in self._added.items():  # those that `add` has named come last
+            found.setdefault(name, layer)
         return found
 
     def name_for(self, place: str) -> str:
@@ -106,6 +110,11 @@ class Layer:
     def add(self, name: str, layer: L) -> L:
         """Keep a sublayer under a name of your choice, in place of any that had it. Returns it."""
         check_new_layer(self, self._added, name, layer)
+        old = vars(self).get(name)
+        if is_layer(old) and old is not layer:  # an attribute of that name: it keeps its place
+            setattr(self, name, layer)
+            if name not in self._added:
+                return layer
         self._added = {**self._added, name: layer}
         return layer
 

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from common.core.arrays import Array, Rng, as_rng
 from common.core.checks import check_rank, name_of
 from common.layers.base import Layer
-from common.layers.kv_cache import Past, extend
+from common.layers.kv_cache import Past, extend, not_cached
 from common.layers.linear import Affine
 from common.layers.scaled_attention import ScaledDotProductAttention
 
@@ -87,6 +87,8 @@ class MultiHeadAttention(Layer):
             key = query
         if value is None:
             value = key
+        if past is not None:
+            key, value = not_cached(past, key), not_cached(past, value)
 
         Q = self.split(self.query.forward(query))  # (N, heads, T, d_k)
         K = self.split(self.key.forward(key))  # (N, heads, S, d_k)

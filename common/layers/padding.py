@@ -26,7 +26,6 @@ class SkipPadding:
     def __init__(self, cell: Any, rows: Array) -> None:
         self.cell = cell
         self.rows = rows
-        self.grads = cell.grads
 
     def forward(self, x: Array, *states: Array) -> Any:
         self.x = x
@@ -51,6 +50,11 @@ class SkipPadding:
         for copy, result in zip(copies, results):
             copy[self.rows] = result
         return copies
+
+    @property
+    def grads(self) -> list[Array]:
+        """The cell's."""
+        return self.cell.grads
 
     @property
     def gates(self) -> dict[str, Array]:

@@ -61,14 +61,14 @@ class TimeRecurrent(Recurrent):
         dhs, *dstates = check_douts(self, xs, dhs, *dlast)
         dhs = zero_padding(dhs, lengths)
         dxs = np.zeros_like(xs)
-        totals = [np.zeros_like(W) for W in self.params]
+        totals = [np.zeros_like(W) for W in self.cell.params]
         for t, cell in reversed(cells):
             dstates[0] = dstates[0] + dhs[:, t]
             dxs[:, t], *dstates_before = cell.backward(*dstates)
             dstates = check_new_states(cell, dstates_before, dstates)
             for total, grad in zip(totals, cell.grads):
                 total += grad
-        for grad, total in zip(self.grads, totals):
+        for grad, total in zip(self.cell.grads, totals):
             grad[...] = total
         for name, dstate in zip(self.state_names, dstates):
             setattr(self, "d" + name, dstate)  # self.dh, self.dc

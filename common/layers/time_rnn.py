@@ -63,13 +63,13 @@ class TimeRNN(Recurrent):
         dhs = zero_padding(dhs, lengths)
         dxs = np.zeros_like(xs)
         # The cells share `grads` too, and each overwrites them. So the sums are kept apart.
-        totals = [np.zeros_like(W) for W in self.params]
+        totals = [np.zeros_like(W) for W in self.cell.params]
         for t, cell in reversed(cells):
             dh = dh + dhs[:, t]  # h went both to the next step and to the output
             dxs[:, t], dh = cell.backward(dh)
             for total, grad in zip(totals, cell.grads):
                 total += grad  # every step used the same weights
-        for grad, total in zip(self.grads, totals):
+        for grad, total in zip(self.cell.grads, totals):
             grad[...] = total
         self.dh = dh
         return dxs

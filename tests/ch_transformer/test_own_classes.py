@@ -10,7 +10,15 @@ from numpy.testing import assert_allclose
 from ch_transformer.blocks import DecoderBlock
 from common.core.tree import named_params
 from common.gradcheck import check_gradients
-from common.layers import Affine, LayerNorm, LearntPositions, MultiHeadAttention, NoPositions
+from common.layers import (
+    Affine,
+    Layer,
+    LayerNorm,
+    LearntPositions,
+    MultiHeadAttention,
+    NoPositions,
+    causal_mask,
+)
 from common.optimizer import SGD
 from common.trainer import Trainer
 from tests.ch_transformer.tiny import padded_batch, tiny_model
@@ -109,3 +117,47 @@ def test_the_manuals_page_runs_on_a_few_pairs():
     exec(re.findall(r"```python\n(.*?)```", mistaken, re.S)[-1], page)
     layer = page["RotaryAttention"].create(8, 2, rng=0)
     assert page["check_layer"](layer, page["x"]).failed == ["decoding"]
+
+
+class WithoutPast(MultiHeadAttention):
+    def forward(self, query, key=None, mask=None):
+        return super().forward(query, key, mask=mask)
+
+
+class NearItsOwnPlace(Layer):
+    """Attention to the source that needs each query's position, and keeps no weights."""
+
+    def __init__(self, inner):
+        super().__init__()
+        self.inner = inner
+
+    def forward(self, query, memory, mask):
+        distance = np.arange(query.shape[1])[:, None] - np.arange(memory.shape[1])
+        return self.inner.forward(query, memory, mask=mask & (abs(distance) <= 1))
+
+    def backward(self, dout):
+        return self.inner.backward(dout)
+
+
+@pytest.mark.parametrize("attention", [MultiHeadAttention, WithoutPast])
+def test_an_edited_mask_holds_in_decoding(attention, monkeypatch):
+    def window(T, start):
+        return np.triu(causal_mask(T, start), start - 1)
+
+    monkeypatch.setattr("ch_transformer.stacks.causal_mask", window)
+    assert_steps_equal_the_full_pass(tiny_model(attention=attention))
+
+
+def test_an_attention_to_the_source_sees_the_same_positions_in_decoding():
+    model = tiny_model()
+    part = model.decoder.blocks[0].source_attention
+    part.f = NearItsOwnPlace(part.f)
+    assert_steps_equal_the_full_pass(model)
+
+
+def test_a_block_is_given_the_whole_memory_at_every_step(monkeypatch):
+    def with_summary(self, x, memory, *others, forward=DecoderBlock.forward):
+        return forward(self, x * (1 + memory.mean(axis=1, keepdims=True)), memory, *others)
+
+    monkeypatch.setattr(DecoderBlock, "forward", with_summary)
+    assert_steps_equal_the_full_pass(tiny_model())

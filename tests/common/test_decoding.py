@@ -170,3 +170,11 @@ def test_the_source_follows_its_rows_and_is_not_copied_when_beams_are_reordered(
     state = {**start(0, 1, 2), "source": np.arange(3), "copy": [np.arange(3)]}
     beam_search(Reader(0), state, [START] * 3, [4, 7, 7], None, beam_size=3)
     assert sources[1] is sources[3] and sources[4] is sources[6] and len(sources[4]) == 6
+
+
+@pytest.mark.filterwarnings("ignore:divide by zero", "ignore:invalid value")
+def test_a_prefix_that_nothing_can_follow_leaves_the_beam():
+    model = TableModel(0)
+    model.table[(START + 1) * 31 + 2 + 1] = -np.inf  # after id 2, for the key 0
+    (outputs,) = n_best(model, start(0), [START], 2, END, beam_size=V * V)
+    assert len(outputs) == 1 + 2 * V and all(np.isfinite(output.score) for output in outputs)

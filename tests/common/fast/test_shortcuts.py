@@ -1,6 +1,7 @@
 """Each shortcut gives the numbers of the plain layer that it stands in for."""
 
 import copy
+import pickle
 import re
 
 import numpy as np
@@ -27,7 +28,7 @@ from common.layers import (
     TimeRNN,
     causal_mask,
 )
-from common.muon import Muon
+from common.muon import Muon, hidden_matrices
 from common.optimizer import SGD, AdaGrad, Adam, Momentum, Nesterov, RMSprop
 from common.trainer import Trainer
 from tests.common.toy_models import normal
@@ -172,14 +173,29 @@ def test_a_rule_of_ones_own_class_runs_as_written():
     assert faster_optimizer(optimizer, 1, Threads()) is optimizer
 
 
-def test_an_update_that_is_replaced_between_two_steps_takes_effect(monkeypatch):
+@pytest.mark.parametrize("kind", [Adam, Muon])
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_trainer_that_is_copied_between_two_steps_learns_the_same(kind, copied):
+    model, batch = MODELS["Rnnlm"][0](rng=0), MODELS["Rnnlm"][1]
+    trainer = Trainer(model, Muon(hidden_matrices(model), 0.1) if kind is Muon else Adam(0.1))
+    trainer.step(batch)
+    twin = copied(trainer)
+    for _ in range(3):
+        assert twin.step(batch) == pytest.approx(trainer.step(batch))
+
+
+@pytest.mark.parametrize("method", ["update", "apply", "step"])
+@pytest.mark.parametrize("of_class", [False, True])
+def test_a_method_that_is_replaced_between_two_steps_takes_effect(method, of_class, monkeypatch):
     model, batch = MODELS["Rnnlm"][0](rng=0), MODELS["Rnnlm"][1]
     trainer = Trainer(model, SGD())
     trainer.step(batch)
-    before = model.params[0].copy()
-    monkeypatch.setattr(SGD, "update", lambda self, params, grads: None)
+    seen = []
+    owner = SGD if of_class else trainer.optimizer
+    monkeypatch.setattr(owner, method, lambda *arguments: seen.append(arguments[of_class]))
     trainer.step(batch)
-    assert_array_equal(model.params[0], before)
+    weights = seen[0] if method == "update" else seen
+    assert list(map(id, weights)) == list(map(id, model.params))
 
 
 def test_a_rule_that_looks_at_the_whole_weight_runs_as_written(monkeypatch):

@@ -132,6 +132,13 @@ def test_add_gives_another_name_and_can_replace_what_had_it():
     assert named_params(model) == {"only.W": b.params[0]}
 
 
+def test_add_replaces_an_attribute_of_that_name_in_its_place():
+    model, new = Layer(), MatMul.create(2, 2)
+    model.first, model.second = Affine.create(2, 2), MatMul.create(2, 2)
+    model.add("first", new)
+    assert model.first is new and list(named_params(model)) == ["first.W", "second.W"]
+
+
 def test_helpers_on_a_layers_own_weights_add_nothing_unless_they_are_added():
     layer = Layer(W=np.ones((2, 2)))
     layer.steps = [MatMul(*layer.params) for _ in range(3)]  # as the textbook's loops have them

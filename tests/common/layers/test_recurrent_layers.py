@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from common.core.tree import named_params
 from common.gradcheck import check_gradients
 from common.layers import (
     GRU,
@@ -355,3 +356,32 @@ def test_a_cell_may_keep_its_values_in_one_dict_and_create_may_take_only_sizes()
 
     xs = np.random.default_rng(1).standard_normal((3, 4, 2))
     assert check_gradients(time_layer(Notebook, 2, 3), xs, np.array([4, 1, 3])).ok
+
+
+@each_cell
+@pytest.mark.parametrize("added", [False, True])
+def test_a_subclass_with_a_layer_of_its_own(cell, added):
+    class Projected(cell):
+        def forward(self, xs, lengths=None):
+            return self.affine.forward(super().forward(xs, lengths))
+
+        def backward(self, dout):
+            return super().backward(self.affine.backward(dout))
+
+    layer, affine = Projected.create(D, H, 0, np.float64), Affine.create(H, 2, 0, np.float64)
+    layer.affine = layer.add("affine", affine) if added else affine
+    assert list(named_params(layer)) == ["Wx", "Wh", "b", "affine.W", "affine.b"]
+    assert check_gradients(layer, normal(N, T, D), LENGTHS).ok
+
+
+def test_a_cell_that_makes_new_gradient_arrays_is_summed_with_padding_too():
+    class Rebinding(RNN):
+        def backward(self, dh_next):
+            self.grads = [np.empty_like(W) for W in self.params]
+            return super().backward(dh_next)
+
+    stock = TimeRNN.create(D, H, 0, np.float64)
+    own = TimeRecurrent(Rebinding(*stock.params), D, H)
+    for layer in stock, own:
+        layer.backward(layer.forward(normal(N, T, D), LENGTHS))
+    assert_allclose(own.grads[0], stock.grads[0])

@@ -198,7 +198,7 @@ def test_muon_leaves_embeddings_and_any_output_layer_to_adam():
     model = Seq2seq(9, 3, 5, rng=0)
     muon = choose_optimizer("muon", model, 0.1)
     assert isinstance(muon, Muon)
-    assert [W.shape for W in muon.matrices.values()] == 2 * [(3, 20), (5, 20)]
+    assert [W.shape for W in muon.matrices] == 2 * [(3, 20), (5, 20)]
     with pytest.raises(ValueError, match="weight_decay needs"):
         choose_optimizer("sgd", model, 0.1, 0.1)
 
