@@ -24,7 +24,8 @@ def in_row_blocks(function: Callable[..., tuple[Any, ...]]) -> Callable[..., tup
 
     @wraps(function)
     def by_blocks(x: Array, *arguments: Any, **options: Any) -> tuple[Any, ...]:
-        results = [function(x[rows], *arguments, **options) for rows in row_blocks(x)]
+        blocks = row_blocks(x, 4 * CACHE_BLOCK)  # fewer calls, since threads queue for each
+        results = [function(x[rows], *arguments, **options) for rows in blocks]
         return tuple(list(chain(*parts)) for parts in zip(*results))
 
     return by_blocks
