@@ -24,7 +24,7 @@ class TimeAttentionCell(Layer):
     xs: (N, T, D), memory: (N, S, M), h_0: (N, H), mask: (N, S), outs: (N, T, H + M)
 
     Each context needs the state before it, so attention stands inside the loop over time.
-    `self.state` keeps the cell's last state. In writing, the next call is given it as `state`.
+    `self.state` keeps the cell's last state. When generating, the next call is given it as `state`.
     """
 
     def __init__(self, cell: Any, attention: Any) -> None:
@@ -107,7 +107,7 @@ class ContextLSTM(Layer):
     def forward(self, x: Array, h_prev: Array, c_prev: Array) -> tuple[Array, Array]:
         lstm = LSTM(*self.joined_weights())
         h, c = lstm.forward(x, h_prev, c_prev)
-        lstm.own_params = lstm.own_grads = []  # or every step would keep arrays of their size
+        lstm.own_params = lstm.own_grads = []  # keep only its cache, to save memory
         self.cache = lstm
         return h, c
 

@@ -102,7 +102,7 @@ class AttentionDecoder(StepwiseDecoder):
     def step(self, state: State, ids: Array) -> tuple[Array, State]:
         """One more token. The new state also says where the decoder looked, (N, S)."""
         scores, state = super().step(state, ids)
-        (a,) = self.attention.attention_weights
+        (a,) = self.attention.attention_weights  # one for each position, and T = 1
         if a is not None:  # an attention of your own need not keep its weights
             state["alignment"] = a
         return scores, state

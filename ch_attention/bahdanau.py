@@ -179,8 +179,10 @@ class BahdanauSeq2seq(BaseModel):
         attends = bool(attention)
         self.encoder = BidirectionalEncoder(vocab_size, D, H, cell, attends, dropout, rng, dtype)
         self.words = WordInput(V, D, dropout, rng, dtype)
-        # A TimeAttentionCell: by default of an LSTM and an AdditiveAttention.
-        kind: Any = AdditiveAttention if attention in (True, False) else attention
+        kind: Any = attention
+        if attention in (True, False):  # with False, it attends to a memory of one position
+            kind = AdditiveAttention
+        # The decoder is a TimeAttentionCell, by default of an LSTM and an AdditiveAttention.
         if cell_class(cell) is LSTM and kind is AdditiveAttention:
             self.decoder = attention_lstm(D, M=H, H=H, A=H // 2, rng=rng, dtype=dtype)
         else:

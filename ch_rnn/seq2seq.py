@@ -64,7 +64,7 @@ class Decoder(StepwiseDecoder):
 
     xs: (N, T) ids, h: (N, H), scores: (N, T, V)
 
-    In writing, xs is only the newest token, and the LSTM goes on from the `state` that it had.
+    When generating, xs is only the newest token, and `state` is the LSTM's (h, c) before it.
     """
 
     def __init__(

@@ -11,8 +11,7 @@ from numpy.typing import DTypeLike
 
 from common.core.arrays import Array, Rng, as_rng
 from common.layers import Dropout, FeedForward, Layer, LayerNorm, MultiHeadAttention
-from common.layers.kv_cache import Past
-from common.layers.own_attention import with_past
+from common.layers.kv_cache import Past, with_past
 
 
 class AddNorm(Layer):
@@ -37,6 +36,7 @@ class AddNorm(Layer):
     def forward(self, x: Array, memory: Array | None = None, **options: Any) -> Array:
         h = self.sublayer(x, memory, **options)
         h = self.dropout.forward(h)
+        self.cache = memory is not None
         return self.norm.forward(x + h)
 
     def backward(self, dy: Array) -> Any:
@@ -52,7 +52,6 @@ class AddNorm(Layer):
     def sublayer(self, x: Array, memory: Array | None, **options: Any) -> Array:
         """f(x), or f(x, memory)."""
         f = with_past(self.f)  # so that an attention of your own need not take `past`
-        self.cache = memory is not None
         if memory is None:
             return f.forward(x, **options)
         return f.forward(x, memory, **options)
@@ -69,6 +68,7 @@ class NormFirst(AddNorm):
     def forward(self, x: Array, memory: Array | None = None, **options: Any) -> Array:
         h = self.norm.forward(x)
         h = self.sublayer(h, memory, **options)
+        self.cache = memory is not None
         return x + self.dropout.forward(h)
 
     def backward(self, dy: Array) -> Any:

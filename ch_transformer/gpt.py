@@ -23,8 +23,7 @@ from common.layers import (
     MultiHeadAttention,
     causal_mask,
 )
-from common.layers.kv_cache import Past
-from common.layers.own_attention import with_past
+from common.layers.kv_cache import Past, with_past
 
 
 class GPTBlock(Layer):
@@ -182,7 +181,7 @@ class GPT(BaseModel):
     # Decoding: one token at a time, for `common.decoding`.
 
     def start(self, xs: Array, lengths: Array | None = None) -> State:
-        """The state after the prompts xs (N, T), which the first `step` reads. T may be 0."""
+        """Only store the prompts xs (N, T): the first `step` runs the model on them. T may be 0."""
         check_rank(self, "xs", xs, "NT")
         N, T = np.shape(xs)
         if (check_lengths(self, lengths, N, T) != T).any():
@@ -194,8 +193,8 @@ class GPT(BaseModel):
     def step(self, state: State, ids: Array) -> tuple[Array, State]:
         """The scores (N, V) of the token after ids (N,). Only new positions are computed."""
         if state["ids"].shape[1] == self.context_size:
-            # The context is full. A cached key holds its position, so the cache cannot slide on,
-            # and what stays must be read again. Keeping only the later half makes that rare.
+            # The context is full. Each key was computed with its position's number, and dropping
+            # a token changes all those numbers. So the rest is read again: half, to do that rarely.
             state = self.start(state["ids"][:, self.context_size // 2 :])
         xs = np.column_stack([state["ids"], ids])
         cached = state["cached"]  # how many positions of xs are in the caches

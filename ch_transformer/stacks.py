@@ -46,6 +46,8 @@ class TokenInput(Layer):
 class Encoder(Layer):
     """Source ids (N, S) -> memory (N, S, D), through `depth` blocks that share no weights.
 
+        memory = LayerNorm(EncoderBlock(... EncoderBlock(TokenInput(xs))))
+
     `options` go to each `EncoderBlock`.
     """
 
@@ -77,6 +79,8 @@ class Encoder(Layer):
 
 class Decoder(Layer):
     """Target ids (N, T) and memory (N, S, D) -> one vector for each next token, (N, T, D).
+
+        h = LayerNorm(DecoderBlock(... DecoderBlock(TokenInput(ts), memory) ..., memory))
 
     In decoding, ts holds only the positions from `start` on. `pasts` has the earlier ones: for each
     block, the key/value caches of its two attentions.

@@ -159,7 +159,7 @@ class Adam(Optimizer):
     vectors, such as biases, alone.
     """
 
-    slots = 2
+    slots = 2  # `Optimizer` keeps an m and a v for each W, and hands them to `step`
 
     def __init__(
         self,

@@ -85,15 +85,13 @@ def n_best(
         first = Prefix([start_id], log_p=0.0, row=n, alignment=[])
         beams.append(Beam(first, beam_size, max_lengths[n], end_id))
 
-    inputs = list(range(len(beams)))  # which input each row of the state is for
+    owners = list(beams)  # the beam that each row of the state belongs to
     with evaluating(model):
         while any(beam.growing for beam in beams):
             # Each prefix gets a row of its own: a copy of the row that it grew from.
             growing = [prefix for beam in beams for prefix in beam.growing]
-            rows = np.array([prefix.row for prefix in growing])
-            old_inputs = inputs
-            inputs = [n for n, beam in enumerate(beams) for _ in beam.growing]
-            state = state_for(rows, state, same_inputs=inputs == old_inputs)
+            parent_rows = np.array([prefix.row for prefix in growing])
+            state, owners = rows_for(beams, parent_rows, state, owners)  # take_rows(state, ...)
 
             last_ids = np.array([prefix.ids[-1] for prefix in growing])
             scores, state = model.step(state, last_ids)
@@ -145,15 +143,18 @@ def likeliest(scores: Array, k: int, skip_ids: Sequence[int]) -> tuple[Any, Any]
     return np.transpose(ids).tolist(), np.transpose(log_ps).tolist()
 
 
-def state_for(rows: Array, state: State, same_inputs: bool) -> State:
-    """`take_rows(state, rows)`, but the source is not copied if each row keeps its input."""
+def rows_for(
+    beams: list[Beam], rows: Array, state: State, owners: list[Beam]
+) -> tuple[State, list[Beam]]:
+    """`take_rows(state, rows)`, and the new owners. If those stay, the source is not copied."""
+    new_owners = [beam for beam in beams for _ in beam.growing]
     new_state = {}
     for name, part in state.items():
-        if name == "source" and same_inputs:
+        if name == "source" and new_owners == owners:
             new_state[name] = part  # all rows of one input have the same source: no need to copy
         else:
             new_state[name] = take_rows(part, rows)
-    return new_state
+    return new_state, new_owners
 
 
 def best_first(beam: Beam, length_penalty: float) -> list[Hypothesis]:

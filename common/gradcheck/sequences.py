@@ -8,7 +8,7 @@ import numpy as np
 
 from common.core.arrays import Array
 from common.gradcheck.call import Call, close
-from common.layers.own_attention import attend_to_past
+from common.layers.kv_cache import attend_to_past
 from common.layers.scaled_attention import causal_mask
 
 _OFFSET = "New positions follow those in the cache: does the layer count them from 0?"

@@ -32,7 +32,7 @@ class SoftmaxWithLoss(Layer):
         x = as_floats(x)
         t = check_targets(self, t, x.shape, self.ignore_label)
         self.x, self.t = x, t
-        counted, t_rows = self.target_rows(x, t)  # what is no padding, and its one-hot rows
+        counted, t_rows = self.target_rows(x, t)  # True at real targets; their one-hot rows
         self.count = len(t_rows)
         K = max(self.count, 1)  # without any target, the loss is 0 and not 0 / 0
 

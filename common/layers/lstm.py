@@ -39,7 +39,7 @@ class LSTM(Layer):
         return self.activate(a, c_prev)
 
     def activate(self, a: Array, c_prev: Array) -> tuple[Array, Array]:
-        """From a (N, 4H) through the gates to h and c."""
+        """From a (N, 4H) through the gates to h and c. A subclass can change just this half."""
         a_f, a_g, a_i, a_o = split_gates(a, 4)
         f = sigmoid(a_f)
         g = np.tanh(a_g)

@@ -47,7 +47,7 @@ class TimeLSTM(Recurrent):
         h, c = self.first_state(xs)  # zeros, unless the layer is stateful
         hs = np.zeros((N, T, self.H), xs.dtype)
         cells = []
-        for t in self.times(lengths):  # 0, 1, ..., T - 1
+        for t in self.times(lengths):  # 0, 1, ..., T - 1, or backwards with `reverse`
             cell = copy_layer(self.cell)  # one for each step: the same weights, its own cache
             if np.any(lengths <= t):  # some sequences have ended
                 cell = SkipPadding(cell, lengths > t)

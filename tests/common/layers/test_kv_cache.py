@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from common.decoding import take_rows
 from common.layers import MultiHeadAttention, causal_mask
-from common.layers.own_attention import attend_to_past
+from common.layers.kv_cache import attend_to_past
 from tests.ch_transformer.variants import RotaryAttention, TurnedInput
 
 KINDS = pytest.mark.parametrize("kind", [MultiHeadAttention, RotaryAttention, TurnedInput])

@@ -18,7 +18,7 @@ from common.layers import (
     padding_mask,
     positional_encoding,
 )
-from common.layers.own_attention import attend_to_past
+from common.layers.kv_cache import attend_to_past
 
 
 def normal(seed, *shapes):
