@@ -5,12 +5,12 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from inspect import signature
 from typing import Any
 
 import numpy as np
 
 from common.core.arrays import Array
+from common.core.building import forward_takes
 from common.core.checks import check_positive
 from common.core.tree import evaluating, walk
 from common.fast.cores import choose_workers, map_with_model
@@ -87,7 +87,7 @@ def _read(
 ) -> list[float]:
     """The summed loss of each window of some streams. An error in one part stops them all."""
     # A model in the textbook's style turns its own dropout on again unless it is told not to.
-    flag = {"train_flg": False} if "train_flg" in signature(model.forward).parameters else {}
+    flag = {"train_flg": False} if forward_takes(model, "train_flg") else {}
     xs, ts = streams
     losses: list[Any] = []
     try:

@@ -1,7 +1,10 @@
 """Taking in classes that the caller wrote."""
 
 import inspect
+from functools import lru_cache
 from typing import Any
+
+_signature = lru_cache(inspect.signature)
 
 
 def build(argument: str, kind: Any, *sizes: int, **options: Any) -> Any:
@@ -23,6 +26,12 @@ def build(argument: str, kind: Any, *sizes: int, **options: Any) -> Any:
             f"as the stock layer's ({error})"
         ) from None
     return make(*sizes, **options)
+
+
+def forward_takes(layer: Any, name: str) -> bool:
+    """Whether the layer's `forward` has a parameter of this name."""
+    function = getattr(layer.forward, "__func__", layer.forward)
+    return name in _signature(function).parameters
 
 
 def state_names_of(cell: Any) -> tuple[str, ...]:

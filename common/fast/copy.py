@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any, TypeVar
 
 from common.core.tree import is_layer, layers_in, walk
@@ -93,3 +94,8 @@ def definitions(layers: Iterable[Any]) -> list[Iterable[Any]]:
     modules = dict.fromkeys(kind.__module__ for kind in classes)
     ours = [sys.modules[name] for name in modules if name.startswith("common.")]
     return [vars(holder).values() for holder in (*classes, *ours)]
+
+
+def functions_in(views: Iterable[Iterable[Any]]) -> list[Any]:
+    """The functions and classes that the views of `definitions` hold now."""
+    return list(filter(callable, chain(*views)))

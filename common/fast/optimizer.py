@@ -17,7 +17,7 @@ from common.core.checks import check_step_shapes
 from common.core.rows import RowGradient
 from common.fast import guard
 from common.fast.blocks import CACHE_BLOCK, row_blocks
-from common.fast.copy import definitions
+from common.fast.copy import definitions, functions_in
 from common.fast.cores import Threads
 from common.muon import Muon
 from common.optimizer import SGD, AdaGrad, Adam, Momentum, Nesterov, RMSprop
@@ -33,11 +33,11 @@ class InBlocks:
         self.optimizer, self.workers, self.threads, self.size = optimizer, workers, threads, size
         self.planned_for: list[Any] = []
         self.code = definitions([optimizer])
-        self.tested = list(filter(callable, chain(*self.code)))
+        self.tested = functions_in(self.code)
 
     def update(self, params: Sequence[Array], grads: Sequence[Any]) -> None:
-        optimizer, code = self.optimizer, list(filter(callable, chain(*self.code)))
-        if not (guard.same(self.tested, code) and guard.can_copy([optimizer])):
+        optimizer = self.optimizer
+        if not (guard.same(self.tested, functions_in(self.code)) and guard.can_copy([optimizer])):
             return optimizer.update(params, grads)  # it was edited after the test
         optimizer.prepare(params)
         if not guard.same(self.planned_for, [*params, *chain(*optimizer.memory)]):

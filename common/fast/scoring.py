@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import chain
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from common.fast import guard
-from common.fast.copy import FastCopy, definitions
+from common.fast.copy import FastCopy, definitions, functions_in
 from common.layers import AffineSoftmaxLoss, SoftmaxWithLoss
 
 TOLERANCE = 5e-5  # tighter than in training, where the gradients make an edit plain
@@ -25,7 +24,7 @@ def for_scoring(model: Any, few_rows: Callable[[Any], Sequence[Any]], loss: bool
     if copy.model is model or not guard.can_copy(copy.originals):
         return model
     weights = [W for layer in copy.originals for W in getattr(layer, "own_params", ())]
-    code = [loss, *filter(callable, chain(*definitions(copy.originals)))]
+    code = [loss, *functions_in(definitions(copy.originals))]
     code += [W.item(-1) for W in weights]  # an edit that a new model hides can show once it learns
     tested: list[Any] = []
     agreed = False

@@ -11,7 +11,7 @@ from common.core.gradients import add_up, gradients_of
 from common.core.sharing import shared_groups
 from common.core.tree import layers_in, walk
 from common.fast import guard
-from common.fast.copy import FastCopy, definitions
+from common.fast.copy import FastCopy, definitions, functions_in
 from common.fast.cores import Threads, advice, choose_workers, workers_for_step
 from common.fast.optimizer import faster_optimizer
 from common.fast.split import Split
@@ -168,7 +168,7 @@ class StandIn:
 def code_of(model: Any) -> list[Any]:
     """The functions and the weights that a model is made of."""
     views = definitions(layer for _, layer in walk(model))
-    return [*filter(callable, chain(*views)), *model.params]
+    return [*functions_in(views), *model.params]
 
 
 def global_random_state() -> Any:

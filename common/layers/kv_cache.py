@@ -7,13 +7,12 @@ Attention to the source is given the same memory at every step. After the first,
 past["complete"], so that its keys and values are computed only once.
 """
 
-import inspect
-from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from common.core.arrays import Array
+from common.core.building import forward_takes
 from common.layers.scaled_attention import causal_mask
 
 Past: TypeAlias = dict[str, Any]
@@ -45,13 +44,10 @@ def attend_to_past(layer: Any, x: Array, past: Past) -> Array:
 
 # A first reading can stop here. The rest is for a class of your own that takes no `past`.
 
-_signature = lru_cache(inspect.signature)
-
 
 def with_past(layer: Any) -> Any:
     """The layer itself if its `forward` takes `past`, or else a stand-in that does."""
-    forward = getattr(layer.forward, "__func__", layer.forward)
-    return layer if "past" in _signature(forward).parameters else _FromTheStart(layer)
+    return layer if forward_takes(layer, "past") else _FromTheStart(layer)
 
 
 class _FromTheStart:
