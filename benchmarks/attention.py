@@ -8,7 +8,7 @@ from benchmarks.harness import Row, near
 from benchmarks.translators import decoding_rows, epoch_row, training_row
 from ch_attention.attention_seq2seq import AttentionSeq2seq
 from ch_attention.bahdanau import BahdanauSeq2seq
-from ch_rnn.support.seq2seq_recipes import RECIPES
+from ch_attention.train_attention import RECIPES
 
 
 def rows(seed: int) -> list[Row]:

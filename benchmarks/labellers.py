@@ -6,8 +6,8 @@ import numpy as np
 
 from benchmarks.harness import Job, Row
 from benchmarks.recurrent import V, zipf_ids
+from ch_rnn import learn_classifier, learn_tagger
 from ch_rnn.labeller import Labeller
-from ch_rnn.labelling import learn_classifier, learn_tagger
 from ch_rnn.support.examples import Example
 from common.optimizer import Adam
 from common.trainer import Trainer

@@ -2,7 +2,7 @@
 
 from benchmarks.harness import Row, near
 from benchmarks.translators import decoding_rows, epoch_row
-from ch_transformer.support.translator_recipes import RECIPES
+from ch_transformer.train_transformer import RECIPES
 from ch_transformer.transformer import Transformer
 
 SMALL = {"d_model": 128, "num_heads": 4, "d_ff": 256, "encoder_blocks": 4, "decoder_blocks": 4}

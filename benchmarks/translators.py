@@ -5,7 +5,6 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -16,9 +15,8 @@ from common.core.tree import evaluating
 from common.optimizer import Adam
 from common.trainer import Trainer
 from common.translation.codec import SPECIALS, Codec
-from common.translation.corpora import named_corpus
-from common.translation.task import Task
-from common.translation.training import Recipes
+from common.translation.corpora import TEXT_OF, named_pairs, split_pairs
+from common.translation.data import PairData, PairSettings
 from common.translation.translator import Translator
 
 LENGTH = 14  # tokens in a Multi30k sentence
@@ -57,19 +55,27 @@ def training_row(
 
 
 @cache
-def tenth_of_multi30k() -> Task:
+def tenth_of_multi30k() -> PairData:
     """Every tenth training pair, with a vocabulary nearly as large as the recipe's."""
-    corpus = named_corpus("multi30k-de-en")
-    return Task(replace(corpus, train=corpus.train[::10]))
+    pairs, valid, test = named_pairs("multi30k-de-en")
+    return PairData(
+        split_pairs(pairs[::10], valid, test), PairSettings(**TEXT_OF["multi30k-de-en"])
+    )
 
 
-def epoch_row(seed: int, kind: type, recipes: Recipes) -> Row:
+def epoch_row(seed: int, kind: type, recipes: dict[str, Any]) -> Row:
     """Real sentences in length buckets, with their padding. Both sides use our batching."""
-    recipe, arguments = recipes.named["multi30k-de-en"], inspect.signature(kind).parameters
+    recipe, arguments = vars(recipes["multi30k-de-en"]), inspect.signature(kind).parameters
     settings = {name: x for name, x in recipe.items() if name in arguments and x is not None}
+    settings.pop("attention", None)  # a name in the recipe; the class's default is that one
+
+    def build() -> Any:
+        data = tenth_of_multi30k()
+        return kind(len(data.source), target_vocab_size=len(data.target), **settings, rng=seed)
+
     return training_row(
         f"An epoch of the recipe's {kind.__name__} on a tenth of Multi30k, with Adam",
-        lambda: kind(**tenth_of_multi30k().sizes, **settings, rng=seed),
+        build,
         lambda: tenth_of_multi30k().batches(recipe["batch_size"])(np.random.default_rng(seed)),
     )
 
@@ -81,7 +87,7 @@ def decoding_rows(seed: int, kind: type, settings: dict[str, Any], package: str)
     def translator() -> Translator:
         model, codec = kind(**settings, rng=seed), Codec([*SPECIALS, *words])
         model.output.params[1][: len(SPECIALS)] = -1e4  # so that no output ends early
-        return Translator(model, codec, codec, growth=0.3, arguments=settings)
+        return Translator(model, codec, codec, growth=0.3, design=settings)
 
     def sources(N: int) -> list[str]:
         return list(map(" ".join, np.random.default_rng(seed).choice(words, (N, LENGTH))))

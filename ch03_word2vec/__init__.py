@@ -1,5 +1,6 @@
 """word2vec: from CBOW and skip-gram on seven words to negative sampling on a real corpus."""
 
-from ch03_word2vec.training import learn_vectors
+from common import lazy_exports
 
 __all__ = ["learn_vectors"]
+__getattr__ = lazy_exports(__name__, {"learn_vectors": "ch03_word2vec.train_cbow"})

@@ -13,8 +13,8 @@ if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from ch03_word2vec import synthetic
+from ch03_word2vec.support.commands import VECTOR_SOURCES, add_reading_flags, chosen_vectors
 from ch03_word2vec.support.evaluation_files import read_questions, read_scored_pairs
-from ch03_word2vec.support.flags import VECTOR_SOURCES, add_reading_flags, chosen_vectors
 from ch03_word2vec.support.quality import Score, analogy_score, similarity_score
 from common.datasets import fetch
 from common.output.printing import format_table

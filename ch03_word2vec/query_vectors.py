@@ -12,7 +12,7 @@ if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from ch03_word2vec import synthetic
-from ch03_word2vec.support.flags import VECTOR_SOURCES, add_reading_flags, chosen_vectors
+from ch03_word2vec.support.commands import VECTOR_SOURCES, add_reading_flags, chosen_vectors
 from common.scripts.cli import positive_int, run_script, script_parser
 from common.scripts.lines import answer_lines
 from common.vectors import Ranking, WordVectors

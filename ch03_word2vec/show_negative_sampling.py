@@ -16,7 +16,7 @@ import numpy as np
 from ch03_word2vec import learn_vectors, synthetic
 from ch03_word2vec.cbow import CBOW
 from ch03_word2vec.skip_gram import SkipGram
-from ch03_word2vec.support.text_runs import example_words
+from ch03_word2vec.support.commands import example_words
 from ch03_word2vec.support.texts import TOKENISED, file_lines, public_lines
 from common.functions import sigmoid
 from common.output.plotting import new_figure, plot_curves

@@ -8,7 +8,7 @@ A person is three traits, and each trait shows in other words of the sentence:
 
 from itertools import permutations, product
 
-from ch03_word2vec.training import learn_vectors
+from ch03_word2vec.train_cbow import learn_vectors
 from common.core.arrays import Rng, as_rng
 from common.vectors import WordVectors
 

@@ -6,9 +6,9 @@ from common import lazy_exports
 __getattr__ = lazy_exports(
     __name__,
     {
-        "learn_classifier": "ch_rnn.labelling",
-        "learn_tagger": "ch_rnn.labelling",
-        "learn_language_model": "ch_rnn.text_model",
-        "learn_translator": "ch_rnn.translator",
+        "learn_classifier": "ch_rnn.train_sentiment",
+        "learn_tagger": "ch_rnn.train_pos_tagger",
+        "learn_language_model": "ch_rnn.train_language_model",
+        "learn_translator": "ch_rnn.train_seq2seq",
     },
 )

@@ -47,8 +47,8 @@ class Classifier(BaseModel):
 
     Where one class is rare, never answering it already gives a low loss. So the loss takes
     softmax(h W + b + log_prior), and h W + b need not learn which class is common (Menon et al.,
-    2021). `log_prior` is zeros, which change nothing, until `labelling.py` fills in the log of each
-    class's share of the data. `predict` leaves it out, and so weighs all classes alike.
+    2021). `log_prior` is zeros, which change nothing, until `learn_classifier` fills in the log of
+    each class's share of the data. `predict` leaves it out, so all classes weigh alike.
     """
 
     def __init__(

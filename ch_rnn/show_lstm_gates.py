@@ -18,7 +18,7 @@ if not __package__:  # run as a file: find the packages next to this folder
 
 from ch_rnn.classifier import Classifier
 from ch_rnn.reader import Reader
-from ch_rnn.support.stories import PRONOUNS, STORY_WORDS, SWITCH, stories
+from ch_rnn.support.sentences import PRONOUNS, STORY_WORDS, SWITCH, stories
 from common.core.arrays import Array
 from common.functions import sigmoid
 from common.layers.cell import split_gates

@@ -20,40 +20,39 @@ from common.output.printing import format_table
 from common.scripts.cli import positive_int, run_script, script_parser
 from common.scripts.runs import Run
 from common.trainer import Trainer
-from common.translation.corpora import split_corpus
-from common.translation.task import Task
+from common.translation.corpora import split_pairs
+from common.translation.data import PairData, PairSettings
 
 DIGITS = "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"
 EXAMPLE = 325  # the training pair whose inputs are printed
 RATIOS = {"always": 1.0, "half of the time": 0.5, "never": 0.0}
 
 
-def spelling_task() -> Task:
+def spelling_data() -> PairData:
     """The numbers 000 to 999 with their digits spelt out, a tenth of them for validation."""
     numbers = (f"{n:03}" for n in range(1000))
     pairs = [(number, " ".join(DIGITS[int(digit)] for digit in number)) for number in numbers]
-    corpus = split_corpus(pairs, unit="characters", metric="accuracy")
-    return Task(corpus, reverse=True)
+    settings = PairSettings(unit="characters", metric="accuracy")
+    return PairData(split_pairs(pairs), settings, reverse=True)
 
 
-def train(task: Task, ratio: float, epochs: int, seed: int) -> Trainer:
+def train(data: PairData, ratio: float, epochs: int, seed: int) -> Trainer:
     """Train a model whose decoder is fed the true token with chance `ratio`."""
-    model = PeekySeq2seq(
-        **task.sizes, wordvec_size=16, hidden_size=32, teacher_forcing=ratio, rng=seed
-    )
+    V, target_V = len(data.source), len(data.target)
+    model = PeekySeq2seq(V, 16, 32, target_vocab_size=target_V, teacher_forcing=ratio, rng=seed)
     trainer = Trainer(model, Adam(0.02), seed, verbose=False)
     trainer.train(
-        task.batches(32), epochs, 1.0, 5, validate=task.validator(model), higher_is_better=True
+        data.batches(32), epochs, 1.0, 5, validate=data.validator(model), higher_is_better=True
     )
     return trainer
 
 
-def what_is_fed(task: Task, model: Seq2seq, ratio: float) -> str:
+def what_is_fed(data: PairData, model: Seq2seq, ratio: float) -> str:
     """The decoder's inputs after the start token, in a training step on one pair."""
-    xs, ts, _, _ = task.batch(np.array([EXAMPLE]))
+    xs, ts, _, _ = data.batch(np.array([EXAMPLE]))
     model.teacher_forcing = ratio
     (fed,) = model.with_own_guesses(xs, None, ts[:, :-1])
-    return "".join(task.target.vocabulary.decode(fed[1:]))
+    return "".join(data.target.vocabulary.decode(fed[1:]))
 
 
 def conclusion(scores: dict[str, list[float]]) -> str:
@@ -77,20 +76,20 @@ def main(argv: list[str] | None = None) -> None:
     args = parser.parse_args(argv)
 
     with Run(args, __file__) as run:
-        task = spelling_task()
-        source, target = task.train[EXAMPLE]
-        print(f"Synthetic task: {source} -> {target}. After one epoch, the decoder is fed:\n")
-        beginner = train(task, 1.0, 1, args.seed).model
-        rows = [(name, what_is_fed(task, beginner, ratio)) for name, ratio in RATIOS.items()]
+        data = spelling_data()
+        source, target = data.train[EXAMPLE]
+        print(f"Synthetic data: {source} -> {target}. After one epoch, the decoder is fed:\n")
+        beginner = train(data, 1.0, 1, args.seed).model
+        rows = [(name, what_is_fed(data, beginner, ratio)) for name, ratio in RATIOS.items()]
         print(format_table(rows, ["teacher forcing", "inputs"]))
         print("\nForcing feeds the true letter at every step, not only after a mistake.")
 
         scores = {
-            name: train(task, ratio, args.epochs, args.seed).history.scores
+            name: train(data, ratio, args.epochs, args.seed).history.scores
             for name, ratio in RATIOS.items()
         }
         epochs = range(1, args.epochs + 1)
-        print(f"\nExact matches on {len(task.valid)} held-out numbers, by teacher forcing:\n")
+        print(f"\nExact matches on {len(data.valid)} held-out numbers, by teacher forcing:\n")
         print(format_table(zip(epochs, *scores.values()), ["epoch", *scores]))
         print("\n" + conclusion(scores))
         print("The training losses cannot be compared: a forced decoder has an easier question.")

@@ -4,56 +4,183 @@ Perplexity is the number of equally likely words that the model is, in effect, c
 With no arguments it learns a synthetic grammar whose best possible perplexity is known.
 """
 
-import argparse
+import math
 import sys
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from ch_rnn.rnnlm import LanguageModel
-from ch_rnn.support.language_recipes import RECIPES, SMALL, TEXT_OF
-from ch_rnn.text_model import learn_language_model
-from common.language.commands import add_training_flags, read_texts, report
-from common.scripts.cli import flag_values, positive_int, run_script, script_parser
+from ch_rnn.text_model import TextModel
+from common.core.arrays import Rng, as_rng
+from common.language.commands import read_texts, report
+from common.language.data import Text, TextData, TextSettings, as_text
+from common.resume import Checkpoints
+from common.runs.settings import choose_optimizer, choose_recipe, fixed
+from common.runs.sizes import WIDEST, check_size
+from common.schedules import linear_decay
+from common.scripts.cli import run_script, script_parser
+from common.scripts.data_flags import add_data_flags
 from common.scripts.runs import Run
 from common.time_layers import CELLS
+from common.trainer import RnnlmTrainer
 
 
-def parse_args(argv: list[str] | None) -> argparse.Namespace:
-    """Read the flags. Those left out come from the recipe."""
-    example = "python ch_rnn/train_language_model.py --data ptb --preset large"
-    parser = script_parser(__doc__, example, trains=True)
-    add = add_training_flags(parser, list(TEXT_OF), "a saved run")
-    add("--preset", choices=list(RECIPES), help="the recipe (default: small for your text)")
-    add("--cell", choices=list(CELLS), help="the recurrent layer (default: lstm)")
-    add("--wordvec-size", type=positive_int, metavar="D", help="width of a token's vector")
-    add("--hidden-size", type=positive_int, metavar="H", help="width of the state")
-    add("--tied", action=argparse.BooleanOptionalAction, help="one table for input and output")
-    return parser.parse_args(argv)
+@dataclass(frozen=True)
+class Settings(TextSettings):
+    """The recurrent model's own settings. `TextSettings` has those of the text and the training."""
+
+    cell: Any = fixed("lstm", "the recurrent layer", CELLS)
+    wordvec_size: int = fixed(None, "width of a token's vector; if unset, the state's", high=WIDEST)
+    hidden_size: int = fixed(100, "width of the state", high=WIDEST)
+    tied: bool = fixed(True, "one table for input and output")
+
+
+# How each public set is read, whatever the model.
+TEXT_OF: dict[str, dict[str, Any]] = {
+    "ptb": {"unit": "spaces", "tokenized": True, "min_count": 1},
+    "shakespeare": {"unit": "characters"},
+}
+# fmt: off
+SMALL = Settings(
+    hidden_size=100, num_layers=1, tied=True, dropout=0.2,
+    optimizer="adam", lr=0.01, warmup=20, hold=0.4, weight_decay=0.1,
+    batch_size=20, time_size=35, least_epochs=10, least_steps=400,
+)
+PLAIN = replace(SMALL, tied=False, dropout=0.0)
+TEXTBOOK = replace(PLAIN, optimizer="sgd", lr=20.0, weight_decay=0.0, least_epochs=3)
+MUON = replace(SMALL, optimizer="muon", lr=0.004, weight_decay=0.15, batch_size=32)
+RECIPES = {
+    "lesson": replace(PLAIN, hidden_size=32, lr=0.02, least_epochs=15),
+    "small": SMALL,  # for your own text
+    "textbook": TEXTBOOK,
+    "large": replace(MUON, hidden_size=384, dropout=0.35, least_epochs=9),
+    "ptb": replace(TEXTBOOK, **TEXT_OF["ptb"]),
+    "shakespeare": replace(
+        MUON, **TEXT_OF["shakespeare"], wordvec_size=64, hidden_size=256, tied=False, dropout=0.0,
+        lr=0.008, batch_size=64, least_epochs=3,
+    ),
+}
+# fmt: on
+RATES: dict[str, dict[str, Any]] = {  # for another optimizer than the recipe's
+    "sgd": {"lr": 20.0, "weight_decay": 0.0},
+    "adam": {"lr": 0.004, "weight_decay": 0.1},
+    "muon": {"lr": 0.004, "weight_decay": 0.15},
+}
+
+
+def settings_for(recipe: Settings, changes: dict[str, Any], init: TextModel | None) -> Settings:
+    """A recipe's rate was tuned for its optimizer and cell, so it follows a change to those."""
+    s = recipe.changed(changes, init)
+    follow = {} if s.optimizer == recipe.optimizer else dict(RATES[s.optimizer])
+    if s.optimizer == "sgd" and s.cell == "rnn":
+        follow["lr"] = 5.0  # without gates, the usual rate learns nothing
+    s = recipe.retuned(follow, changes, init)
+
+    s = replace(s, wordvec_size=s.wordvec_size or s.hidden_size)
+    if s.tied and s.wordvec_size != s.hidden_size:
+        raise ValueError(
+            "tied weights need wordvec_size equal to hidden_size; or add --no-tied (tied=False)"
+        )
+    return s
+
+
+def learn_language_model(
+    text: Text,
+    *,
+    valid: Text | None = None,
+    test: Text | None = None,
+    recipe: str | None = None,
+    init: Any = None,
+    rng: Rng = None,
+    workers: int | None = None,
+    verbose: bool = True,
+    checkpoints: Checkpoints | None = None,
+    **changes: Any,
+) -> TextModel:
+    """Train a recurrent network to predict the next token of `text`, a string or its lines.
+
+    valid, test:  held-out text; by default 5% of `text` each
+    recipe:       one of `RECIPES`; by default "small"
+    init:         a result, or its folder, whose copy is trained further
+    changes:      fields of `Settings`, such as hidden_size=32. `cell` may be your own class
+    """
+    # 1. The settings and the data
+    rng = as_rng(rng)
+    init = TextModel.start_from(init, changes)
+    s = settings_for(choose_recipe(RECIPES, recipe or "small"), changes, init)
+    data = TextData(as_text(text), valid, test, s, init and init.codec)
+    steps = data.steps(s.batch_size, s.time_size)
+    s = replace(s, unit=data.unit, epochs=s.epochs_for(steps))
+    if verbose:
+        print(data)
+
+    # 2. The model
+    if init:
+        model, design = init.model_for(s)
+    else:
+        design = {
+            "vocab_size": data.vocab_size,
+            "wordvec_size": s.wordvec_size,
+            "hidden_size": s.hidden_size,
+            "num_layers": s.num_layers,
+            "cell": s.cell,
+            "dropout": s.dropout,
+            "tied": s.tied,
+        }
+        check_size(LanguageModel, design)
+        model = LanguageModel(**design, rng=rng)
+        # The bias starts as the baseline, so that training has only the context to add.
+        _, bias = model.output.params
+        bias[...] = data.unigram_log_probabilities()
+    writer = TextModel(model, data.codec, design)
+    writer.record(s, checkpoints, data.train, data.valid, data.test)
+    if init:
+        writer.measure_start(data, checkpoints)
+
+    # 3. The training
+    optimizer = choose_optimizer(s.optimizer, model, s.lr, s.weight_decay, beta2=0.99)
+    trainer = RnnlmTrainer(model, optimizer, rng, verbose, workers)
+    trainer.fit(
+        data.train[:-1],
+        data.train[1:],  # each token's target is the next one
+        s.epochs,
+        s.batch_size,
+        s.time_size,
+        max_grad=0.25,
+        eval_interval=min(20, math.ceil(steps / 10)),
+        schedule=linear_decay(s.warmup, hold=s.hold),
+        validate=lambda: writer.perplexity_of_ids(data.valid, workers),
+        metric="perplexity",
+        checkpoints=checkpoints,
+    )
+
+    # 4. The test
+    writer.history = trainer.history
+    writer.measure_end(data, workers)
+    return writer
 
 
 def main(argv: list[str] | None = None) -> None:
-    """Train, score and sample. `learn_language_model` has the five steps."""
-    args = parse_args(argv)
+    """Read the flags and the text, train, and show the result."""
+    example = "python ch_rnn/train_language_model.py --data ptb --preset large"
+    parser = script_parser(__doc__, example, trains=True)
+    add = add_data_flags(parser, TEXT_OF, "plain text")
+    add("--preset", choices=list(RECIPES), help="the recipe (default: small for your text)")
+    RECIPES["lesson"].add_flags(parser)
+    args = parser.parse_args(argv)
+
     with Run(args, __file__) as run:
         text, valid, test = read_texts(args)
-        settings = flag_values(args, SMALL)
-        if not run.init:  # a public set is read in its own way, whatever the preset
-            settings |= {k: settings[k] or v for k, v in TEXT_OF.get(args.data, {}).items()}
-        writer = learn_language_model(
-            text,
-            valid=valid,
-            test=test,
-            init=run.init,
-            workers=args.workers,
-            rng=args.seed,
-            checkpoints=run.checkpoints,
-            recipe=args.preset or args.data or ("small" if args.train else "lesson"),
-            **settings,
-        )
-        model: LanguageModel = writer.model
-        print(f"Trained {model}")
+        recipe = args.preset or args.data or ("small" if args.train else "lesson")
+        keywords = run.keywords(Settings)
+        if args.data and not run.init:  # a public set is read in its own way, whatever the preset
+            keywords |= {k: x for k, x in TEXT_OF[args.data].items() if keywords[k] is None}
+        writer = learn_language_model(text, valid=valid, test=test, recipe=recipe, **keywords)
+        print(f"Trained {writer.model}")
         report(run, writer, writer.settings["cell"].upper())
 
 

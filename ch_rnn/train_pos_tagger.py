@@ -4,9 +4,10 @@ With no arguments it learns from synthetic sentences, then tags two that it has 
 "I work at google" and "I google at work". The words are the same, so only context can tell.
 """
 
-import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,25 +15,107 @@ if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from ch_rnn.labeller import Labeller
-from ch_rnn.labelling import learn_tagger
-from ch_rnn.support.labelling_recipes import TAGGER_RECIPES
-from ch_rnn.support.labelling_scripts import add_model_flags, finish, read_columns
-from ch_rnn.support.sentences import GOOGLE_SENTENCES, tagged_sentences
+from ch_rnn.reader import Reader
+from ch_rnn.support.label_commands import finish, read_columns
+from ch_rnn.support.label_data import LabelData, LabelSettings
+from ch_rnn.support.sentences import (
+    GOOGLE_SENTENCES,
+    tagged_sentences,
+)
+from ch_rnn.tagger import Tagger
+from common.core.arrays import Rng, as_rng
 from common.output.plotting import new_figure
 from common.output.printing import format_table
-from common.scripts.cli import flag_values, run_script, script_parser
+from common.resume import Checkpoints
+from common.runs.settings import choose_optimizer, choose_recipe
+from common.runs.sizes import check_size
+from common.schedules import linear_decay
+from common.scripts.cli import run_script, script_parser
 from common.scripts.data_flags import add_data_flags, data_files
 from common.scripts.runs import Run
+from common.trainer import Trainer
+from common.vectors import WordVectors
+
+# fmt: off
+ENGLISH = LabelSettings(
+    features="spelling", min_count=2, wordvec_size=64, hidden_size=128, bidirectional=True,
+    dropout=0.25, feature_dropout=0.25,
+    optimizer="adam", lr=0.008, warmup=20, weight_decay=0.05, batch_size=32, least_epochs=10,
+)
+RECIPES = {
+    "lesson": LabelSettings(
+        features="tokens", min_count=2, wordvec_size=16, hidden_size=16, bidirectional=False,
+        dropout=0.0, feature_dropout=0.0,
+        optimizer="adam", lr=0.02, warmup=20, weight_decay=0.05, batch_size=32, least_epochs=10,
+    ),
+    "ud-english-ewt": ENGLISH,  # also for your own sentences
+    "ud-korean-gsd": replace(ENGLISH, least_epochs=12),
+}
+# fmt: on
 
 
-def parse_args(argv: list[str] | None) -> argparse.Namespace:
-    """Read the flags."""
-    example = "python ch_rnn/train_pos_tagger.py --data ud-english-ewt"
-    parser = script_parser(__doc__, example, trains=True)
-    add = add_data_flags(parser, ("ud-english-ewt", "ud-korean-gsd"), "CoNLL-U")
-    add("--unit", choices=("words", "subwords", "spaces"), help="how predict.py cuts a line")
-    add_model_flags(parser)
-    return parser.parse_args(argv)
+def learn_tagger(
+    sentences: Any,
+    tags: Any,
+    *,
+    valid: tuple[Any, Any] | None = None,
+    test: tuple[Any, Any] | None = None,
+    recipe: str | None = None,
+    init: Any = None,
+    vectors: WordVectors | str | Path | None = None,
+    rng: Rng = None,
+    workers: int | None = None,
+    verbose: bool = True,
+    checkpoints: Checkpoints | None = None,
+    **changes: Any,
+) -> Labeller:
+    """Train a `Tagger`. Its scores on the test data are in the result's `report`.
+
+    sentences, tags:  for each sentence a list of words and a list of tags, or strings with spaces
+    valid, test:      (sentences, tags) to pick the epoch and to score; by default a tenth of them
+    recipe:           one of `RECIPES`; by default "ud-english-ewt"
+    init:             a result, or its folder, whose copy is trained further
+    vectors:          word vectors, or their file, to start the embedding from
+    changes:          fields of `LabelSettings`, such as hidden_size=32
+    """
+    # 1. The data and the settings
+    rng = as_rng(rng)
+    init = Labeller.start_from(init, changes)
+    columns = {"train": (sentences, tags), "valid": valid, "test": test}
+    data = LabelData(columns, "tagger", changes.get("unit"), init, vectors, verbose)
+    data.split(rng, checkpoints)
+    s = data.settings(choose_recipe(RECIPES, recipe or "ud-english-ewt"), changes)
+    features = data.features(s)
+
+    # 2. The model
+    if init:
+        model, design = init.model_for(s)
+    else:
+        design = {"reader": s.for_reader(), "model": {"dropout": s.dropout}}
+        check_size(Reader, {"vocab_size": len(features.vocab), **design["reader"]})
+        reader = Reader(len(features.vocab), **design["reader"], rng=rng, sparse=True)
+        model = Tagger(reader, len(data.labels), **design["model"], rng=rng)
+    tagger = data.labeller(model, design, features)
+    tagger.record(s, checkpoints, data.seen_in_training())
+
+    # 3. The training
+    optimizer = choose_optimizer(s.optimizer, model, s.lr, s.weight_decay, beta2=0.99)
+    trainer = Trainer(model, optimizer, rng, verbose, workers)
+    trainer.train(
+        tagger.batches(data.train, s.batch_size),
+        s.epochs,
+        max_grad=1.0,
+        schedule=linear_decay(s.warmup, hold=s.hold),
+        validate=lambda: tagger.score(data.valid, workers).accuracy,
+        higher_is_better=True,
+        metric="accuracy",
+        checkpoints=checkpoints,
+    )
+
+    # 4. The test
+    tagger.history = trainer.history
+    data.score(tagger, workers)
+    return tagger
 
 
 def show_google(tagger: Labeller, run: Run) -> None:
@@ -58,28 +141,28 @@ def show_google(tagger: Labeller, run: Run) -> None:
 
 
 def main(argv: list[str] | None = None) -> None:
-    """Read the data, train, and report."""
-    args = parse_args(argv)
+    """Read the flags and the data, train, and draw the result."""
+    example = "python ch_rnn/train_pos_tagger.py --data ud-english-ewt"
+    parser = script_parser(__doc__, example, trains=True)
+    add = add_data_flags(parser, ("ud-english-ewt", "ud-korean-gsd"), "CoNLL-U")
+    add("--vectors", metavar="FILE", help="start the embedding from these word vectors")
+    RECIPES["lesson"].add_flags(parser)
+    args = parser.parse_args(argv)
+
     with Run(args, __file__) as run:
         files = data_files(args)
         print(f"Data: {args.data or args.train or 'synthetic sentences'}")
         data = {role: read_columns(path, args, tags=True) for role, path in files.items()}
-        sentences, tags = data.pop("train") if files else tagged_sentences(args.seed)
-
-        # It builds Tagger(Reader(...)), Adam and the Trainer: read it in labelling.py.
+        sentences, tags = data["train"] if files else tagged_sentences(args.seed)
         tagger = learn_tagger(
             sentences,
             tags,
-            **data,
-            init=run.init,
-            vectors=None if args.resume else args.vectors,
-            workers=args.workers,
-            rng=args.seed,
-            checkpoints=run.checkpoints,
+            valid=data.get("valid"),
+            test=data.get("test"),
             recipe=args.data if files else "lesson",
-            **flag_values(args, ["unit", *TAGGER_RECIPES["lesson"]]),
+            vectors=None if args.resume else args.vectors,
+            **run.keywords(LabelSettings),
         )
-
         if not files:
             show_google(tagger, run)
         finish(run, tagger)

@@ -4,43 +4,148 @@ With no arguments it learns from synthetic sentences, then judges two that it ha
 "traffic ticket fines" and "traffic is fine". Only the last state reaches the output layer.
 """
 
-import argparse
 import sys
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from ch_rnn.classifier import POOLS
+from ch_rnn.classifier import POOLS, Classifier
 from ch_rnn.labeller import Labeller
-from ch_rnn.labelling import learn_classifier
-from ch_rnn.support.features import UNITS
-from ch_rnn.support.labelling_recipes import CLASSIFIER_RECIPES
-from ch_rnn.support.labelling_scripts import add_column_flags, add_model_flags, finish, read_columns
-from ch_rnn.support.sentences import TRAFFIC_SENTENCES, mood_sentences
+from ch_rnn.reader import Reader
+from ch_rnn.support.examples import label_counts
+from ch_rnn.support.label_commands import add_column_flags, finish, read_columns
+from ch_rnn.support.label_data import LabelData, LabelSettings
+from ch_rnn.support.sentences import (
+    TRAFFIC_SENTENCES,
+    mood_sentences,
+)
+from common.core.arrays import Rng, as_rng
 from common.output.plotting import new_figure, plot_curves
 from common.output.printing import format_table
-from common.scripts.cli import flag_values, run_script, script_parser
+from common.resume import Checkpoints
+from common.runs.settings import choose_optimizer, choose_recipe, fixed, setting
+from common.runs.sizes import check_size
+from common.schedules import linear_decay
+from common.scripts.cli import run_script, script_parser
 from common.scripts.data_flags import add_data_flags, data_files
 from common.scripts.runs import Run
+from common.trainer import Trainer
+from common.vectors import WordVectors
 
 SENTIMENTS = {"0": "negative", "1": "positive"}  # in both named sets
 
 
-def parse_args(argv: list[str] | None) -> argparse.Namespace:
-    """Read the flags."""
-    example = "python ch_rnn/train_sentiment.py --train reviews.csv"
-    parser = script_parser(__doc__, example, trains=True)
-    form = "a table of texts and labels, or a folder per class"
-    add = add_data_flags(parser, ("sst2", "nsmc"), form)
-    add_column_flags(add)
-    add("--unit", choices=UNITS, help="(default: suits the data)")
-    add = add_model_flags(parser)
-    add("--pool", choices=POOLS, help="the last state, or each unit's maximum over the text")
-    add("--balance", action=argparse.BooleanOptionalAction, help="weigh classes alike (default)")
-    return parser.parse_args(argv)
+@dataclass(frozen=True)
+class Settings(LabelSettings):
+    """The classifier's own settings. `LabelSettings` has those of the reader and the training."""
+
+    pool: str = fixed("max", "the last state, or each unit's maximum over the text", POOLS)
+    balance: bool = setting(True, "weigh all classes alike, however rare")
+
+
+# fmt: off
+RECIPES = {
+    "lesson": Settings(
+        features="tokens", min_count=1, wordvec_size=16, hidden_size=16, bidirectional=False,
+        pool="last", dropout=0.0, feature_dropout=0.0,
+        optimizer="adam", lr=0.02, warmup=20, weight_decay=0.1, batch_size=32, least_epochs=8,
+    ),
+    "sst2": Settings(  # also for your own texts, if they are read as words
+        features="spelling", min_count=1, wordvec_size=32, hidden_size=64, bidirectional=True,
+        pool="max", dropout=0.5, feature_dropout=0.4,
+        optimizer="adam", lr=0.01, warmup=20, weight_decay=0.1, batch_size=32, least_epochs=8,
+    ),
+    "nsmc": Settings(  # and this one, if they are read as characters or subwords
+        features="pairs", min_count=3, wordvec_size=32, hidden_size=64, bidirectional=True,
+        pool="max", dropout=0.25, feature_dropout=0.25,
+        optimizer="adam", lr=0.005, warmup=20, weight_decay=0.1, batch_size=64, least_epochs=4,
+    ),
+}
+# fmt: on
+
+
+def learn_classifier(
+    texts: Any,
+    labels: Any,
+    *,
+    valid: tuple[Any, Any] | None = None,
+    test: tuple[Any, Any] | None = None,
+    recipe: str | None = None,
+    init: Any = None,
+    vectors: WordVectors | str | Path | None = None,
+    class_names: dict[str, str] | None = None,
+    rng: Rng = None,
+    workers: int | None = None,
+    verbose: bool = True,
+    checkpoints: Checkpoints | None = None,
+    **changes: Any,
+) -> Labeller:
+    """Train a `Classifier`. Its scores on the test data are in the result's `report`.
+
+    texts, labels:  lists, arrays or pandas columns. Labels are strings, numbers or bools
+    valid, test:    (texts, labels) to pick the epoch and to score; by default a tenth of the data
+    recipe:         one of `RECIPES`; by default the one that suits the unit
+    init:           a result, or its folder, whose copy is trained further
+    vectors:        word vectors, or their file, to start the embedding from
+    class_names:    other names for the labels, such as `SENTIMENTS`
+    changes:        fields of `Settings`, such as hidden_size=32
+    """
+    # 1. The data and the settings
+    rng = as_rng(rng)
+    init = Labeller.start_from(init, changes)
+    columns = {"train": (texts, labels), "valid": valid, "test": test}
+    data = LabelData(
+        columns, "classifier", changes.get("unit"), init, vectors, verbose, class_names
+    )
+    data.split(rng, checkpoints)
+    recipe = recipe or ("nsmc" if data.unit in ("characters", "subwords") else "sst2")
+    s = data.settings(choose_recipe(RECIPES, recipe), changes)
+    features = data.features(s)
+
+    # 2. The model
+    if init:
+        model, design = init.model_for(s)
+    else:
+        design = {"reader": s.for_reader(), "model": {"dropout": s.dropout, "pool": s.pool}}
+        check_size(Reader, {"vocab_size": len(features.vocab), **design["reader"]})
+        reader = Reader(len(features.vocab), **design["reader"], rng=rng, sparse=True)
+        model = Classifier(reader, len(data.labels), **design["model"], rng=rng)
+    if s.balance:
+        counts = label_counts(data.train)
+        shares = np.array([1 + counts[label] for label in data.labels])
+        model.log_prior[...] = np.log(shares / shares.max())
+    else:
+        model.log_prior[...] = 0
+    classifier = data.labeller(model, design, features)
+    classifier.record(s, checkpoints, data.seen_in_training())
+
+    # 3. The training
+    def validate() -> float:
+        report = classifier.score(data.valid, workers)
+        return report.macro_f1 if s.balance else report.accuracy  # accuracy hides a rare class
+
+    optimizer = choose_optimizer(s.optimizer, model, s.lr, s.weight_decay, beta2=0.99)
+    trainer = Trainer(model, optimizer, rng, verbose, workers)
+    trainer.train(
+        classifier.batches(data.train, s.batch_size),
+        s.epochs,
+        max_grad=1.0,
+        schedule=linear_decay(s.warmup, hold=s.hold),
+        validate=validate,
+        higher_is_better=True,
+        metric="macro F1" if s.balance else "accuracy",
+        checkpoints=checkpoints,
+    )
+
+    # 4. The test
+    classifier.history = trainer.history
+    data.score(classifier, workers)
+    return classifier
 
 
 def show_traffic(classifier: Labeller, run: Run) -> None:
@@ -60,29 +165,31 @@ def show_traffic(classifier: Labeller, run: Run) -> None:
 
 
 def main(argv: list[str] | None = None) -> None:
-    """Read the data, train, and report."""
-    args = parse_args(argv)
+    """Read the flags and the data, train, and draw the result."""
+    example = "python ch_rnn/train_sentiment.py --train reviews.csv"
+    parser = script_parser(__doc__, example, trains=True)
+    form = "a table of texts and labels, or a folder per class"
+    add = add_data_flags(parser, ("sst2", "nsmc"), form)
+    add_column_flags(add)
+    add("--vectors", metavar="FILE", help="start the embedding from these word vectors")
+    RECIPES["lesson"].add_flags(parser)
+    args = parser.parse_args(argv)
+
     with Run(args, __file__) as run:
         files = data_files(args)
         print(f"Data: {args.data or args.train or 'synthetic sentences'}")
         data = {role: read_columns(path, args, tags=False) for role, path in files.items()}
-        texts, labels = data.pop("train") if files else mood_sentences(args.seed)
-
-        # It builds Classifier(Reader(...)), Adam and the Trainer: read it in labelling.py.
+        texts, labels = data["train"] if files else mood_sentences(args.seed)
         classifier = learn_classifier(
             texts,
             labels,
-            **data,
-            init=run.init,
-            vectors=None if args.resume else args.vectors,
-            workers=args.workers,
-            rng=args.seed,
-            checkpoints=run.checkpoints,
+            valid=data.get("valid"),
+            test=data.get("test"),
             recipe=args.data if files else "lesson",
-            class_names=SENTIMENTS if args.data and not run.init else None,
-            **flag_values(args, ["unit", *CLASSIFIER_RECIPES["lesson"]]),
+            vectors=None if args.resume else args.vectors,
+            class_names=SENTIMENTS if args.data else None,
+            **run.keywords(Settings),
         )
-
         if not files:
             show_traffic(classifier, run)
         finish(run, classifier)

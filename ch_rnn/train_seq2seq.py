@@ -6,43 +6,166 @@ beside word-for-word ones. With --data addition it trains three models and draws
   plain     Seq2seq: the decoder starts from the encoder's last state
   reversed  the same, but the encoder reads the source backwards
   peeky     PeekySeq2seq: reversed, and the decoder is given that state at every step
-
-translator.py builds and trains the models.
 """
 
-import argparse
 import sys
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from ch_rnn.support.seq2seq_recipes import add_recipe_flags
-from ch_rnn.translator import MODELS, RECIPES, learn_translator
+from ch_rnn.peeky_seq2seq import PeekySeq2seq
+from ch_rnn.seq2seq import Seq2seq
 from ch_rnn.word_for_word import WordForWord
+from common.core.arrays import Rng, as_rng
 from common.core.tree import evaluating
 from common.output.printing import format_table
-from common.scripts.cli import finite_number, run_script, script_parser
+from common.resume import Checkpoints
+from common.runs.settings import choose_optimizer, fixed, kept
+from common.runs.sizes import WIDEST, check_size
+from common.schedules import linear_decay
+from common.scripts.cli import run_script, script_parser
 from common.scripts.runs import Run
 from common.time_layers import CELLS
-from common.translation.finish import finish_run, scores_of
-from common.translation.flags import read_data, recipe_name, training_options
+from common.trainer import Trainer
+from common.translation.commands import add_data_flags, finish_run, read_data, recipe_name
+from common.translation.corpora import TEXT_OF, split_pairs
+from common.translation.data import PairData, PairSettings, recipe_for
 from common.translation.pairs import Pair
 from common.translation.phrasebook import EXAMPLES
+from common.translation.report import METRICS
 from common.translation.translation import readable
 from common.translation.translator import Translator
 
-DEFAULT_MODELS = {"lesson": ["plain"], "addition": list(MODELS)}  # otherwise, the best: peeky
+MODELS = {"plain": Seq2seq, "reversed": Seq2seq, "peeky": PeekySeq2seq}
+DEFAULT_MODELS = {"lesson": ["plain"], "addition": list(MODELS)}  # of the script; otherwise peeky
 
 
-def parse(argv: list[str] | None) -> argparse.Namespace:
-    """Read the flags."""
-    parser = script_parser(__doc__, "python ch_rnn/train_seq2seq.py --data addition", trains=True)
-    add = add_recipe_flags(parser)
-    add("--model", dest="models", nargs="+", choices=MODELS, help="the last is saved as model.npz")
-    add("--cell", choices=CELLS, help="the recurrent layer (default: lstm)")
-    add("--teacher-forcing", type=finite_number, metavar="P", help="share of true inputs")
-    return parser.parse_args(argv)
+@dataclass(frozen=True)
+class RecurrentSettings(PairSettings):
+    """The sizes of any recurrent translator. `PairSettings` has the text and the training."""
+
+    cell: Any = fixed("lstm", "the recurrent layer", CELLS)
+    wordvec_size: int = fixed(32, "width of a token's vector", high=WIDEST)
+    hidden_size: int = fixed(64, "width of a cell's state", high=WIDEST)
+
+
+@dataclass(frozen=True)
+class Settings(RecurrentSettings):
+    """Those of this chapter's three models."""
+
+    model: str = fixed("peeky", "see above", MODELS, flags=())  # the script's flag takes several
+    teacher_forcing: float = kept(1.0, "share of true inputs to the decoder", high=1)
+
+
+# fmt: off
+SMALL = RecurrentSettings(
+    wordvec_size=32, hidden_size=64, dropout=0.1, smoothing=0.0,
+    optimizer="adam", lr=0.01, warmup=20, hold=0.3, weight_decay=0.0,
+    batch_size=32, least_epochs=32, least_steps=300,
+)
+LARGE = RecurrentSettings(
+    wordvec_size=128, hidden_size=256, dropout=0.25, smoothing=0.1,
+    optimizer="muon", lr=0.007, warmup=50, hold=0.3, weight_decay=0.1,
+    batch_size=128, least_epochs=3, least_steps=1800,
+)
+MEDIUM = replace(LARGE, hidden_size=128, dropout=0.3, batch_size=64, least_steps=1400)
+# An answer that follows from the input by a rule leaves nothing to regularise.
+EXACT = replace(SMALL, wordvec_size=16, dropout=0.0, optimizer="muon")
+RECURRENT_RECIPES = {
+    "small": SMALL,  # your own pairs, if there are under 2,000
+    "medium": MEDIUM,  # under 15,000
+    "large": LARGE,
+    "lesson": replace(SMALL, **TEXT_OF["lesson"], optimizer="muon", lr=0.02, epochs=30),
+    "addition": replace(EXACT, **TEXT_OF["addition"], hidden_size=128, batch_size=128, epochs=8),
+    "date": replace(EXACT, **TEXT_OF["date"], batch_size=64, epochs=1),
+    "kor-eng": replace(MEDIUM, **TEXT_OF["kor-eng"], epochs=45),
+    "fra-eng": replace(LARGE, **TEXT_OF["fra-eng"], dropout=0.1, batch_size=192, epochs=3),
+    "multi30k-de-en": replace(
+        LARGE, **TEXT_OF["multi30k-de-en"], hidden_size=240, dropout=0.22, weight_decay=0.3,
+        hold=0.1, epochs=8,
+    ),
+    "multi30k-en-de": replace(LARGE, **TEXT_OF["multi30k-en-de"], epochs=11),
+}
+# fmt: on
+RECIPES = {name: Settings(**vars(recipe)) for name, recipe in RECURRENT_RECIPES.items()}
+
+
+class Seq2seqTranslator(Translator):
+    """A `Translator` whose `load` knows this chapter's models."""
+
+    models = Seq2seq, PeekySeq2seq
+
+
+def learn_translator(
+    pairs: Any,
+    *,
+    valid: Any = None,
+    test: Any = None,
+    recipe: str | None = None,
+    init: Any = None,
+    rng: Rng = None,
+    workers: int | None = None,
+    verbose: bool = True,
+    checkpoints: Checkpoints | None = None,
+    **changes: Any,
+) -> Translator:
+    """Learn from (source, target) pairs: a list, an array or a table of two columns.
+
+    valid, test:  pairs that pick the best epoch, and to score. None holds them out of `pairs`
+    recipe:       one of `RECIPES`; by default the one for this many pairs
+    init:         a translator, or its folder, whose copy is trained further
+    changes:      fields of `Settings`, such as model="plain". `cell` may be your own class
+    """
+    # 1. The settings and the data
+    rng = as_rng(rng)
+    init = Translator.start_from(init, changes, Seq2seq, PeekySeq2seq)
+    parts = split_pairs(pairs, valid, test, checkpoints)
+    s = recipe_for(RECIPES, recipe, parts, init).changed(changes, init)
+    data = PairData(parts, s, init, reverse=s.model != "plain")
+    s = data.settings
+
+    # 2. The model
+    if init:
+        model, design = init.model_for(s, rng)
+    else:
+        design = {
+            "vocab_size": len(data.source),
+            "target_vocab_size": len(data.target),
+            "wordvec_size": s.wordvec_size,
+            "hidden_size": s.hidden_size,
+            "cell": s.cell,
+            "dropout": s.dropout,
+            "smoothing": s.smoothing,
+            "teacher_forcing": s.teacher_forcing,
+        }
+        check_size(MODELS[s.model], design)
+        model = MODELS[s.model](**design, rng=rng)  # Seq2seq or PeekySeq2seq
+    translator = data.translator(model, design, Seq2seqTranslator)
+    translator.record(s, checkpoints, data.train, data.valid)
+    if verbose:
+        print(data, model, sep="\n", flush=True)
+
+    # 3. The training
+    optimizer = choose_optimizer(s.optimizer, model, s.lr, s.weight_decay)
+    trainer = Trainer(model, optimizer, rng, verbose, workers)
+    trainer.train(
+        data.batches(s.batch_size),
+        s.epochs,
+        max_grad=1.0,
+        schedule=linear_decay(s.warmup, hold=s.hold),
+        validate=data.validator(model, workers),
+        higher_is_better=True,
+        metric=METRICS[s.metric],
+        checkpoints=checkpoints,
+    )
+
+    # 4. The test
+    translator.history = trainer.history
+    data.score(translator, workers, verbose)
+    return translator
 
 
 def explain(translate: Translator, pairs: list[Pair], test: list[Pair]) -> None:
@@ -66,28 +189,38 @@ def explain(translate: Translator, pairs: list[Pair], test: list[Pair]) -> None:
 
 
 def main(argv: list[str] | None = None) -> None:
-    """Read the pairs, train each chosen model on them, and report."""
-    args = parse(argv)
+    """Read the flags and the pairs, train each chosen model, and draw the result."""
+    parser = script_parser(__doc__, "python ch_rnn/train_seq2seq.py --data addition", trains=True)
+    parser.add_argument(
+        "--model", dest="models", nargs="+", choices=MODELS, help="the last is saved as model.npz"
+    )
+    add_data_flags(parser)
+    RECIPES["lesson"].add_flags(parser)
+    args = parser.parse_args(argv)
+
     with Run(args, __file__) as run:
-        data, options = read_data(args), training_options(args, RECIPES)
-        default = [None] if args.init else DEFAULT_MODELS.get(recipe_name(args) or "", [None])
+        pairs, valid, test = read_data(args)
+        recipe, keywords = recipe_name(args), run.keywords(Settings)
+        default = [None] if args.init else DEFAULT_MODELS.get(recipe or "", [None])
         names, translators = list(dict.fromkeys(args.models or default)), {}
         for name in names:
+            print(f"\n{name}:\n" if len(names) > 1 else "", end="")
             checkpoints = run.checkpoints.named("model" if name == names[-1] else str(name))
             stopped = args.resume and checkpoints.model_path.exists()
-            init = checkpoints.model_path if stopped else args.init
-            print(f"\n{name}:\n" if len(names) > 1 else "", end="")
+            keywords["init"] = checkpoints.model_path if stopped else args.init
+            keywords["checkpoints"] = checkpoints
             translator = learn_translator(
-                **data, model=name, init=init, checkpoints=checkpoints, **options
+                pairs, valid=valid, test=test, recipe=recipe, model=name, **keywords
             )
             translators[translator.settings["model"]] = translator
-            if recipe_name(args) == "lesson":
-                explain(translator, data["pairs"], data["test"])
+            if recipe == "lesson" and test:
+                explain(translator, pairs, test)
+
         scores = {
-            name: {**scores_of(translator), "cpu_seconds": translator.history.cpu_seconds}
-            for name, translator in translators.items()
+            name: {**(t.report.metrics if t.report else {}), "cpu_seconds": t.history.cpu_seconds}
+            for name, t in translators.items()
         }
-        finish_run(run, translators, data["pairs"], models=scores)
+        finish_run(run, translators, pairs, models=scores)
 
 
 if __name__ == "__main__":

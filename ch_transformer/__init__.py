@@ -2,6 +2,9 @@
 
 from common import lazy_exports
 
-_HOMES = {"learn_gpt": "ch_transformer.gpt_writer", "learn_translator": "ch_transformer.translator"}
+_HOMES = {
+    "learn_gpt": "ch_transformer.train_gpt",
+    "learn_translator": "ch_transformer.train_transformer",
+}
 __all__ = list(_HOMES)
 __getattr__ = lazy_exports(__name__, _HOMES)

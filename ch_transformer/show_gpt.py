@@ -14,8 +14,9 @@ import numpy as np
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from ch_transformer.gpt_writer import GPTWriter, learn_gpt
+from ch_transformer.gpt_writer import GPTWriter
 from ch_transformer.support.byte_codec import ByteCodec
+from ch_transformer.train_gpt import learn_gpt
 from common.core.arrays import Array
 from common.functions import softmax
 from common.language.grammar import agreement_text

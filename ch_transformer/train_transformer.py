@@ -1,46 +1,183 @@
 """Train a Transformer to translate.
 
 With no arguments it learns a small synthetic English-Korean grammar. A named set brings its
-own tuned sizes and rates, and any flag overrides them. translator.py builds and trains the model.
+own tuned sizes and rates, and any flag overrides them.
 """
 
-import argparse
 import sys
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from ch_transformer.support.translator_recipes import RECIPES
-from ch_transformer.translator import learn_translator
-from common.scripts.cli import positive_int, run_script, script_parser
+from ch_transformer.transformer import Transformer
+from ch_transformer.translator import TransformerTranslator
+from common.core.arrays import Rng, as_rng
+from common.resume import Checkpoints
+from common.runs.settings import choose_optimizer, fixed
+from common.runs.sizes import DEEPEST, WIDEST, check_size
+from common.schedules import linear_decay
+from common.scripts.cli import run_script, script_parser
 from common.scripts.runs import Run
-from common.translation.finish import finish_run
-from common.translation.flags import add_training_flags, read_data, training_options
+from common.trainer import Trainer
+from common.translation.commands import add_data_flags, finish_run, read_data, recipe_name
+from common.translation.corpora import TEXT_OF, split_pairs
+from common.translation.data import PairData, PairSettings, recipe_for
+from common.translation.report import METRICS
+from common.translation.translator import Translator
+
+PLACES = ("after", "before")
 
 
-def parse(argv: list[str] | None) -> argparse.Namespace:
-    """Read the flags."""
-    example = "python ch_transformer/train_transformer.py --data multi30k-de-en"
-    parser = script_parser(__doc__, example, trains=True)
-    add = add_training_flags(parser)
-    add("--paper", action="store_true", default=None, help="the paper's 6 + 6 blocks of width 512")
-    add("--d-model", type=positive_int, metavar="D", help="width of every position's vector")
-    add("--num-heads", type=positive_int, metavar="N", help="attention heads")
-    add("--d-ff", type=positive_int, metavar="H", help="hidden width of the feed-forward layers")
-    add("--encoder-blocks", type=positive_int, metavar="N", help="depth of the encoder")
-    add("--decoder-blocks", type=positive_int, metavar="N", help="depth of the decoder")
-    add("--norm", choices=("after", "before"), help="LayerNorm after the residual sum, or before")
-    return parser.parse_args(argv)
+@dataclass(frozen=True)
+class Settings(PairSettings):
+    """The Transformer's own settings. `PairSettings` has those of the text and the training."""
+
+    d_model: int = fixed(64, "width of every position's vector", high=WIDEST)
+    num_heads: int = fixed(4, "attention heads")
+    d_ff: int = fixed(128, "hidden width of the feed-forward layers", high=4 * WIDEST)
+    encoder_blocks: int = fixed(2, "depth of the encoder", high=DEEPEST)
+    decoder_blocks: int = fixed(2, "depth of the decoder", high=DEEPEST)
+    norm_first: bool = fixed(True, "LayerNorm before the sublayer, not after the sum", flags=())
+    norm: Any = fixed(None, "LayerNorm after the residual sum, or before (default)", PLACES)
+    attention: Any = fixed(None, "your own class for self-attention", flags=())
+    positions: Any = fixed(None, "your own class for the positions", flags=())
+    paper: bool = fixed(False, "the paper's 6 + 6 blocks of width 512, in place of the recipe's")
+
+
+# fmt: off
+SMALL = Settings(
+    d_model=64, num_heads=4, d_ff=128, encoder_blocks=2, decoder_blocks=2,
+    dropout=0.1, smoothing=0.1, optimizer="adam", lr=0.003, warmup=100, weight_decay=0.1,
+    batch_size=32, least_epochs=32, least_steps=300,
+)
+LARGE = Settings(
+    d_model=128, num_heads=4, d_ff=256, encoder_blocks=3, decoder_blocks=2,
+    dropout=0.15, smoothing=0.1, optimizer="muon", lr=0.006, warmup=100, weight_decay=0.1,
+    batch_size=128, least_epochs=5, least_steps=4000,
+)
+MEDIUM = replace(LARGE, batch_size=64, dropout=0.25)
+RECIPES = {
+    "small": SMALL,  # your own pairs, if there are under 2,000
+    "medium": MEDIUM,  # under 15,000
+    "large": LARGE,
+    "lesson": replace(SMALL, **TEXT_OF["lesson"], epochs=25),
+    "addition": replace(
+        SMALL, **TEXT_OF["addition"], optimizer="muon", batch_size=128, dropout=0.0, epochs=6
+    ),
+    "date": replace(SMALL, **TEXT_OF["date"], batch_size=64, dropout=0.0, epochs=2),
+    "kor-eng": replace(MEDIUM, **TEXT_OF["kor-eng"], epochs=25),
+    "fra-eng": replace(LARGE, **TEXT_OF["fra-eng"], batch_size=192, dropout=0.05, epochs=4),
+    "multi30k-de-en": replace(
+        LARGE, **TEXT_OF["multi30k-de-en"], dropout=0.1, lr=0.008, weight_decay=0.15, epochs=7
+    ),
+    "multi30k-en-de": replace(
+        LARGE, **TEXT_OF["multi30k-en-de"], encoder_blocks=4, decoder_blocks=3, dropout=0.3,
+        epochs=50,
+    ),
+}
+# The base model of Vaswani et al. (2017), which `paper` lays over any recipe.
+PAPER = {
+    "d_model": 512, "num_heads": 8, "d_ff": 2048, "encoder_blocks": 6, "decoder_blocks": 6,
+    "norm_first": False, "dropout": 0.1, "optimizer": "adam", "lr": 0.0002, "warmup": 400,
+}
+# fmt: on
+
+
+def learn_translator(
+    pairs: Any,
+    *,
+    valid: Any = None,
+    test: Any = None,
+    recipe: str | None = None,
+    init: Any = None,
+    rng: Rng = None,
+    workers: int | None = None,
+    verbose: bool = True,
+    checkpoints: Checkpoints | None = None,
+    **changes: Any,
+) -> Translator:
+    """Learn from (source, target) pairs: a list, an array or a table of two columns.
+
+    valid, test:  pairs that pick the best epoch, and to score. None holds them out of `pairs`
+    recipe:       one of `RECIPES`; by default the one for this many pairs
+    init:         a translator, or its folder, whose copy is trained further
+    changes:      fields of `Settings`, such as d_model=32. `norm` may also be your own class
+    """
+    # 1. The settings and the data
+    rng = as_rng(rng)
+    if changes.get("norm") in PLACES:  # a place, not a class
+        changes["norm_first"] = changes.pop("norm") == "before"
+    init = Translator.start_from(init, changes, Transformer)
+    parts = split_pairs(pairs, valid, test, checkpoints)
+    defaults = recipe_for(RECIPES, recipe, parts, init)
+    if changes.get("paper"):
+        defaults = defaults.changed(PAPER)
+    data = PairData(parts, defaults.changed(changes, init), init)
+    s = data.settings
+
+    # 2. The model
+    if init:
+        model, design = init.model_for(s, rng)
+    else:
+        design = {
+            "vocab_size": len(data.source),
+            "target_vocab_size": len(data.target),
+            "d_model": s.d_model,
+            "num_heads": s.num_heads,
+            "d_ff": s.d_ff,
+            "encoder_blocks": s.encoder_blocks,
+            "decoder_blocks": s.decoder_blocks,
+            "dropout": s.dropout,
+            "smoothing": s.smoothing,
+            "norm_first": s.norm_first,
+            "norm": s.norm,
+            "attention": s.attention,
+            "positions": s.positions,
+        }
+        check_size(Transformer, design)
+        model = Transformer(**design, rng=rng)
+    translator = data.translator(model, design, TransformerTranslator)
+    translator.record(s, checkpoints, data.train, data.valid)
+    if verbose:
+        print(data, model, sep="\n", flush=True)
+
+    # 3. The training
+    optimizer = choose_optimizer(s.optimizer, model, s.lr, s.weight_decay)
+    trainer = Trainer(model, optimizer, rng, verbose, workers)
+    trainer.train(
+        data.batches(s.batch_size),
+        s.epochs,
+        max_grad=1.0,
+        schedule=linear_decay(s.warmup, hold=s.hold),
+        validate=data.validator(model, workers),
+        higher_is_better=True,
+        metric=METRICS[s.metric],
+        checkpoints=checkpoints,
+    )
+
+    # 4. The test
+    translator.history = trainer.history
+    data.score(translator, workers, verbose)
+    return translator
 
 
 def main(argv: list[str] | None = None) -> None:
-    """Read the pairs, train a `Transformer` on them, and report."""
-    args = parse(argv)
+    """Read the flags and the pairs, train, and draw the result."""
+    example = "python ch_transformer/train_transformer.py --data multi30k-de-en"
+    parser = script_parser(__doc__, example, trains=True)
+    add_data_flags(parser)
+    RECIPES["lesson"].add_flags(parser)
+    args = parser.parse_args(argv)
+
     with Run(args, __file__) as run:
-        data, options = read_data(args), training_options(args, RECIPES)
-        translator = learn_translator(**data, init=run.init, checkpoints=run.checkpoints, **options)
-        finish_run(run, {"Transformer": translator}, data["pairs"])
+        pairs, valid, test = read_data(args)
+        translator = learn_translator(
+            pairs, valid=valid, test=test, recipe=recipe_name(args), **run.keywords(Settings)
+        )
+        finish_run(run, {"Transformer": translator}, pairs)
 
 
 if __name__ == "__main__":

@@ -79,11 +79,6 @@ def by_length(
     return groups
 
 
-def epochs_for(steps: int, examples: int, batch_size: int) -> int:
-    """How many passes over the examples it takes to make at least `steps` updates."""
-    return math.ceil(steps / math.ceil(examples / batch_size))
-
-
 def stream_window(
     xs: Array, ts: Array, batch_size: int, time_size: int, start: int
 ) -> tuple[Array, Array]:
@@ -109,6 +104,30 @@ def stream_batches(xs: Array, ts: Array, batch_size: int, time_size: int) -> Bat
         return stream_window(xs, ts, batch_size, min(time_size, steps - start), start)
 
     return lambda rng: LazyEpoch(range(0, steps, time_size), window)
+
+
+def window_batches(ids: Array, batch_size: int, time_size: int, steps: int) -> BatchSource:
+    """Windows (xs, ts) of the text, both (N, T), `steps` batches an epoch.
+
+    They suit a model such as GPT, which carries no state, so they can come in any order.
+    Each epoch cuts the text at new places, wrapping round its end, and draws the windows without
+    repeats. Half of them overlap the next by a token, or in a text with lines of one length they
+    might all start at the same place in a line.
+    """
+    N, T = batch_size, time_size
+    count = max(N * steps, math.ceil(len(ids) / T))
+
+    def windows(starts: Array) -> Batch:
+        rows = ids.take(starts[:, None] + np.arange(T + 1), mode="wrap")
+        return rows[:, :-1], rows[:, 1:]
+
+    def epoch(rng: np.random.Generator) -> Epoch:
+        starts = rng.permutation(
+            rng.integers(len(ids)) + np.cumsum(T - rng.integers(2, size=count))
+        )
+        return LazyEpoch(list(starts[: N * steps].reshape(steps, N)), windows)
+
+    return epoch
 
 
 def _cut(indices: Array, size: int) -> list[Array]:

@@ -10,6 +10,7 @@ with the library's layers and the classes that the caller gives.
 
 import json
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,18 +21,14 @@ import common.layers
 from common.core.arrays import Array
 from common.core.tree import named_params, walk
 from common.output.storage import atomic_write
+from common.runs.upgrade import upgraded
 
 FORMAT = "nlp-layers"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 PACKAGES = ("common", "ch03_word2vec", "ch_rnn", "ch_attention", "ch_transformer")
 STOCK = [kind for kind in vars(common.layers).values() if hasattr(kind, "backward")]
 YOUR_OWN = " (your own)"
-OPTIONS = (
-    "eps",
-    "num_heads",
-    "norm_first",
-    "reverse",
-)  # they change an answer, but no shape
+OPTIONS = ("eps", "num_heads", "norm_first", "reverse")  # they change an answer, but no shape
 PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
@@ -52,9 +49,8 @@ class SavedModel:
     card: ModelCard
     arrays: dict[str, Array]
     notes: dict[str, Any]
-    version: int = FORMAT_VERSION
-    layers: dict[str, str] = field(default_factory=dict)  # format 1 has none
-    options: dict[str, float] = field(default_factory=dict)
+    layers: dict[str, str]
+    options: dict[str, float]
 
     def group(self, name: str) -> dict[str, Array]:
         """The entries "<name>/...", without that prefix."""
@@ -174,6 +170,12 @@ def read_model(
     path = Path(path)
     if path.is_dir():
         path /= "model.npz"
+
+    def state_notes() -> dict[str, Any]:
+        with suppress(OSError, ValueError):
+            return read_model(path.with_suffix(".resume.npz"), header_only=True).notes
+        return {}
+
     with open(path, "rb") as file:
         if file.peek(2).startswith(PICKLE_STARTS):
             raise ValueError(
@@ -195,6 +197,7 @@ def read_model(
                 f"{path} has format version {header['version']}, and this release reads up to "
                 f"{FORMAT_VERSION}; upgrade nlp-layers"
             )
+        header = upgraded(header, state_notes)
         card = ModelCard(header["kind"], header["settings"], header["vocabularies"])
     except (KeyError, TypeError, AttributeError, UnicodeDecodeError, json.JSONDecodeError):
         raise ValueError(f"{path} is not a model saved by nlp-layers") from None
@@ -204,8 +207,7 @@ def read_model(
             f"{path} holds a model of kind {card.kind}, but this needs {' or '.join(accepted)}; "
             "use a script from the folder of the one that trained it"
         )
-    notes, layers, options = (header.get(key, {}) for key in ("notes", "layers", "options"))
-    return SavedModel(path, card, arrays, notes, header["version"], layers, options)
+    return SavedModel(path, card, arrays, header["notes"], header["layers"], header["options"])
 
 
 def to_json(value: Any, indent: int | None = None) -> str:

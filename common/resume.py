@@ -5,7 +5,7 @@ import hashlib
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from common.checkpoint import ModelCard, SavedModel, read_model, save_model, to_json
+from common.checkpoint import ModelCard, read_model, save_model, to_json
 from common.core.arrays import Array
 from common.core.checks import name_of
 from common.core.copies import reachable
@@ -21,6 +21,7 @@ from common.core.sharing import distinct
 from common.core.tree import named_params, walk
 from common.optimizer import Optimizer
 from common.output.notices import notice
+from common.runs.upgrade import SPLIT_KEYS
 
 SAVE_SECONDS = 30.0  # the most work that a crash can cost
 SLOW_SAVE_SECONDS = 1.5  # a model that takes longer to save is saved less often in proportion
@@ -42,15 +43,6 @@ class History:
     higher_is_better: bool = False
     workers: int = 1
     test: dict[str, float] = field(default_factory=dict)  # by metric, from a training function
-
-    @classmethod
-    def from_saved(cls, saved: SavedModel) -> "History":
-        """The history in a model file. It is empty if the file has none."""
-        history = cls(**saved.notes.get("history", {}))
-        if saved.version == 1 and history.scores:  # it stored the best score, but not the direction
-            best = saved.notes["position"]["best_score"]
-            history.higher_is_better = best > min(history.scores)
-        return history
 
 
 @dataclass
@@ -116,6 +108,14 @@ class Checkpoints:
         self.settings.update(settings)
         self.notes = {**self.notes, "data": _digest(data)}
 
+    def split_key(self) -> Callable[[Any], str] | None:
+        """The key by which the run that is resumed held out its data, if it has its own."""
+        if not (self.resume and self.resume_path.exists()):
+            return None
+        name = read_model(self.resume_path, header_only=True).notes.get("split")
+        self.notes = {**self.notes, "split": name}
+        return SPLIT_KEYS.get(name or "")
+
     def due(self) -> bool:
         """Whether the last save is old enough for another."""
         return time.monotonic() >= self.due_at
@@ -170,7 +170,7 @@ class Checkpoints:
                 f"{name_of(optimizer)} is no subclass of Optimizer, so its memory starts afresh."
             )
         for rng, state in zip(generators(model), saved.notes["generators"]):
-            with suppress(ValueError):  # an earlier release's layer may have had another kind
+            with suppress(ValueError):  # a generator of another kind keeps its own state
                 rng.bit_generator.state = state
         np.random.set_state(tuple(saved.notes["np.random"]))
         layers = dict(walk(model))
@@ -178,7 +178,7 @@ class Checkpoints:
             path, name = key.split(":")
             setattr(layers[path], name, state)
         position = Position(**{**saved.notes["position"], "best_weights": saved.group("best")})
-        return History.from_saved(saved), position
+        return History(**saved.notes["history"]), position
 
 
 @contextmanager

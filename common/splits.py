@@ -6,7 +6,8 @@ import re
 import string
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from common.core.arrays import Array, Rng, as_rng
 
 Text = str | Sequence[str]  # as typed, or as tokens
 
+Row = TypeVar("Row")
 Z = 1.96  # standard deviations that hold 95% of a normal distribution
 
 _SIGNS = re.compile(r"[\W_]+")
@@ -77,6 +79,19 @@ def split_by_key(
         cut = min(max(nearest, cut + 1), groups - (splits - split))  # a group for every split
         side[order[cut:]] = split
     return [np.flatnonzero(side[group] == split) for split in range(splits)]
+
+
+def hold_out(
+    rows: Sequence[Row],
+    keys: Iterable[Hashable],
+    shares: Mapping[str, float],
+    rng: Rng,
+    classes: Sequence[Hashable] | None = None,
+) -> dict[str, list[Row]]:
+    """`split_by_key` by name: a part for each of `shares`, such as "test", and "train" the rest."""
+    fractions = 1 - sum(shares.values()), *shares.values()
+    parts = zip(["train", *shares], split_by_key(keys, fractions, rng, classes))
+    return {role: [rows[i] for i in chosen] for role, chosen in parts}
 
 
 def accuracy_interval(right: int, count: int) -> tuple[float, float]:

@@ -7,7 +7,7 @@ so word2vec learns that they are alike:
     the prince is a fearless guy with the sword
 """
 
-from ch03_word2vec.training import learn_vectors
+from ch03_word2vec.train_cbow import learn_vectors
 from common.core.arrays import Rng, as_rng
 from common.vectors import WordVectors
 

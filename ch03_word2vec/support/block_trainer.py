@@ -1,14 +1,45 @@
-"""word2vec on several cores."""
+"""How the block models learn: one update for a word in a step, and a batch for each core."""
 
+import math
 from typing import Any
 
-from ch03_word2vec.support.blocks import Blocks
+import numpy as np
+
 from common.batches import Batch, LazyEpoch
+from common.core.arrays import Array
 from common.core.checks import check_finite
 from common.core.copies import shared_copy
+from common.core.gradients import Gradient
+from common.core.rows import RowGradient
+from common.fast.cores import choose_workers
+from common.optimizer import SGD
 from common.trainer import Trainer
 
 MOST_PARTS = 4  # A frequent word moves once for each part, and many such moves overshoot.
+LEAST_SHARED = 150_000  # words x dimensions; smaller batches gain nothing from more cores
+
+
+class OneUpdateSGD(SGD):
+    """SGD on a table of words, which applies one of each word's gradient rows, not their sum.
+
+        W[ids] <- W[ids] - lr rows,  where the last row of a repeated id wins
+
+    A step of 2,000 words holds "the" about 20 times. All 20 updates start from the same weights
+    and none sees the others' effect, so their sum overshoots, and near the rate that suits rare
+    words it diverges. The blocks are shuffled, so the row that wins is from a random block:
+    frequent words simply learn at a lower rate. Assigning rows is also faster than adding them up.
+    """
+
+    def apply(self, W: Array, g: Gradient, memory: list[Array]) -> None:
+        if not isinstance(g, RowGradient):
+            raise TypeError("OneUpdateSGD needs the gradients of Embedding(W, sparse=True)")
+        places, last = np.arange(len(g.ids)), np.empty(len(W), np.intp)
+        last[g.ids] = places  # of a repeated index, NumPy keeps the last assignment
+        winners = places[last.take(g.ids) == places]
+        ids, moved = g.ids.take(winners), g.rows.take(winners, axis=0)
+        moved *= -float(self.lr)
+        moved += W.take(ids, axis=0)
+        W[ids] = moved
 
 
 class BlockTrainer(Trainer):
@@ -19,8 +50,11 @@ class BlockTrainer(Trainer):
     same weights. Then each table takes those gradients one after another, always in one order.
     """
 
-    def learn(self, blocks: Blocks, max_epoch: int, **options: Any) -> None:
-        """Train on `blocks`. `options` go to `train`."""
+    def train(self, blocks: Any, *arguments: Any, **options: Any) -> None:  # type: ignore[override]
+        """`Trainer.train` on `Blocks`."""
+        numbers = blocks.N * blocks.B * self.model.word_vecs.shape[1]
+        workers = choose_workers(self.shortcuts.workers, math.inf if numbers >= LEAST_SHARED else 0)
+        self.shortcuts.workers = min(workers, MOST_PARTS)
         self.models = [self.model, *(shared_copy(self.model) for _ in range(MOST_PARTS - 1))]
         self.tables, self.grads = self.model.params, [model.grads for model in self.models]
 
@@ -29,7 +63,7 @@ class BlockTrainer(Trainer):
             groups = [epoch.plans[i : i + parts] for i in range(0, len(epoch), parts)]
             return LazyEpoch(groups, lambda plans: (epoch.make, plans))
 
-        self.train(side_by_side, max_epoch, **options)
+        super().train(side_by_side, *arguments, **options)
 
     def step(self, batch: Batch, max_grad: float | None = None) -> float:
         make, plans = batch
@@ -47,7 +81,5 @@ class BlockTrainer(Trainer):
         losses = threads.map(forward_and_backward, range(len(plans)), workers)
         loss = sum(losses) / len(losses)
         check_finite("loss", loss, self.history.steps + 1)
-        threads.map(
-            update, (1, 0), workers
-        )  # W_out has more rows, so it should not wait for a thread
+        threads.map(update, (1, 0), workers)  # W_out has more rows, so it starts first
         return loss

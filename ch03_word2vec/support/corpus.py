@@ -2,19 +2,49 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import chain, count
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, count, islice
+from typing import Any
 
 import numpy as np
 
 from ch03_word2vec.support.subwords import learn_subwords
 from common.core.arrays import Array
-from common.tokenizer import check_tokens
+from common.tokenizer import choose_unit, get_tokenizer
 from common.vectors import split_token
 from common.vocabulary import Vocabulary
 
 MORE_WORDS = "use more text, or lower the minimum count (--min-count)"
+FIRST_LINES = 5000  # from which the unit is chosen
 SAFE_COUNT = 10  # subsampling's threshold is never below this many occurrences
+
+
+def as_tokens(sentences: Any, unit: str | None, lower: bool) -> tuple[Iterator[Any], str, str]:
+    """Each sentence as a list of tokens; the unit, chosen if it was None; and a line on why.
+
+    A string is cut into words, in lower case if `lower`. A list of tokens stays as it is.
+    """
+    is_table = isinstance(sentences, Mapping) or hasattr(sentences, "columns")
+    if is_table or isinstance(sentences, str) or not isinstance(sentences, Iterable):
+        raise TypeError(
+            f"sentences must be strings or lists of tokens, got {type(sentences).__name__}"
+        )
+    rest = map(_checked, count(), sentences)
+    first = list(islice(rest, FIRST_LINES))
+    texts = (x if isinstance(x, str) else " ".join(map(str, x)) for x in first)
+    chosen, why = choose_unit(texts, ("words", "subwords"), unit)
+    tokenize = get_tokenizer("spaces" if chosen == "spaces" else "words", lower)
+
+    def token_lists() -> Iterator[Any]:
+        for sentence in chain(first, rest):
+            if not isinstance(sentence, str):
+                yield sentence
+            elif chosen == "spaces":
+                yield tokenize(sentence)
+            else:  # in a table such as NSMC's, an id or a label is no neighbour of the text
+                yield from map(tokenize, sentence.split("\t"))
+
+    return token_lists(), chosen, why
 
 
 class Corpus:
@@ -84,6 +114,12 @@ class Corpus:
         )
 
 
+def _checked(i: int, sentence: Any) -> Any:
+    if not hasattr(sentence, "__len__"):  # such as the NaN of an empty cell
+        raise TypeError(f"sentences[{i}] is {sentence!r}, not a string or a list of tokens")
+    return sentence
+
+
 def _number_tokens(sentences: Iterable[Sequence[str]]) -> tuple[list[str], Array, Array]:
     """The distinct tokens; the text (T,) as places in that list; and each token's line (T,).
 
@@ -94,13 +130,9 @@ def _number_tokens(sentences: Iterable[Sequence[str]]) -> tuple[list[str], Array
     lengths = array("i")
 
     def measured(sentence: Sequence[str]) -> Iterable[str]:
-        if not hasattr(sentence, "__len__"):  # such as the NaN of an empty cell
-            raise TypeError(f"sentences[{len(lengths)}] is {sentence!r}, not a list of tokens")
         lengths.append(len(sentence))
-        return check_tokens(sentence)
+        return sentence
 
-    if isinstance(sentences, str) or not isinstance(sentences, Iterable):
-        raise TypeError(f"sentences must be lists of tokens, got {type(sentences).__name__}")
     tokens = chain.from_iterable(map(measured, sentences))
     text = np.fromiter(map(numbers.__getitem__, tokens), np.int32)
     if not numbers:

@@ -1,6 +1,7 @@
 """What `learn_vectors` returns."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +11,21 @@ from ch03_word2vec.block_models import MODELS, BlockModel
 from ch03_word2vec.cbow import CBOW
 from ch03_word2vec.skip_gram import SkipGram
 from common.checkpoint import ModelCard, read_model
-from common.core.arrays import Array, Rng
 from common.resume import History
 from common.runs.result import Result
-from common.tokenizer import tokenize
 from common.vectors import WordVectors
 
 FAMILIES = {"skip-gram": (MODELS["skip-gram"], SkipGram), "cbow": (MODELS["cbow"], CBOW)}
 
 
-def on_blocks(settings: dict[str, Any]) -> bool:
-    """Whether these settings are those of a model on blocks."""
-    return issubclass(settings.get("model_class", BlockModel), BlockModel)
-
-
-def new_model(s: dict[str, Any], V: int, corpus: Array, rng: Rng) -> Any:
-    """The model that the settings describe. A plain one draws its negatives from `corpus`."""
-    kind, H = s.get("model_class", MODELS[s["model"]]), s["dimensions"]
-    if on_blocks(s):
-        return kind(V, H, s["negatives"], rng)
-    return kind(V, H, s["window"], corpus, s["negatives"], rng)
+def family_of(model: Any) -> str:
+    """The name of the family, skip-gram or cbow, for that name or for a class."""
+    for name, kinds in FAMILIES.items():
+        if model == name or (isinstance(model, type) and issubclass(model, kinds)):
+            return name
+    raise ValueError(
+        f"unknown model {model!r}; choose skip-gram or cbow, or a subclass of SkipGram or CBOW"
+    )
 
 
 class LearntVectors(WordVectors, Result):
@@ -40,7 +36,8 @@ class LearntVectors(WordVectors, Result):
 
     def __init__(self, words: list[str], model: Any, settings: dict[str, Any]) -> None:
         WordVectors.__init__(self, words, model.word_vecs)
-        Result.__init__(self, model, settings)
+        Result.__init__(self, model)
+        self.settings = settings
 
     def save(  # type: ignore[override]
         self, path: str | Path, binary: bool | None = None, overwrite: bool = False
@@ -66,34 +63,31 @@ class LearntVectors(WordVectors, Result):
             return WordVectors.load(path, *options, **named)
         saved = read_model(path, cls.kinds)
         words = saved.card.vocabularies["words"]
-        s = saved.with_classes(saved.card.settings, [*options, CBOW, SkipGram])
-        s["unit"] = s.get("unit") or _unit_of(words)
-        model = new_model(s, len(words), np.arange(len(words)), rng=0)
+        s = saved.with_classes(saved.card.settings, [*options, CBOW, SkipGram, *MODELS.values()])
+        model_class: Any = MODELS.get(s["model"], s["model"])
+        V, H = len(words), s["dimensions"]
+        if issubclass(model_class, BlockModel):
+            model = model_class(V, H, s["negatives"], 0)
+        else:
+            model = model_class(V, H, s["window"], np.arange(V), s["negatives"], 0)
         saved.load_into(model)
         vectors = cls(words, model, s)
-        vectors.history = History.from_saved(saved)
+        vectors.history = History(**saved.notes.get("history", {}))
         return vectors
 
     @classmethod
-    def start_from(cls, init: Any, *classes: Any) -> "LearntVectors":
+    def start_from(cls, init: Any, changes: Mapping[str, Any], *classes: type) -> Any:
         if isinstance(init, str | Path) and _is_vector_file(init):
             raise ValueError(f"init {init} holds only vectors; name the folder of their run")
-        return super().start_from(init, *classes)
+        return super().start_from(init, changes, *classes)
 
     @staticmethod
     def card(words: list[str], settings: dict[str, Any]) -> ModelCard:
         """What a model file says beside the weights."""
-        return ModelCard(f"word2vec-{settings['model']}", settings, {"words": words})
+        return ModelCard(f"word2vec-{family_of(settings['model'])}", settings, {"words": words})
 
     def to_card(self) -> ModelCard:
         return self.card(self.words, self.settings)
-
-
-def _unit_of(words: list[str]) -> str:
-    """A file of format 1 does not record its unit, but its words show it."""
-    if all(len(word) == 1 for word in words):
-        return "characters"
-    return "words" if all(len(tokenize(word)) == 1 for word in words) else "spaces"
 
 
 def _is_vector_file(path: str | Path) -> bool:

@@ -13,7 +13,6 @@ from common.trainer import Trainer
 from common.vectors import WordVectors
 
 TEXT = "You say goodbye and I say hello."
-RECIPE = {"dimensions": 5, "window": 1, "epochs": 1000, "lr": 0.001}
 
 
 def spell(words: list[str], context: Array, middle: str = "_") -> str:

@@ -1,4 +1,4 @@
-"""Labelled data for the tagger and the classifier: checked, cut into tokens, and split."""
+"""Labelled data for the tagger and the classifier: checked, and cut into tokens."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -7,16 +7,14 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from ch_rnn.support.features import MAX_TOKENS, Tokens
-from common.core.arrays import Array, Rng
+from common.core.arrays import Array
 from common.output.notices import notice
-from common.splits import Text, copy_key, split_by_key
+from common.splits import Text
 from common.tables import label_key
 from common.tables.in_memory import as_list, check_present
 
 Label = Any  # a string, a number or a bool
 Rows = list[tuple[Text, list[Label]]]
-
-HELD_OUT, MOST_HELD_OUT = 0.1, 3000  # for validation and for the test, where none is given
 
 
 class Example(NamedTuple):
@@ -92,21 +90,6 @@ def match_labels(
             raise ValueError(f"{problem}; its own are {', '.join(map(str, known[:20]))}")
         notice(f"Note: {problem}. They count as mistakes.")
     return [e._replace(labels=[matched[label] for label in e.labels]) for e in examples]
-
-
-def hold_out(
-    given: dict[str, list[Example]], near_copies: bool, by_class: bool, rng: Rng
-) -> dict[str, list[Example]]:
-    """Cut whichever of "valid" and "test" is missing from "train". Copies stay on one side."""
-    missing, whole = [role for role in ("valid", "test") if role not in given], given["train"]
-    if not missing:
-        return given
-    share = min(HELD_OUT, MOST_HELD_OUT / len(whole))
-    fractions = [1 - share * len(missing)] + [share] * len(missing)
-    keys = (copy_key(e.text) if near_copies else " ".join(e.tokens).lower() for e in whole)
-    classes = [example.labels[0] for example in whole] if by_class else None
-    parts = zip(["train", *missing], split_by_key(keys, fractions, rng, classes))
-    return given | {role: [whole[i] for i in rows] for role, rows in parts}
 
 
 def label_counts(examples: Iterable[Example]) -> Counter[Label]:

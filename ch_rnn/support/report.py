@@ -1,6 +1,7 @@
 """How well a tagger or a classifier did: on the whole, for each class, and where it was wrong."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from common.core.arrays import Array
 from common.core.checks import check_positive
 from common.output.plotting import plot_heatmap
 from common.output.printing import format_table
-from common.splits import accuracy_interval, format_accuracy
+from common.runs.report import Report
+from common.splits import format_accuracy
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,19 +38,18 @@ class Mistake(NamedTuple):
     probability: float
 
 
-class Report:
-    """Scores for labelled examples. Print it for all of them.
+class LabelReport(Report):
+    """Scores for labelled examples. A tagger's `count` is that of the words.
 
-    accuracy, interval:  the share of right answers among `count`, and its 95% interval
-    classes:             the `ClassScores` of each label that occurs or is predicted
-    macro_f1:            the mean of their F1, in which a rare class counts as much as any
-    confusion:           [i, j] counts the answer `labels[j]` where the truth is `labels[i]`
-    notes, metrics:      what a training function adds, such as a baseline
+    classes:    the `ClassScores` of each label that occurs or is predicted
+    macro_f1:   the mean of their F1, in which a rare class counts as much as any
+    confusion:  [i, j] counts the answer `labels[j]` where the truth is `labels[i]`
     """
 
     def __init__(self, examples: Sequence[Example], known: Sequence[Label], y: Array) -> None:
         """y: the probabilities of the `known` labels, with a row for each label of the examples."""
-        self.examples, self.probability = examples, y.max(axis=1)
+        self.examples, self.known, self.y = examples, known, y
+        self.probability = y.max(axis=1)
         truth = [label for example in examples for label in example.labels]
         names = list(dict.fromkeys([*known, *truth]))  # a label unknown to the model is never right
         ids = {label: i for i, label in enumerate(names)}
@@ -60,9 +61,7 @@ class Report:
         np.add.at(self.confusion, (self.truth, self.answer), 1)
 
         self.correct = self.truth == self.answer
-        self.right, self.count = int(self.correct.sum()), len(truth)
-        self.accuracy = self.right / self.count
-        self.interval = accuracy_interval(self.right, self.count)
+
         found, support = self.confusion.diagonal(), self.confusion.sum(axis=1)
         answered = self.confusion.sum(axis=0)
         precision, recall = found / np.maximum(answered, 1), found / np.maximum(support, 1)
@@ -71,18 +70,28 @@ class Report:
         columns = (column.tolist() for column in (precision, recall, f1, support))
         self.classes = dict(zip(self.labels, map(ClassScores, *columns)))
         self.notes: list[str] = []
-        self.metrics: dict[str, Any] = {
-            "test_accuracy": self.accuracy,
-            "test_count": self.count,
-            "test_interval": self.interval,
-            "test_macro_f1": self.macro_f1,
-            "test_classes": {str(label): s._asdict() for label, s in self.classes.items()},
-        }
+        self.noted: dict[str, float] = {}
+
+    def scores(self) -> dict[str, float]:
+        return {"accuracy": self.accuracy, "macro_f1": self.macro_f1}
+
+    def summary(self) -> str:
+        accuracy = f"Accuracy: {format_accuracy(self.right, self.count)}"
+        return "\n".join([accuracy, *self.notes, f"Macro F1: {self.macro_f1:.3f}"])
+
+    def part(self, chosen: Array) -> "LabelReport":
+        rows = np.repeat(chosen, [len(example.labels) for example in self.examples])
+        return LabelReport(list(compress(self.examples, chosen)), self.known, self.y[rows])
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        classes = {str(label): scores._asdict() for label, scores in self.classes.items()}
+        return {**super().metrics, "test_classes": classes, **self.noted}
 
     def note(self, title: str, metric: str, correct: Array) -> None:
-        """Add another accuracy, given whether each answer is right."""
+        """Add another accuracy, such as a baseline's, given whether each answer is right."""
         self.notes.append(f"{title}: {format_accuracy(int(correct.sum()), len(correct))}")
-        self.metrics[metric] = float(correct.mean()) if len(correct) else None
+        self.noted[metric] = float(correct.mean())
 
     def mistakes(self, top: int = 10) -> list[Mistake]:
         """The wrong answers of which the model was surest. Some show a wrong label in the data."""
@@ -112,9 +121,7 @@ class Report:
     def __repr__(self) -> str:
         rows = [(str(label), *scores) for label, scores in self.classes.items()]
         parts = [
-            f"Accuracy: {format_accuracy(self.right, self.count)}",
-            *self.notes,
-            f"Macro F1: {self.macro_f1:.3f}\n",
+            super().__repr__() + "\n",
             format_table(rows, ["class", "precision", "recall", "F1", "count"]),
         ]
         if mistakes := self.mistakes(5):

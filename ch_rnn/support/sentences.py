@@ -1,12 +1,19 @@
-"""Synthetic data for the lessons on tagging and sentiment."""
+"""Synthetic data for the lessons on tagging, sentiment and the LSTM's gates."""
 
 from itertools import product
 
-from common.core.arrays import Rng, as_rng
+import numpy as np
+
+from common.core.arrays import Array, Rng, as_rng
 
 # The generators below never give these four, so the lessons' verdicts on them are not recall.
 GOOGLE_SENTENCES = ["I work at google", "I google at work"]
 TRAFFIC_SENTENCES = ["traffic ticket fines", "traffic is fine"]
+
+DEEDS = "walked cooked read sang slept ran ate swam wrote drove danced smiled"
+STORY_WORDS = ["John", "Jane", *DEEDS.split()]
+PRONOUNS = ["he", "she"]
+SWITCH = 4  # the position at which Jane may enter
 
 
 def tagged_sentences(rng: Rng = None, count: int = 600) -> tuple[list[list[str]], ...]:
@@ -47,3 +54,18 @@ def mood_sentences(rng: Rng = None) -> tuple[list[str], list[str]]:
         as_rng(rng).permutation([text for text in moods if text not in TRAFFIC_SENTENCES]).tolist()
     )
     return texts, [moods[text] for text in texts]
+
+
+def stories(distance: int, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Stories that start with John and may switch to Jane, `distance` words before the end.
+
+        John cooked read sang Jane slept walked ... ran   ->   she
+
+    Returns ids (count, 5 + distance) in STORY_WORDS, and answers (count,) in PRONOUNS.
+    """
+    john, jane, first_deed = 0, 1, 2
+    xs = rng.integers(first_deed, len(STORY_WORDS), (count, SWITCH + 1 + distance))
+    switches = rng.integers(2, size=count)
+    xs[:, 0] = john
+    xs[switches == 1, SWITCH] = jane
+    return xs, switches

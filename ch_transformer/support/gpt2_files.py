@@ -16,6 +16,7 @@ from common.fast.blocks import row_blocks
 from common.language.codecs import TextCodec
 from common.layers import LayerNorm, LearntPositions, MultiHeadAttention
 from common.output.storage import atomic_write
+from common.runs.sizes import Undrawn
 
 MODELS = ("gpt2", "distilgpt2")  # in the catalogue of `common.datasets`
 FILES = ("config.json", "vocab.json", "merges.txt", "model.safetensors")
@@ -129,19 +130,6 @@ def write_gpt2(model: GPT, codec: TextCodec, path_for: Callable[[str], Path]) ->
             file.write(text.encode())
     tensors = {f"transformer.{name}": parts for name, parts in gpt2_weights(model).items()}
     write_safetensors(path_for("model.safetensors"), {k: np.hstack(v) for k, v in tensors.items()})
-
-
-class Undrawn(np.random.Generator):
-    """A generator that starts weights at zero, for a model whose weights come from a file.
-
-    Drawing GPT-2's 124 million would take longer than reading them, and far more memory.
-    """
-
-    def __init__(self) -> None:
-        super().__init__(np.random.PCG64(0))
-
-    def standard_normal(self, size: Any = None, *_: Any, **__: Any) -> Any:
-        return np.zeros(size, np.float32)
 
 
 def _parsed(path: Path, parse: Callable[[str], Any]) -> Any:

@@ -15,13 +15,13 @@ def use_classes(
 ) -> None:
     """Replace each norm, self-attention and layer of positions for which a class was chosen.
 
-    given, defaults: a class for each of the three. A default replaces nothing, so that a layer
-                     that was edited into the model's source stays
+    given, defaults: a class for each of the three. None or a default replaces nothing, so that a
+                     layer that was edited into the model's source stays
     options:         rng, dtype, attention's dropout and the positions' max_length, for `create`
     """
     places = [(path, x, place) for path, x in walk(model) for place in held_layers(x)]
     for (ending, keyword), kind, default in zip(KEYWORDS.items(), given, defaults):
-        if kind is default:
+        if kind in (None, default):
             continue
         sizes = (D, num_heads) if keyword == "attention" else (D,)
         wanted = {k: options[k] for k in options if ONLY_FOR.get(k, keyword) == keyword}

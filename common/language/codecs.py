@@ -1,7 +1,7 @@
 """A language model's way from running text to ids, and from the ids that it writes to text."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 from numpy.typing import ArrayLike
 
@@ -12,8 +12,6 @@ from common.vocabulary import UNK, Vocabulary
 
 EOS = "<eos>"  # ends every line of a tokenised corpus
 UNITS = ("words", "subwords", "characters", "spaces")
-# The settings that `learn_codec` reads, with their defaults. The unit is left to the text.
-TEXT = {"unit": None, "tokenized": False, "subwords": 1000, "min_count": 2, "max_words": 10_000}
 
 
 class TextCodec(Protocol):
@@ -81,7 +79,6 @@ class TokenCodec:
     """For corpora such as the Penn Treebank, whose published scores count bare tokens.
 
     <eos> ends each line, <unk> in the text is a rare word, and all other layout is dropped.
-    The models of format 1 read every text in this way.
     """
 
     end_id: int | None = None
@@ -138,26 +135,6 @@ class TokenCodec:
                 lines[-1].append(token)
         join: Any = {"words": detokenize, "characters": "".join}.get(self.unit, " ".join)
         return "\n".join(map(join, lines))
-
-
-def learn_codec(text: str, settings: Mapping[str, Any]) -> TextCodec:
-    """The codec that a training function's settings describe.
-
-    Among whole words, the rare ones become <unk>: they stand in for the new words to come.
-    Subwords and characters can spell any word.
-    """
-    unit, limits = settings["unit"], (settings["min_count"], settings["max_words"])
-    if settings["tokenized"]:
-        if unit == "subwords":
-            raise ValueError("a tokenized text has its tokens already; choose another unit")
-        return TokenCodec.learn(text, unit, *limits)
-    if unit == "subwords":
-        codec = LayoutCodec.learn([text], settings["subwords"], unit="words")
-    elif unit == "characters":
-        codec = LayoutCodec.learn([text], unit=unit)
-    else:
-        codec = LayoutCodec.learn([text], 0, *limits, unit=unit, spell=False)
-    return cast(LayoutCodec, codec)
 
 
 def stored_codec(settings: Mapping[str, Any], lists: Mapping[str, list[str]]) -> TextCodec:

@@ -1,41 +1,27 @@
-"""What the scripts of the LSTM and of GPT have in common: flags, files and reports."""
+"""What the scripts of the LSTM and of GPT have in common: files, reports and commands."""
 
 import argparse
 import math
 import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from common.decoding import sampler
-from common.language.codecs import UNITS
-from common.language.curves import draw_curves
 from common.language.grammar import BEST_PERPLEXITY, agreement_text, grammatical_share
 from common.language.writer import Writer
+from common.output.plotting import plot_curves
 from common.output.printing import format_table
-from common.runs.settings import OPTIMIZERS
+from common.resume import History
 from common.scripts.cli import finite_number, positive_int, script_parser
-from common.scripts.data_flags import AddFlag, add_data_flags, data_files
+from common.scripts.data_flags import data_files
 from common.scripts.lines import answer_lines
 from common.scripts.runs import Run
 from common.text import FilePath, read_lines
 
-
-def add_training_flags(parser: argparse.ArgumentParser, sets: list[str], init: str) -> AddFlag:
-    """Add the flags of both training scripts. Returns the model group's `add_argument`."""
-    add = add_data_flags(parser, sets, "plain text")
-    add("--unit", choices=UNITS, help="what a token is (default: suits the text)")
-    add("--subwords", type=positive_int, metavar="N", help="merges for --unit subwords")
-    add("--max-words", type=positive_int, metavar="V", help="rarer words become <unk>")
-    add("--min-count", type=positive_int, metavar="N", help="rarer words become <unk>")
-    add("--tokenized", action="store_true", default=None, help="read the text as PTB is read")
-    add = parser.add_argument_group("model and training (defaults suit the data)").add_argument
-    add("--init", metavar="MODEL", help=f"go on training {init}, with its vocabulary and sizes")
-    add("--num-layers", "--layers", type=positive_int, metavar="N", help="depth of the model")
-    add("--dropout", type=finite_number, metavar="P", help="share of numbers dropped")
-    add("--batch-size", type=positive_int, metavar="N", help="sequences in a step")
-    add("--time-size", type=positive_int, metavar="T", help="tokens of each sequence in a step")
-    add("--optimizer", choices=OPTIMIZERS, help="each brings its own default rate")
-    add("--lr", type=finite_number, help="the highest learning rate")
-    add("--weight-decay", type=finite_number, metavar="X", help="as in AdamW")
-    return add
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def read_texts(args: argparse.Namespace) -> tuple[str, str | None, str | None]:
@@ -83,6 +69,32 @@ def report(run: Run, writer: Writer, name: str) -> None:
 
     run.save_figure(draw_curves(history, levels, f"Perplexity of the {name}"), "perplexity")
     run.finish(history, **scores)
+
+
+def draw_curves(history: History, levels: Mapping[str, float], title: str) -> "Figure":
+    """Perplexity against steps, with a labelled line at each of `levels`.
+
+    Both axes are logarithmic. Most is learnt in the first steps, and the rest would look flat.
+    """
+    ends = history.steps // history.epochs * np.arange(1, history.epochs + 1)
+    curves: dict[str, Any] = {
+        "training": (history.loss_steps, np.exp(history.losses)),
+        "validation": (ends, history.scores),
+    }
+    figure = plot_curves(curves, title, "step", "perplexity", log_y=True)
+    (ax,) = figure.axes
+    ax.set_xscale("log")
+    for label, level in levels.items():
+        ax.axhline(level, color="gray", linestyle="--")
+        place: Any = {"xycoords": ax.get_yaxis_transform(), "textcoords": "offset points"}
+        ax.annotate(f"{label}: {level:,.2f}", (0.98, level), (0, -4), ha="right", va="top", **place)
+    low, high = ax.get_ylim()
+    ax.set_ylim(low / (high / low) ** 0.05, high)  # room for the lowest label
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.yaxis.set_major_formatter("{x:,g}")
+    digits = "123456789" if high < 5 * low else "235"  # more labels would overlap
+    ax.yaxis.set_minor_formatter(lambda y, _: f"{y:,g}" if str(y)[0] in digits else "")
+    return figure
 
 
 def write_command(

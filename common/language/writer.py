@@ -1,7 +1,7 @@
 """A language model with its codec: text in, text or scores out."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -12,10 +12,10 @@ from common.checkpoint import ModelCard
 from common.core.arrays import Array, Rng
 from common.core.tree import evaluating
 from common.evaluation import eval_perplexity
-from common.language.codecs import TEXT, TextCodec
-from common.language.corpus import Corpus, Text, as_text
+from common.language.codecs import TextCodec
+from common.language.data import Text, TextData, as_text
 from common.output.notices import notice
-from common.resume import Checkpoints, History
+from common.resume import Checkpoints
 from common.runs.result import Result
 from common.vocabulary import UNK
 
@@ -23,7 +23,6 @@ from common.vocabulary import UNK
 class Writer(Result):
     """What the two training functions return. A subclass adds `kinds` and `from_saved`.
 
-    design:  the arguments of the model's constructor
     scores:  what the training function measured on the test text
     """
 
@@ -32,8 +31,8 @@ class Writer(Result):
     cue = ""
 
     def __init__(self, model: Any, codec: TextCodec, design: dict[str, Any]) -> None:
-        super().__init__(model)
-        self.codec, self.design = codec, design
+        super().__init__(model, design)
+        self.codec, self.settings = codec, {"unit": codec.unit}
         self.scores: dict[str, float] = {}
 
     def write(
@@ -103,32 +102,16 @@ class Writer(Result):
         """The most streams, and the steps, that scoring gives the model at once."""
         return 10, 35
 
-    def fixed_settings(self, owner: str, given: Mapping[str, Any]) -> dict[str, Any]:
-        """The settings that further training cannot change. `given` must agree with them."""
-        fixed = {name: value for name, value in self.settings.items() if name in TEXT}
-        fixed = {"unit": self.codec.unit, **fixed, **self.design}
-        del fixed["vocab_size"]
-        for name, value in fixed.items():
-            if given.get(name) not in (None, value):
-                raise ValueError(
-                    f"{owner}: init has {name} {value}, not {given[name]}; leave it out"
-                )
-        return fixed
-
-    def begin_training(
-        self, settings: dict[str, Any], data: Corpus, checkpoints: Checkpoints | None, measure: bool
-    ) -> None:
-        """Record what is about to be trained. `measure` also scores the weights as they are now."""
-        self.settings, self.scores = settings, {}
-        if checkpoints:
-            checkpoints.describe(self.to_card(), settings, data.train, data.valid, data.test)
-        if measure and not (checkpoints and checkpoints.resume):
+    def measure_start(self, data: TextData, checkpoints: Checkpoints | None) -> None:
+        """Score the weights that further training starts from. A resumed run is past that."""
+        if not (checkpoints and checkpoints.resume):
             self.scores["initial_perplexity"] = self.perplexity_of_ids(data.test)
 
-    def end_training(self, history: History, scores: dict[str, float]) -> None:
-        """Record what was measured. The history, with its test scores, is saved with the model."""
-        self.history, self.scores = history, self.scores | scores
-        history.test = {k.removeprefix("test_"): v for k, v in scores.items() if "test_" in k}
+    def measure_end(self, data: TextData, workers: int | None) -> None:
+        """Score the test text. The history keeps those scores, and is saved with the model."""
+        self.scores |= data.scores(self.perplexity_of_ids(data.test, workers))
+        tests = {name: x for name, x in self.scores.items() if name.startswith("test_")}
+        self.history.test = {name.removeprefix("test_"): x for name, x in tests.items()}
 
     def to_card(self) -> ModelCard:
         settings, lists = self.codec.stored()

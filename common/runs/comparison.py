@@ -80,10 +80,8 @@ def _stored(folder: Any) -> tuple[dict[str, Any], History]:
     state, metrics = saved.path.with_suffix(".resume.npz"), saved.path.with_name("metrics.json")
     flags = saved.notes.get("flags", {})
     # Beside a model that `save` wrote, metrics.json belongs to an earlier one.
-    scored = saved.path.name == "model.npz" and (flags or state.exists() or saved.version == 1)
-    if saved.version == 1 and state.exists():  # format 1 kept its history only there
-        saved = read_model(state, header_only=True)
-    settings, history = saved.notes.get("settings", {}), History.from_saved(saved)
+    scored = saved.path.name == "model.npz" and ("flags" in saved.notes or state.exists())
+    settings, history = saved.notes.get("settings", {}), History(**saved.notes.get("history", {}))
     if "seed" in flags:
         settings["seed"] = flags["seed"]
     if scored and metrics.exists():

@@ -1,14 +1,22 @@
 """What a training function returns: a model with its way from text to ids, and its history."""
 
 import copy
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
-from common.checkpoint import ModelCard, SavedModel, read_model, save_model
+from common.checkpoint import (
+    ModelCard,
+    SavedModel,
+    layer_classes,
+    layer_options,
+    read_model,
+    save_model,
+)
+from common.core.arrays import Rng
 from common.core.tree import walk
-from common.resume import History, generators, state_names
+from common.resume import Checkpoints, History, generators, state_names
+from common.runs.settings import BaseSettings
 
 R = TypeVar("R", bound="Result")
 Edit = Callable[[Any], object]
@@ -22,9 +30,10 @@ class Result:
 
     kinds: ClassVar[tuple[str, ...] | None] = None  # None leaves the check to `from_saved`
 
-    def __init__(self, model: Any, settings: dict[str, Any] | None = None) -> None:
+    def __init__(self, model: Any, design: dict[str, Any] | None = None) -> None:
         self.model = model
-        self.settings = settings or {}  # those of the training function
+        self.design = design or {}  # the arguments of the model's constructor
+        self.settings: dict[str, Any] = {}  # those of the training function
         self.history = History()
 
     def to_card(self) -> ModelCard:
@@ -61,17 +70,22 @@ class Result:
             edit(result.model)
         saved.load_into(result.model)
         result.settings = saved.with_classes(saved.notes.get("settings", {}), classes)
-        result.history = History.from_saved(saved)
+        result.history = History(**saved.notes.get("history", {}))
         return result
 
     @classmethod
-    def start_from(cls: type[R], init: "R | str | Path", *classes: type) -> R:
-        """A result to train further: a copy of `init`, or the one saved at that path.
+    def start_from(cls: type[R], init: Any, changes: Mapping[str, Any], *classes: type) -> R | None:
+        """What `init=` names: a copy of that result, or the one saved at that path, or None.
+
+        changes: the caller's settings. Any classes among them go to `load`, after `classes`
 
         Both then train alike: dropout is on and starts from one seed, and no state is carried.
         """
-        if isinstance(init, str | os.PathLike):
-            result = cls.load(init, *classes)
+        if init is None:
+            return None
+        if isinstance(init, str | Path):
+            own: Any = filter(callable, changes.values())
+            result = cls.load(init, *classes, *own)
         elif isinstance(init, cls):
             result = copy.deepcopy(init)
         else:
@@ -83,3 +97,34 @@ class Result:
         for _, layer in walk(result.model):
             vars(layer).update(dict.fromkeys(state_names(layer)), training=True)
         return result
+
+    def model_for(self, s: BaseSettings, rng: Rng = None) -> tuple[Any, dict[str, Any]]:
+        """A model with these weights and with the dropout and such of `s`; and its design.
+
+        rng: seeds a new model's dropout. Without it, this very model goes on if nothing changes
+        """
+        design = self.design_for(s)
+        if design == self.design and rng is None:
+            return self.model, design
+        model = self.build(design, rng or 0)
+        if all(f(model) == f(self.model) for f in (layer_classes, layer_options)):
+            for W, learnt in zip(model.params, self.model.params, strict=True):
+                W[...] = learnt
+            return model, design
+        if design != self.design:
+            raise ValueError("init has a layer that you assigned, so its dropout cannot change")
+        return self.model, design
+
+    def design_for(self, s: BaseSettings) -> dict[str, Any]:
+        """The design, with what further training may change."""
+        return self.design | s.only_kept()
+
+    def build(self, design: dict[str, Any], rng: Rng) -> Any:
+        """A new model of this one's kind."""
+        return type(self.model)(**design, rng=rng)
+
+    def record(self, s: BaseSettings, checkpoints: Checkpoints | None, *data: Any) -> None:
+        """Keep the settings, and tell the checkpoints what is about to be trained, and on what."""
+        self.settings = dict(vars(s))
+        if checkpoints:
+            checkpoints.describe(self.to_card(), self.settings, *data)

@@ -1,106 +1,184 @@
-"""The settings of a training function: a recipe, the caller's changes, and their limits."""
+"""The settings of a training. Each is declared once, as a field of a dataclass:
 
+    @dataclass(frozen=True)
+    class Settings(TrainingSettings):
+        num_heads: int = fixed(4, "attention heads")
+
+Its check, its flag `--num-heads` and its place in a saved model follow from that line.
+A recipe is an instance of the class.
+"""
+
+import argparse
 import math
 from collections.abc import Collection, Mapping
-from numbers import Real
-from typing import Any
+from dataclasses import Field, dataclass, field, fields, replace
+from functools import partial
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from common.muon import Muon, hidden_matrices
 from common.optimizer import SGD, Adam, Optimizer
+from common.output.notices import notice
 
-OPTIMIZERS = ("sgd", "adam", "muon")
-MOST_WEIGHTS = 100_000_000  # with their gradients and Adam's memory, 1.6 GB
-LIMITS = {
-    **dict.fromkeys(("wordvec_size", "hidden_size", "d_model"), 4096),
-    **dict.fromkeys(("num_layers", "encoder_blocks", "decoder_blocks"), 48),
-    "d_ff": 16384,
-}
-# What a setting is like, for the recipes that leave it to the data by giving None.
-USUAL = {"epochs": 1, "batch_size": 1, "min_count": 1, "subwords": 1, "lr": 0.1, **LIMITS}
-NAMES_ONLY = ("optimizer", "metric", "features", "pool")
-MAY_BE_ZERO = ("warmup", "subwords")
-FRACTIONS = ("dropout", "feature_dropout", "smoothing")
+LESSONS = "settings (the defaults shown are the lesson's; other data has a recipe of its own)"
+
+S = TypeVar("S", bound="BaseSettings")
 
 
-def choose_recipe(owner: str, recipes: Mapping[str, Any], name: str) -> Any:
+def setting(
+    default: Any,
+    help: str,
+    choices: Collection[str] = (),
+    low: float = 0,
+    high: float = math.inf,
+    flags: Collection[str] | None = None,
+    init: str | None = None,
+) -> Any:
+    """Declare a setting. A default of None leaves it to the data, as `help` should say.
+
+    choices:    the names that it may be. One of type `Any` may also be a class or a function
+    low, high:  the limits of a number
+    flags:      in place of the flag that has its name; () for none
+    init:       what a model that is trained further does with it: see `kept` and `fixed`
+    """
+    rules = {"help": help, "choices": choices, "low": low, "high": high}
+    return field(default=default, metadata=rules | {"flags": flags, "init": init})
+
+
+# A model that is trained further (`init`) brings its own value for these two kinds of setting.
+kept = partial(setting, init="keeps")  # you may give another
+fixed = partial(setting, init="fixes", low=1)  # it shapes the weights or the vocabulary
+
+
+@dataclass(frozen=True)
+class BaseSettings:
+    """What all settings can do."""
+
+    def __post_init__(self) -> None:
+        for f in fields(self):
+            value = getattr(self, f.name)
+            if value is not None and (need := _unmet(f, value)):
+                raise ValueError(f"{f.name} must be {need}, got {value!r}")
+
+    def changed(self: S, changes: Mapping[str, Any], init: Any = None) -> S:
+        """The one order: this recipe, then what `init` brings, then the caller's `changes`.
+
+        A change to None is no change.
+        """
+        known = {f.name: f for f in fields(self)}
+        values = self._brought_by(init) if init is not None else {}
+        for name, value in changes.items():
+            if name not in known:
+                raise TypeError(f"there is no setting {name!r}; there are {', '.join(known)}")
+            if value is None:
+                continue
+            value = value.item() if isinstance(value, np.generic) else value
+            if known[name].metadata["init"] == "fixes" and values.get(name, value) != value:
+                raise ValueError(f"init has {name} {values[name]}, which cannot change")
+            values[name] = value
+        return replace(self, **values)
+
+    def retuned(self: S, follow: Mapping[str, Any], changes: Mapping[str, Any], init: Any) -> S:
+        """`changed`, for a recipe in which the values `follow` the caller's changes. It says so."""
+        asked, s = self.changed(changes, init), replace(self, **follow).changed(changes, init)
+        if moved := [f"{k} is {x}" for k, x in vars(s).items() if x != getattr(asked, k)]:
+            notice(f"To suit your settings, {' and '.join(moved)}, unless you give another.")
+        return s
+
+    def only_kept(self) -> dict[str, Any]:
+        """The values of the `kept` settings, such as dropout."""
+        names = [f.name for f in fields(self) if f.metadata["init"] == "keeps"]
+        return {name: getattr(self, name) for name in names}
+
+    def add_flags(self, parser: argparse.ArgumentParser, title: str = LESSONS) -> None:
+        """Add a flag for each setting. It is None unless given, and its help shows this value."""
+        group = parser.add_argument_group(title)
+        for f in fields(self):
+            flags, value = f.metadata["flags"], getattr(self, f.name)
+            flags = ["--" + f.name.replace("_", "-")] if flags is None else flags
+            text = f.metadata["help"] + ("" if value is None else f" (default: {value})")
+            if flags:
+                group.add_argument(*flags, dest=f.name, help=text, **_flag_form(f))
+
+    @classmethod
+    def given_in(cls, args: argparse.Namespace) -> dict[str, Any]:
+        """The values of the flags that `add_flags` made."""
+        return {f.name: getattr(args, f.name) for f in fields(cls) if hasattr(args, f.name)}
+
+    def _brought_by(self, init: Any) -> dict[str, Any]:
+        stored = init.design | init.settings  # GPT-2 has a design, but was not trained here
+        names = [f.name for f in fields(self) if f.metadata["init"]]
+        return {name: stored[name] for name in names if name in stored}
+
+
+@dataclass(frozen=True)
+class TrainingSettings(BaseSettings):
+    """The settings of every model but word2vec's."""
+
+    epochs: int = setting(None, "passes over the data; if unset, the next two decide", low=1)
+    least_epochs: int = setting(10, "at least this many epochs", low=1)
+    least_steps: int = setting(400, "and more, until a small file has given this many steps")
+    batch_size: int = setting(32, "sequences in a step", low=1)
+    optimizer: str = setting("adam", "the update rule", ("sgd", "adam", "muon"))
+    lr: float = setting(0.01, "the highest learning rate", low=1e-40)
+    warmup: int = setting(20, "steps until that rate is reached")
+    hold: float = setting(0.0, "share of the run before the rate starts to fall to 0", high=1)
+    weight_decay: float = setting(0.1, "as in AdamW")
+    dropout: float = kept(0.1, "share of numbers dropped", high=0.99)
+
+    def epochs_for(self, steps_an_epoch: int) -> int:
+        """`epochs`, or else enough for both `least_epochs` and `least_steps`."""
+        return self.epochs or max(self.least_epochs, math.ceil(self.least_steps / steps_an_epoch))
+
+
+def choose_recipe(recipes: Mapping[str, S], name: str) -> S:
     """The recipe of this name."""
-    _check_choice(owner, "recipe", name, recipes)
+    if name not in list(recipes):
+        raise ValueError(f"recipe must be one of {', '.join(recipes)}, got {name!r}")
     return recipes[name]
 
 
-def merge_settings(
-    owner: str,
-    recipe: Mapping[str, Any],
-    settings: Mapping[str, Any],
-    choices: Mapping[str, Collection[str]] | None = None,
-) -> dict[str, Any]:
-    """The recipe, with each of `settings` that is not None in place of its own value.
-
-    A setting must be of the same kind as the recipe's value, and within `LIMITS`.
-    choices: the names allowed for a setting. A class or a function will do too, except
-             for `NAMES_ONLY`
-    """
-    choices = {"optimizer": OPTIMIZERS, **(choices or {})}
-    merged = dict(recipe)
-    for name, value in settings.items():
-        if name not in recipe:
-            raise TypeError(f"{owner}: there is no setting {name!r}; it has {', '.join(recipe)}")
-        if value is None:
-            continue
-        value = value.item() if isinstance(value, np.generic) else value
-        if name in choices and (name in NAMES_ONLY or not callable(value)):
-            _check_choice(owner, name, value, choices[name])
-        elif need := _unmet(name, value, USUAL.get(name) if recipe[name] is None else recipe[name]):
-            raise ValueError(f"{owner}: {name} must be {need}, got {value!r}")
-        merged[name] = value
-    return merged
-
-
-def check_model_size(owner: str, weights: float, **sizes: int) -> None:
-    """Refuse a model of too many weights, before it is built. The message lists `sizes`."""
-    if weights > MOST_WEIGHTS:
-        listed = ", ".join(f"{name} {size:,}" for name, size in sizes.items())
-        raise ValueError(
-            f"{owner}: about {weights:,.0f} weights are over the limit of {MOST_WEIGHTS:,}; "
-            f"lower one of {listed}"
-        )
-
-
 def choose_optimizer(
-    name: str, model: Any, lr: float, weight_decay: float | None = 0.0, beta2: float = 0.98
+    name: str, model: Any, lr: float, weight_decay: float = 0.0, beta2: float = 0.98
 ) -> Optimizer:
-    """One of `OPTIMIZERS`. Muon takes the model's hidden matrices, and leaves the rest to Adam."""
-    _check_choice("choose_optimizer", "optimizer", name, OPTIMIZERS)
-    if name == "sgd":
-        if weight_decay:
-            raise ValueError("weight_decay needs the optimizer adam or muon")
-        return SGD(lr)
-    rates = {"lr": lr, "beta2": beta2, "weight_decay": weight_decay or 0.0}
-    return Muon(hidden_matrices(model), **rates) if name == "muon" else Adam(**rates)
+    """SGD, Adam or Muon. Muon takes the model's hidden matrices, and leaves the rest to Adam."""
+    if name == "muon":
+        return Muon(hidden_matrices(model), lr, beta2=beta2, weight_decay=weight_decay)
+    if name == "adam":
+        return Adam(lr, beta2=beta2, weight_decay=weight_decay)
+    if weight_decay:
+        raise ValueError("weight_decay needs the optimizer adam or muon; for sgd, give 0")
+    return SGD(lr)
 
 
-def _check_choice(owner: str, name: str, value: Any, allowed: Collection[str]) -> None:
-    if value not in list(allowed):
-        listed = ", ".join(map(str, allowed))
-        raise ValueError(f"{owner}: {name} must be one of {listed}, got {value!r}")
-
-
-def _unmet(name: str, value: Any, usual: Any) -> str | None:
+def _unmet(f: Field, value: Any) -> str | None:
     """What this value should have been, or None if it will do."""
-    number = isinstance(value, Real) and not isinstance(value, bool)
-    if isinstance(usual, bool):
+    kind, choices = cast(type, f.type), list(f.metadata["choices"])
+    if kind is bool:
         return None if isinstance(value, bool) else "True or False"
-    if isinstance(usual, int):
-        least = 0 if name in MAY_BE_ZERO or usual == 0 else 1
-        if type(value) is not int or value < least:
-            return f"a whole number of {least} or more"
-        return f"within the limit of {LIMITS[name]}" if value > LIMITS.get(name, value) else None
-    if name in FRACTIONS:
-        return None if number and 0 <= value < 1 else "at least 0 and below 1"
-    if name == "lr":
-        return None if number and 0 < value < math.inf else "a finite number above 0"
-    if isinstance(usual, float):
-        return None if number and 0 <= value < math.inf else "a finite number of 0 or more"
-    return None
+    if kind in (int, float):
+        low, high = f.metadata["low"], f.metadata["high"]
+        if type(value) in (int, kind) and low <= value <= high and value != math.inf:
+            return None
+        limits = f"of {low} or more" if high == math.inf else f"from {low} to the limit of {high}"
+        return f"a {'whole' if kind is int else 'finite'} number {limits}"
+    if value in choices or (kind is Any and callable(value)):
+        return None
+    return f"one of {', '.join(choices)}" if choices else "a class"
+
+
+def _flag_form(f: Field) -> dict[str, Any]:
+    """How argparse reads the flag."""
+
+    def number(text: str) -> Any:
+        value = cast(type, f.type)(text)
+        if need := _unmet(f, value):
+            raise argparse.ArgumentTypeError(f"{text} is not {need}")
+        return value
+
+    if f.type is bool:
+        return {"action": argparse.BooleanOptionalAction}
+    if f.type in (int, float):
+        return {"type": number, "metavar": "N" if f.type is int else "X"}
+    return {"choices": list(f.metadata["choices"])}

@@ -8,7 +8,7 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from typing import Any, NoReturn, TextIO
 
@@ -71,7 +71,7 @@ def script_parser(
 ) -> argparse.ArgumentParser:
     """A parser with the common flags.
 
-    trains:   adds --epochs, --resume and --workers
+    trains:   adds --init, --resume and --workers
     saves:    adds --out, --overwrite, --figure-format and --show, for a script that makes a `Run`
     reads:    adds --encoding, for a script that reads the user's files
     workers:  adds --workers, for a script that does not train
@@ -81,7 +81,7 @@ def script_parser(
     add = parser.add_argument_group("common options").add_argument
     add("--seed", type=whole_number, default=0, help="one seed gives one result")
     if trains:
-        add("--epochs", type=positive_int, help="passes over the data (default: suits the data)")
+        add("--init", metavar="MODEL", help="train this model further, with its vocabulary")
         add("--resume", action="store_true", help="go on with the stopped run of this command")
     if trains or workers:
         add("--workers", type=positive_int, metavar="N", help="cores (default: suits the job)")
@@ -93,11 +93,6 @@ def script_parser(
     if reads:
         add("--encoding", default="utf-8-sig", help="of your files, such as cp949 or utf-16")
     return parser
-
-
-def flag_values(args: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
-    """Those of these settings that are flags, as keywords for a training function."""
-    return {name: getattr(args, name) for name in names if hasattr(args, name)}
 
 
 class _PatientStream:

@@ -14,6 +14,8 @@ from common.checkpoint import read_model, to_json
 from common.output import plotting
 from common.output.storage import atomic_write, unused_path
 from common.resume import Checkpoints, History
+from common.runs.settings import BaseSettings
+from common.runs.upgrade import UNLISTED_FILES
 from common.scripts.lock import FolderLock
 
 if TYPE_CHECKING:
@@ -22,8 +24,6 @@ if TYPE_CHECKING:
 RUNS = Path("runs")
 NOT_SETTINGS = ("out", "overwrite", "resume", "show", "figure_format")  # they change no result
 MAY_CHANGE = ("epochs", "workers")  # on resuming; a model keeps the workers that it began with
-# Release 0.1.0 kept no list of a run's files. Its training scripts drew these.
-FORMAT_1_FIGURES = ["loss", "validation", "alignment", "learning", "tags", "perplexity", "word_map"]
 
 
 class Run:
@@ -49,7 +49,7 @@ class Run:
             self.init = next(self.folder.glob("model.npz"), None)
             stored = _stored_settings(notes)
             vars(args).update({key: stored.get(key) for key in flags if flags[key] is None})
-            self.flags |= notes.get("flags", stored) | _given(self.flags)
+            self.flags |= notes["flags"] | _given(self.flags)
         else:
             self.folder = out or _new_folder(name)
         self._claim_folder(resume)
@@ -63,6 +63,16 @@ class Run:
         with suppress(OSError):
             if not self.existed:
                 self.folder.rmdir()  # succeeds only if the run wrote nothing
+
+    def keywords(self, settings: type[BaseSettings]) -> dict[str, Any]:
+        """The flags as arguments for a training function: the common ones, and its `settings`."""
+        return {
+            "init": self.init,
+            "rng": self.args.seed,
+            "workers": self.args.workers,
+            "checkpoints": self.checkpoints,
+            **settings.given_in(self.args),
+        }
 
     def path(self, name: str) -> Path:
         """The path for a file of this run, which `finish` will list.
@@ -163,8 +173,7 @@ class Run:
                 problem = str(error)
                 continue
             stored, given = _stored_settings(notes), _given(self.flags)
-            script = stored.pop("script", None)
-            if given["script"] not in (script, f"train_{script}"):  # 0.1.0 left out some verbs
+            if given["script"] != stored.get("script"):
                 continue
             if key := _first_change(given, stored):
                 problem = (
@@ -173,7 +182,7 @@ class Run:
                 )
                 continue
             # The very same command comes before one that had further flags.
-            same = not _first_change(self.flags, notes.get("flags", {}))
+            same = not _first_change(self.flags, notes["flags"])
             agreeing.append((same, len(agreeing), file.parent, notes))
         if not agreeing:
             raise ValueError(f"cannot resume: {problem}")
@@ -220,7 +229,7 @@ def _listed_files(folder: Path) -> list[str]:
     """The files that a finished run wrote here, as its metrics.json lists them."""
     try:
         metrics = json.loads((folder / "metrics.json").read_bytes())
-        files = metrics.get("files", [f"{name}.png" for name in FORMAT_1_FIGURES])
+        files = metrics.get("files", UNLISTED_FILES)
         return list(map(str, files)) if "script" in metrics["settings"] else []
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return []

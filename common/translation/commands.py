@@ -1,4 +1,4 @@
-"""The `translate.py` command of every chapter."""
+"""The scripts' side of every translator: its files, its figures, and `translate.py`."""
 
 import argparse
 from collections.abc import Callable, Sequence
@@ -11,13 +11,80 @@ from common.output.notices import notice
 from common.output.storage import unused_path
 from common.scripts.cli import finite_number, positive_int, script_parser
 from common.scripts.lines import answer_lines
+from common.scripts.runs import Run
 from common.tables import read_pairs, read_parallel
+from common.translation.corpora import TEXT_OF, Given, named_pairs
 from common.translation.pairs import Pair
+from common.translation.phrasebook import EXAMPLES
 from common.translation.translation import Translation
 from common.translation.translator import Translator
 
 MOST_FIGURES = 20
 FILES = "one table, or a source file and a target file"
+NAMES = [name for name in TEXT_OF if name != "lesson"]
+SYNTHETIC = {"lesson": "English-Korean sentences", "addition": "sums", "date": "dates"}
+
+
+def add_data_flags(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that `read_data` reads."""
+    add = parser.add_argument_group("data (default: synthetic English-Korean)").add_argument
+    add("--data", choices=NAMES, metavar="NAME", help=f"a public set: {', '.join(NAMES)}")
+    add("--pairs", "--train", metavar="FILE", help="your own table with one sentence pair a row")
+    add_column_flags(add)
+    add("--source", metavar="FILE", help="your own sentences, one a line")
+    add("--target", metavar="FILE", help="their translations, line by line")
+    add("--valid", nargs="+", metavar="FILE", help=f"pairs that pick the best epoch: {FILES}")
+    add("--test", nargs="+", metavar="FILE", help="pairs to score (default for both: held out)")
+
+
+def recipe_name(args: argparse.Namespace) -> str | None:
+    """The named set, "lesson", or None for the user's own files."""
+    return args.data or (None if args.pairs or args.source else "lesson")
+
+
+def read_data(args: argparse.Namespace) -> Given:
+    """The pairs that the flags name, and those for validation and the test, or None."""
+    if bool(args.source) != bool(args.target):
+        raise ValueError("--source and --target go together; for one table, use --pairs")
+    if sum(map(bool, (args.data, args.pairs, args.source))) > 1:
+        raise ValueError("give only one of --data, --pairs, and --source with --target")
+    if (args.source_column or args.target_column) and not args.pairs:
+        raise ValueError("--source-column and --target-column choose columns of --pairs FILE")
+    if name := recipe_name(args):
+        if args.valid or args.test or (args.init and not args.data):
+            raise ValueError("--valid, --test and --init need --pairs, or --source with --target")
+        print(f"Synthetic {SYNTHETIC[name]}" if name in SYNTHETIC else name, flush=True)
+        return named_pairs(name)
+    pairs = pairs_in([args.pairs] if args.pairs else [args.source, args.target], args)
+    valid, test = (files and pairs_in(files, args) for files in (args.valid, args.test))
+    return pairs, valid, test
+
+
+def finish_run(
+    run: Run, translators: dict[str, Translator], pairs: list[Pair], **metrics: Any
+) -> None:
+    """Draw the curves of all the translators, and save the last one's alignment and scores."""
+    histories = {name: translator.history for name, translator in translators.items()}
+    *_, last = translators.values()
+    losses = {name: (history.loss_steps, history.losses) for name, history in histories.items()}
+    run.save_figure(plotting.plot_curves(losses, "Training loss", "step", "loss"), "loss")
+    if last.history.scores:
+        scores = {name: (range(1, len(h.scores) + 1), h.scores) for name, h in histories.items()}
+        title = "Greedy outputs on the validation set"
+        run.save_figure(
+            plotting.plot_curves(scores, title, "epoch", last.history.metric), "validation"
+        )
+    sample = last.report.sources[0] if last.report else pairs[0][0]
+    if recipe_name(run.args) == "lesson":
+        sample = EXAMPLES[0][0]
+        results = last.translate(english for english, _ in EXAMPLES)
+        right = sum(result.text == korean for result, (_, korean) in zip(results, EXAMPLES))
+        print(f"\nOf the chapter's {len(EXAMPLES)} sentences, {right} come out right:")
+        for (english, _), result in zip(EXAMPLES, results):
+            print(f"  {english} -> {result.text}")
+    if last.can_read(sample) and (result := last(sample)).attention is not None:
+        run.save_figure(result.figure(), "alignment")
+    run.finish(last.history, **(last.report.metrics if last.report else {}), **metrics)
 
 
 def translate_command(doc: str | None, script: str, argv: list[str] | None, *classes: type) -> None:

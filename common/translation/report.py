@@ -2,13 +2,15 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress
-from typing import Any
+
+import numpy as np
 
 from common.core.arrays import Array
-from common.splits import accuracy_interval, format_accuracy
+from common.runs.report import Report
+from common.splits import format_accuracy
 from common.translation.codec import Codec
 from common.translation.scores import BLEU_ORDER, Score, bleu, chrf
 from common.translation.translation import Translation
@@ -18,19 +20,17 @@ SAMPLES = 4  # sentences that a report shows
 
 
 @dataclass(repr=False)
-class Report:
-    """The translations of some sources, beside each source's references. Print it.
-
-    overlap: how many sources have a near copy among the training pairs, where those are known
-    novel:   the report on the other sources
-    """
+class TranslationReport(Report):
+    """The translations of some sources, beside each source's references."""
 
     sources: list[str]
     references: list[list[str]]
     translations: list[Translation]
     codec: Codec
-    overlap: int = 0
-    novel: "Report | None" = None
+
+    def __post_init__(self) -> None:
+        pairs = zip(self._outputs, self.references)
+        self.correct = np.array([output in references for output, references in pairs])
 
     @property
     def bleu(self) -> float:
@@ -42,33 +42,18 @@ class Report:
         """From 0 to 100."""
         return self._chrf.score
 
-    @property
-    def accuracy(self) -> float:
-        """The share of the outputs that equal one of their references."""
-        return self._right / len(self.sources)
+    def scores(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in METRICS}
 
-    @property
-    def metrics(self) -> dict[str, Any]:
-        """All the figures, under their names in a test's part of metrics.json."""
-        count = len(self.sources)
-        metrics = {name: getattr(self, name) for name in METRICS}
-        metrics.update(count=count, interval=accuracy_interval(self._right, count))
-        if self.overlap:
-            metrics["overlap"] = self.overlap
-        if self.novel:
-            metrics.update(
-                {f"{name}_without_overlap": getattr(self.novel, name) for name in METRICS}
-            )
-        return metrics
+    def summary(self) -> str:
+        exact = format_accuracy(self.right, self.count)
+        return f"  {self._bleu}\n  {self._chrf}\n  exact matches {exact}"
 
-    def without(self, copies: Array) -> "Report":
-        """This report, and beside it one on the sources that are not `copies` of training ones."""
-        rows = list(compress(zip(self.sources, self.references, self.translations), ~copies))
-        novel = None
-        if rows and copies.any():
-            sources, references, translations = map(list, zip(*rows))
-            novel = Report(sources, references, translations, self.codec)
-        return replace(self, overlap=int(copies.sum()), novel=novel)
+    def part(self, chosen: Array) -> "TranslationReport":
+        sources = list(compress(self.sources, chosen))
+        references = list(compress(self.references, chosen))
+        translations = list(compress(self.translations, chosen))
+        return TranslationReport(sources, references, translations, self.codec)
 
     def samples(self) -> str:
         """A few of the translations."""
@@ -77,15 +62,6 @@ class Report:
             f"  {source}\n    model:     {result.text}\n    reference: {' | '.join(references)}"
             for source, result, references in rows[:: math.ceil(len(rows) / SAMPLES)]
         )
-
-    def __repr__(self) -> str:
-        exact = format_accuracy(self._right, len(self.sources))
-        lines = f"  {self._bleu}\n  {self._chrf}\n  exact matches {exact}"
-        if self.overlap:
-            lines += f"\n{self.overlap:,} of these sources have a near copy in training."
-        if self.novel:
-            lines += f" On the other {len(self.novel.sources):,}:\n{self.novel}"
-        return lines
 
     @cached_property
     def _tokenized(self) -> bool:
@@ -102,11 +78,6 @@ class Report:
         if self._tokenized:
             return [" ".join(self.codec.tokens(result.pieces)) for result in self.translations]
         return [result.text for result in self.translations]
-
-    @cached_property
-    def _right(self) -> int:
-        pairs = zip(self._outputs, self.references)
-        return sum(output in references for output, references in pairs)
 
     @cached_property
     def _bleu(self) -> Score:

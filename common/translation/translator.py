@@ -1,7 +1,7 @@
 """A model with its two codecs: text in, text out."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import Any, ClassVar, TypeVar
 
@@ -19,7 +19,7 @@ from common.runs.result import Result
 from common.tokenizer import normalize, split_sentences
 from common.translation.codec import END_ID, PAD_ID, START_ID, UNK_ID, Codec
 from common.translation.pairs import checked_pairs, references_by_source, within_limit
-from common.translation.report import Report
+from common.translation.report import TranslationReport
 from common.translation.translation import MAX_PIECES, Candidate, Translation, readable
 
 T = TypeVar("T", bound="Translator")
@@ -37,7 +37,7 @@ class Translator(Result):
     growth:      the output pieces to allow for each source piece, which stops a model that loops
     by_sentence: whether a text is translated one sentence at a time. A model that has only read
                  single sentences would drop the second one
-    arguments:   those of the model's constructor, for `save`
+    design:      the arguments of the model's constructor, for `save`
 
     `report` holds the test scores of a translator that was just trained.
     """
@@ -51,12 +51,12 @@ class Translator(Result):
         target: Codec,
         growth: float = 2.0,
         by_sentence: bool = False,
-        arguments: dict[str, Any] | None = None,
+        design: dict[str, Any] | None = None,
     ) -> None:
-        super().__init__(model)
+        super().__init__(model, design)
         self.source, self.target, self.growth = source, target, growth
-        self.by_sentence, self.arguments = by_sentence, arguments or {}
-        self.report: Report | None = None
+        self.by_sentence = by_sentence
+        self.report: TranslationReport | None = None
 
     def __call__(
         self, text: str, beam_size: int = 1, length_penalty: float = 1.0, n_best: int | None = None
@@ -130,7 +130,7 @@ class Translator(Result):
         beam_size: int = 5,
         length_penalty: float = 1.0,
         workers: int | None = None,
-    ) -> Report:
+    ) -> TranslationReport:
         """Score the translations of (source, target) pairs. A source may have several."""
         pairs = checked_pairs(pairs, "pairs")
         fits = [self.can_read(source) and bool(target) for source, target in pairs]
@@ -139,7 +139,7 @@ class Translator(Result):
             raise ValueError("evaluate: pairs has nothing to score")
         search = beam_size, length_penalty
         results = self.translate(references, *search, attention=False, workers=workers)
-        return Report(list(references), list(references.values()), results, self.target)
+        return TranslationReport(list(references), list(references.values()), results, self.target)
 
     def attention_maps(self, sentence: str, beam_size: int = 1) -> dict[str, Array]:
         """The weights of each multi-head attention by its name, self-attention included.
@@ -176,10 +176,10 @@ class Translator(Result):
         return 0 < max(lengths, default=0) <= MAX_PIECES
 
     def to_card(self) -> ModelCard:
-        if not self.arguments:
-            raise ValueError("to be saved, a Translator needs the `arguments` that built its model")
+        if not self.design:
+            raise ValueError("to be saved, a Translator needs the `design` that built its model")
         card = ModelCard(type(self.model).__name__)
-        card.settings.update(model=self.arguments, growth=self.growth, by_sentence=self.by_sentence)
+        card.settings.update(model=self.design, growth=self.growth, by_sentence=self.by_sentence)
         for side, codec in zip(SIDES, (self.source, self.target)):
             card.settings[side] = codec.options
             card.vocabularies.update({side: codec.vocabulary.words, f"{side}_merges": codec.merges})
@@ -199,8 +199,16 @@ class Translator(Result):
             raise ValueError(f"{saved.path} has weights but no vocabulary to translate with")
         model = by_kind[kind](**settings["model"], rng=0)
         source, target = (Codec(lists[s], lists[f"{s}_merges"], **settings[s]) for s in SIDES)
-        by_sentence = settings.get("by_sentence", False)
-        return cls(model, source, target, settings["growth"], by_sentence, settings["model"])
+        growth, by_sentence = settings["growth"], settings["by_sentence"]
+        return cls(model, source, target, growth, by_sentence, settings["model"])
+
+    @classmethod
+    def start_from(cls: type[T], init: Any, changes: Mapping[str, Any], *classes: type) -> T | None:
+        start = super().start_from(init, changes, *classes)
+        if start and not isinstance(start.model, classes):
+            held = type(start.model).__name__
+            raise TypeError(f"init holds a {held}, which another chapter trains")
+        return start
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.model})"

@@ -16,7 +16,7 @@ from ch03_word2vec.negative_sampling import (
 from ch03_word2vec.simple_cbow import SimpleCBOW
 from ch03_word2vec.simple_skip_gram import SimpleSkipGram
 from ch03_word2vec.skip_gram import SkipGram
-from ch03_word2vec.support.one_update_sgd import OneUpdateSGD
+from ch03_word2vec.support.block_trainer import OneUpdateSGD
 from common import check_gradients
 from common.core.gradients import remove_duplicate
 from common.core.rows import RowGradient

@@ -24,8 +24,7 @@ from ch03_word2vec.simple_cbow import SimpleCBOW
 from ch03_word2vec.simple_skip_gram import SimpleSkipGram
 from ch03_word2vec.support import texts
 from ch03_word2vec.support.block_trainer import BlockTrainer
-from ch03_word2vec.support.flags import parse_training_flags
-from ch03_word2vec.support.text_runs import read_sentences
+from ch03_word2vec.support.corpus import as_tokens
 from common.scripts.runs import Run
 from common.tokenizer import tokenize
 from common.vectors import WordVectors
@@ -144,8 +143,7 @@ def test_the_labels_of_a_table_are_no_neighbours_of_its_text():
     write("id,review,label\n" + '7,"good, fine",yes\n' * 9)
     train_cbow.main([*TRAIN, "--text-column", "review", "--out", "out"])
     assert WordVectors.load("out").words == ["good", ",", "fine"]
-    write("7\tgood film\tyes\n")
-    sentences, _ = read_sentences(parse_training_flags("", "", TRAIN), None)
+    sentences, *_ = as_tokens(["7\tgood film\tyes"], None, lower=True)
     assert list(sentences) == [["7"], ["good", "film"], ["yes"]]
 
 

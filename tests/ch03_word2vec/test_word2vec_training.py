@@ -11,14 +11,12 @@ from ch03_word2vec import learn_vectors, synthetic
 from ch03_word2vec.block_models import BlockCBOW
 from ch03_word2vec.cbow import CBOW
 from ch03_word2vec.skip_gram import SkipGram
-from ch03_word2vec.support.block_trainer import BlockTrainer
-from ch03_word2vec.support.blocks import Blocks, window_band
+from ch03_word2vec.support.batches import Blocks, window_band, window_batches
+from ch03_word2vec.support.block_trainer import BlockTrainer, OneUpdateSGD
 from ch03_word2vec.support.corpus import Corpus
-from ch03_word2vec.support.one_update_sgd import OneUpdateSGD
 from ch03_word2vec.support.quality import analogy_score, similarity_score
 from ch03_word2vec.support.texts import LONGEST_LINE, file_lines
-from ch03_word2vec.support.windows import window_batches
-from ch03_word2vec.training import default_epochs
+from ch03_word2vec.train_cbow import default_epochs
 from common.batches import LazyEpoch
 from common.tokenizer import tokenize
 from common.vectors import WordVectors

@@ -11,7 +11,7 @@ from ch_rnn.labeller import Labeller
 from ch_rnn.reader import SCALE
 from ch_rnn.support.examples import Example
 from ch_rnn.support.features import Cutter, learn_joins
-from ch_rnn.support.report import Report
+from ch_rnn.support.report import LabelReport
 from ch_rnn.support.sentences import tagged_sentences
 from common.layers import GRU
 from common.vectors import WordVectors
@@ -233,7 +233,7 @@ def test_a_tagger_of_chinese_cuts_a_line_into_its_words():
 def test_the_report_by_hand():
     examples = [Example(f"text {i}", [], [label]) for i, label in enumerate("aaaabbz")]
     p = np.array([0.9, 0.8, 0.7, 0.4, 0.1, 0.95, 0.3])  # of "a"
-    report = Report(examples, ["a", "b", "never"], np.c_[p, 1 - p, 0 * p])
+    report = LabelReport(examples, ["a", "b", "never"], np.c_[p, 1 - p, 0 * p])
     assert report.labels == ["a", "b", "z"] and (report.right, report.count) == (4, 7)
     assert report.confusion.tolist() == [[3, 1, 0], [1, 1, 0], [0, 1, 0]]
     assert_allclose(

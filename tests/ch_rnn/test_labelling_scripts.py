@@ -16,7 +16,7 @@ import pytest
 from ch_rnn import learn_classifier, learn_tagger, predict, train_pos_tagger, train_sentiment
 from ch_rnn.labeller import Labeller
 from ch_rnn.support import sentences
-from ch_rnn.support.labelling_task import Task
+from ch_rnn.support.label_data import LabelData
 from common.checkpoint import ModelCard, read_model, save_model
 from common.conllu import read_conllu
 from common.scripts.runs import Run
@@ -215,8 +215,8 @@ def test_a_run_of_release_0_1_0_keeps_its_test_data(monkeypatch):
     stored, tested = Path(__file__).parents[1] / "release" / "v0_1_0", []
     shutil.copytree(stored / "classifier", "run")
     shutil.copy(stored / "moods.csv", ".")
-    finish = Task.finish
-    monkeypatch.setattr(Task, "finish", lambda t, *a: tested.append(t.test) or finish(t, *a))
+    score = LabelData.score
+    monkeypatch.setattr(LabelData, "score", lambda t, *a: tested.append(t.test) or score(t, *a))
     for epochs in 17, 18:  # the second time, the file has the new format
         run(train_sentiment, f"--train moods.csv --epochs {epochs} --resume")
     texts = [line.split(",")[0] for line in Path("moods.csv").read_text().splitlines()[1:]]

@@ -5,8 +5,8 @@ import pytest
 
 from ch_rnn import learn_language_model
 from ch_rnn.rnnlm import LanguageModel
-from ch_rnn.support.language_recipes import language_settings
 from ch_rnn.text_model import TextModel
+from ch_rnn.train_language_model import RECIPES, settings_for
 from common.language.codecs import EOS, TokenCodec
 from common.vocabulary import UNK
 from tests.common.own_layers import PeepholeLSTM
@@ -84,4 +84,4 @@ def test_settings_that_clash_name_the_remedy(settings, remedy):
     ],
 )
 def test_the_learning_rate_suits_the_optimizer_and_the_cell(recipe, given, lr):
-    assert language_settings(recipe, given)["lr"] == lr
+    assert settings_for(RECIPES[recipe], given, None).lr == lr

@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 from ch_transformer import learn_gpt, show_gpt
 from ch_transformer.gpt import GPT
 from ch_transformer.gpt_writer import GPTWriter
-from ch_transformer.support.gpt_recipes import gpt_settings, recipe_for
-from ch_transformer.support.windows import window_batches
+from ch_transformer.train_gpt import RECIPES, recipe_for, settings_for
+from common.batches import window_batches
 from common.decoding import beam_search, generate
 from common.gradcheck import check_gradients
 from common.layers import LayerNorm, MultiHeadAttention, PositionalEncoding
@@ -93,13 +93,13 @@ def test_an_epoch_reads_each_window_once_from_every_place_in_a_line():
 
 
 def test_the_size_suits_the_text_and_the_heads_suit_the_width():
-    widths = [gpt_settings(recipe_for("a" * n), {})["d_model"] for n in (10**3, 10**5, 10**6)]
+    widths = [RECIPES[recipe_for("a" * n, None)].d_model for n in (10**3, 10**5, 10**6)]
     assert widths == sorted(set(widths))
-    assert 50 % gpt_settings("small", {"d_model": 50})["num_heads"] == 0
+    assert 50 % settings_for(RECIPES["small"], {"d_model": 50}, None).num_heads == 0
 
 
 def test_every_position_of_a_new_model_is_trained():
-    assert gpt_settings("small", {"time_size": 128})["context_size"] == 128
+    assert settings_for(RECIPES["small"], {"time_size": 128}, None).context_size == 128
     for sizes in {"context_size": 100_000}, {"context_size": 16, "time_size": 8}:
         with pytest.raises(ValueError, match="context_size must be within time_size and the limit"):
             learn_gpt("abcd" * 100, verbose=False, **sizes)

@@ -11,7 +11,7 @@ from ch03_word2vec.simple_skip_gram import SimpleSkipGram
 from ch03_word2vec.skip_gram import SkipGram
 from ch_attention.attention_seq2seq import AttentionSeq2seq
 from ch_attention.bahdanau import BahdanauSeq2seq
-from ch_attention.translator import AttentionTranslator
+from ch_attention.train_attention import AttentionTranslator
 from ch_rnn.classifier import Classifier
 from ch_rnn.labeller import Labeller
 from ch_rnn.peeky_seq2seq import PeekySeq2seq

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterable
 
-from ch03_word2vec.support.flags import (
+from ch03_word2vec.support.commands import (
     PUBLIC_VECTORS,
     VECTOR_SOURCES,
     add_reading_flags,

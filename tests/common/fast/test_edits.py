@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ch_attention.translator import AttentionTranslator
+from ch_attention.train_attention import AttentionTranslator
 from ch_rnn.labeller import Labeller
 from ch_rnn.reader import Reader
 from ch_rnn.text_model import TextModel
-from ch_rnn.translator import Seq2seqTranslator
+from ch_rnn.train_seq2seq import Seq2seqTranslator
 from ch_transformer.gpt_writer import GPTWriter
 from ch_transformer.translator import TransformerTranslator
 from common import layers

@@ -1,10 +1,10 @@
-"""What every training function shares: settings, limits, results, and comparing them."""
+"""What every training function shares: results, and comparing them."""
 
-import json
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pytest
 
 import common
@@ -15,12 +15,7 @@ from common.layers import Affine, Layer, LayerNorm, MultiHeadAttention, ReLU, Ta
 from common.muon import Muon
 from common.resume import Checkpoints
 from common.runs.result import Result
-from common.runs.settings import (
-    check_model_size,
-    choose_optimizer,
-    choose_recipe,
-    merge_settings,
-)
+from common.runs.settings import BaseSettings, choose_optimizer, fixed, setting
 from common.trainer import Trainer
 from tests.common.toy_models import Chain, classifier, same_weights, three_classes
 
@@ -50,15 +45,22 @@ class Toy(Result):
         return cls(saved.card.settings["model"]["activation"], rng=1)
 
 
-def learn_toy(x, t, init=None, checkpoints=None, **settings):
-    settings = merge_settings("learn_toy", RECIPE, settings, {"activation": ["tanh"]})
-    toy = Toy.start_from(init) if init else Toy(settings["activation"])
-    if checkpoints:
-        checkpoints.describe(toy.to_card(), settings, x, t)
-    trainer = Trainer(toy.model, choose_optimizer("adam", toy.model, settings["lr"]), 0, False)
+@dataclass(frozen=True)
+class Settings(BaseSettings):
+    epochs: int = setting(3, "passes")
+    lr: float = setting(0.1, "the rate")
+    activation: Any = fixed("tanh", "or a class", ["tanh"])
+
+
+def learn_toy(x, t, init=None, checkpoints=None, **changes):
+    init = Toy.start_from(init, changes)
+    s = Settings().changed(changes, init)
+    toy = init or Toy(s.activation)
+    toy.record(s, checkpoints, x, t)
+    trainer = Trainer(toy.model, choose_optimizer("adam", toy.model, s.lr), 0, False)
     options = {"validate": lambda: toy.model.forward(x, t), "checkpoints": checkpoints}
-    trainer.fit(x, t, settings["epochs"], metric="loss", **options)
-    toy.settings, toy.history = settings, trainer.history
+    trainer.fit(x, t, s.epochs, metric="loss", **options)
+    toy.history = trainer.history
     return toy
 
 
@@ -159,41 +161,6 @@ def test_resuming_after_a_label_changed_is_refused():
         learn_toy(x, t, "run", Checkpoints("run", resume=True), epochs=5)
 
 
-@pytest.mark.parametrize(
-    "name, value, message",
-    [
-        ("epochs", 0, "a whole number of 1 or more"),
-        ("epochs", 2.5, "a whole number"),
-        ("epochs", True, "a whole number"),
-        ("warmup", -1, "a whole number of 0 or more"),
-        ("hidden_size", 6000, "within the limit of 4096"),
-        ("encoder_blocks", 100_000, "within the limit of 48"),
-        ("lr", float("inf"), "a finite number above 0"),
-        ("lr", "0.1", "a finite number"),
-        ("weight_decay", float("nan"), "a finite number of 0 or more"),
-        ("dropout", 1, "at least 0 and below 1"),
-        ("tied", "no", "True or False"),
-        ("optimizer", "Adam", "one of sgd, adam, muon"),
-    ],
-)
-def test_a_bad_setting_is_named(name, value, message):
-    recipe = {"epochs": None, "warmup": 9, "hidden_size": 8, "encoder_blocks": 2, "lr": 0.1}
-    recipe.update(tied=True, weight_decay=0.0, dropout=0.1, optimizer="adam")
-    with pytest.raises(ValueError, match=f"learn: {name} must be {message}"):
-        merge_settings("learn", recipe, {name: value})
-
-
-def test_settings_override_a_recipe_and_unknown_names_are_refused():
-    merged = merge_settings("learn", RECIPE, {"epochs": np.int64(5), "lr": None})
-    assert json.dumps(merged) == json.dumps(RECIPE | {"epochs": 5})
-    with pytest.raises(TypeError, match="no setting 'epoch'; it has epochs"):
-        merge_settings("learn", RECIPE, {"epoch": 5})
-    with pytest.raises(ValueError, match="recipe must be one of small, got 'tiny'"):
-        choose_recipe("learn", {"small": RECIPE}, "tiny")
-    with pytest.raises(ValueError, match="over the limit of 100,000,000.*hidden_size 4,000"):
-        check_model_size("learn", 2e8, hidden_size=4000)
-
-
 def test_muon_leaves_embeddings_and_any_output_layer_to_adam():
     model = Seq2seq(9, 3, 5, rng=0)
     muon = choose_optimizer("muon", model, 0.1)
@@ -242,8 +209,3 @@ def test_results_and_folders_are_compared_in_one_table_and_one_figure():
 def test_runs_of_format_1_are_compared_too():
     rows = common.compare_runs(STORED / "transformer", STORED / "language-tied").rows
     assert [round(row["best validation score"], 1) for row in rows] == [23.3, 7.5]
-
-
-def test_a_function_is_no_name_of_an_optimizer():
-    with pytest.raises(ValueError, match="learn_toy: optimizer must be one of"):
-        merge_settings("learn_toy", {"optimizer": "adam"}, {"optimizer": len})

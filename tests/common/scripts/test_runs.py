@@ -17,7 +17,7 @@ import common
 from common.checkpoint import ModelCard
 from common.optimizer import Adam
 from common.output import plotting
-from common.scripts.cli import finite_number, run_script, script_parser
+from common.scripts.cli import finite_number, positive_int, run_script, script_parser
 from common.scripts.runs import Run
 from common.trainer import Trainer
 from tests.common.toy_models import classifier, same_weights, three_classes
@@ -29,6 +29,7 @@ def script(*argv, before_saving=lambda run: None):
     parser = script_parser("A toy.", "python toy.py --epochs 2", trains=True)
     parser.add_argument("--lr", type=finite_number, default=0.01, help="learning rate")
     parser.add_argument("--batch-size", type=int)
+    parser.add_argument("--epochs", type=positive_int)
     args = parser.parse_args(argv)
     with Run(args, "scripts/toy.py") as run:
         settings = {"batch_size": args.batch_size or RECIPE["batch_size"]}

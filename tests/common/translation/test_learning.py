@@ -183,7 +183,7 @@ def test_script_and_function_give_the_same_weights_and_count_overlap(capsys):
     out = capsys.readouterr().out
     assert "column 1" in out and "First pair: I love music -> 난 음악을 사랑해" in out
     assert "40 pairs for training, 5 for validation, 8 for testing" in out
-    assert "3 of these sources have a near copy in training. On the other 5:" in out
+    assert "3 of these texts have a near copy in training. Without the overlap:" in out
 
     result = learn(np.array(train), valid=valid, test=zip(*zip(*test)), rng=3)
     assert same_weights(result, Translator.load("run", Transformer))
@@ -253,11 +253,6 @@ def test_own_code_trains_and_is_asked_for_on_loading(chapter, own):
     assert learn(chapter=chapter, init="run", **own).history.epochs == 1
 
 
-def test_own_attention_can_go_into_the_textbooks_model():
-    result = learn(chapter=ch_attention, attention=MyAttention, replaces="dot")
-    assert isinstance(result.model.decoder.attention.layer, MyAttention)
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -269,8 +264,8 @@ def test_own_attention_can_go_into_the_textbooks_model():
         ({"recipe": "klingon"}, "recipe must be one of"),
         ({"unit": "letters"}, "unit must be one of"),
         ({"subwords": -1}, "subwords must be"),
-        ({"beam": 100_000}, "beam_size must be"),
-        ({"encoder_blocks": 100_000}, "encoder_blocks must be within the limit"),
+        ({"beam": 100_000}, "beam must be"),
+        ({"encoder_blocks": 100_000}, "encoder_blocks must be .* the limit of 48"),
         ({"d_model": 4096, "encoder_blocks": 40}, "weights are over the limit"),
         ({"workers": 0}, "workers must be"),
     ],

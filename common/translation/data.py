@@ -1,43 +1,76 @@
-"""A corpus made ready for any translator: codecs, ids, batches, validation and the test."""
+"""Sentence pairs made ready for any translator: settings, codecs, ids, batches and the test."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from common.batches import Batch, BatchSource, length_buckets
 from common.core.arrays import Array, pad
+from common.decoding.beam import MAX_BEAM
 from common.output.notices import notice
+from common.runs.settings import TrainingSettings, choose_recipe, fixed, kept, setting
 from common.splits import overlap
-from common.tokenizer import Tokenizer, choose_unit, split_sentences
+from common.tokenizer import choose_unit, split_sentences
 from common.translation.codec import END_ID, PAD_ID, START_ID, UNK_ID, Codec
-from common.translation.corpora import Corpus
+from common.translation.corpora import Parts
 from common.translation.pairs import within_limit
-from common.translation.report import Report
+from common.translation.report import METRICS
 from common.translation.translation import MAX_PIECES
 from common.translation.translator import SPARE_STEPS, Translator
 
 UNITS = ("words", "subwords", "characters")
 TOKENS_A_ROW = 64  # a batch of longer sentences gets fewer rows, so that it fits in memory
 PAIRS_FOR_SUBWORDS = 2000  # with fewer, a language that can have whole words keeps them
+FURTHER_RATE = 1 / 3  # of the recipe's, for `init`, so that less of what was learnt is lost
 
 
-class Task:
+@dataclass(frozen=True)
+class PairSettings(TrainingSettings):
+    """How sentence pairs are cut up and scored. A unit may also be a tokenizer function."""
+
+    unit: Any = fixed(None, "of both languages; by default it suits the text", UNITS)
+    source_unit: Any = fixed(None, "of the source alone", UNITS)
+    target_unit: Any = fixed(None, "of the target alone", UNITS)
+    subwords: int = fixed(None, "byte-pair merges; 0 for whole words", low=0)
+    keep_case: bool = fixed(False, 'read "US" and "us" in the source as two words')
+    tokenized: bool = fixed(False, 'targets are published tokens, "a kid \'s toy .", and scored so')
+    smoothing: float = kept(0.1, "label smoothing", high=0.99)
+    metric: str = setting("chrf", "the validation score that picks the best epoch", METRICS)
+    beam: int = setting(5, "beam size for the test", low=1, high=MAX_BEAM)
+
+
+S = TypeVar("S", bound=PairSettings)
+
+
+def recipe_for(recipes: Mapping[str, S], name: str | None, parts: Parts, init: Any) -> S:
+    """The named recipe, or else the one for this many pairs. With `init`, its rate is lower."""
+    count = len(parts["train"])
+    by_size = "small" if count < 2000 else "medium" if count < 15_000 else "large"
+    recipe = choose_recipe(recipes, name or by_size)
+    return replace(recipe, lr=recipe.lr * FURTHER_RATE) if init else recipe
+
+
+class PairData(Generic[S]):
     """Learn both languages' codecs from the training pairs, and encode them.
 
     The target is kept exactly as written. The source drops its case and spacing and, where the
     corpus has them, gains a missing full stop, so that it may be typed in any way.
 
-    reverse: feed the source backwards
-    init:    a translator whose codecs are used instead
+    init:     a translator whose codecs are used instead
+    reverse:  feed the source backwards
+    settings: `s`, with the units and the epochs that it left to the data
     """
 
-    def __init__(self, corpus: Corpus, reverse: bool = False, init: Translator | None = None):
-        self.corpus, self.units = corpus, list[str]()
-        if not corpus.train:
-            raise ValueError("there are 0 sentence pairs to train on")
-        sources, targets = zip(*corpus.train)
+    def __init__(
+        self, parts: Parts, s: S, init: Translator | None = None, reverse: bool = False
+    ) -> None:
+        steps = math.ceil(len(parts["train"]) / s.batch_size)
+        self.settings, self.remarks = replace(s, epochs=s.epochs_for(steps)), list[str]()
+        sources, targets = zip(*parts["train"])
         sample = sources[:: 1 + len(sources) // 2000]
         several = np.mean([len(split_sentences(text)) > 1 for text in sample])
         self.by_sentence = bool(several < 0.5) and (not init or init.by_sentence)
@@ -48,10 +81,12 @@ class Task:
         else:
             self.source = self._source_codec(sources, reverse)
             self.target = self._target_codec(targets)
+            if self.settings.source_unit == self.settings.target_unit:
+                self.settings = replace(self.settings, unit=self.settings.source_unit)
 
         xs, ts = list(map(self.source.encode, sources)), list(map(self.target.encode, targets))
         fits = [0 < len(x) <= MAX_PIECES and 0 < len(t) <= MAX_PIECES for x, t in zip(xs, ts)]
-        self.train = within_limit(corpus.train, fits, "training")
+        self.train = within_limit(parts["train"], fits, "training")
         if not self.train:
             raise ValueError(f"no pair has 1 to {MAX_PIECES} tokens a side; give one sentence each")
         self.xs, self.x_lengths = pad(list(compress(xs, fits)), PAD_ID)
@@ -68,15 +103,10 @@ class Task:
         can_read = self.translator(None).can_read
         self.valid, self.test = (
             within_limit(pairs, [can_read(s) and bool(t) for s, t in pairs], split)
-            for split, pairs in (("validation", corpus.valid), ("test", corpus.test))
+            for split, pairs in (("validation", parts["valid"]), ("test", parts["test"]))
         )
         held_out = [source for source, _ in self.valid + self.test]
         self.copies = set(compress(held_out, overlap(held_out, sources) if held_out else []))
-
-    @property
-    def sizes(self) -> dict[str, Any]:
-        """The vocabulary sizes, as arguments for a model."""
-        return {"vocab_size": len(self.source), "target_vocab_size": len(self.target)}
 
     def batch(self, rows: Array) -> Batch:
         """(xs, ts, x_lengths, t_lengths) of the chosen training pairs."""
@@ -93,27 +123,34 @@ class Task:
         longer = np.maximum(self.x_lengths, self.t_lengths)
         return length_buckets(longer, batch_size, self.batch, TOKENS_A_ROW * batch_size, keys)
 
-    def translator(self, model: Any, kind: type[Translator] = Translator) -> Translator:
-        """The model with this task's codecs."""
-        return kind(model, self.source, self.target, self.growth, self.by_sentence)
+    def translator(self, model: Any, design: Any = None, kind: Any = Translator) -> Translator:
+        """The model with these codecs."""
+        return kind(model, self.source, self.target, self.growth, self.by_sentence, design)
 
     def validator(self, model: Any, workers: int | None = None) -> Callable[[], float] | None:
-        """The corpus's metric for greedy translations of the validation set. Higher is better."""
+        """The chosen metric for greedy translations of the validation set. Higher is better."""
 
         def validate() -> float:
             report = self.translator(model).evaluate(self.valid, 1, workers=workers)
-            return getattr(report, self.corpus.metric)
+            return getattr(report, self.settings.metric)
 
         return validate if self.valid else None
 
-    def report(self, model: Any, beam_size: int, workers: int | None = None) -> Report | None:
-        """The test scores, also without the sources of which training had a near copy."""
-        if not self.test:
-            return None
-        report = self.translator(model).evaluate(self.test, beam_size, workers=workers)
-        return report.without(np.array([source in self.copies for source in report.sources]))
+    def score(self, translator: Translator, workers: int | None, verbose: bool) -> None:
+        """Give the translator its `report` on the test pairs, if there are any."""
+        beam = self.settings.beam
+        if self.test:
+            translator.report = report = translator.evaluate(self.test, beam, workers=workers)
+            report.set_apart(np.array([source in self.copies for source in report.sources]))
+            translator.history.test = report.scores()
+            if verbose:
+                print(f"\nTest sentences:\n{report.samples()}")
+                print(f"\nTest scores on {report.count:,} sources, beam size {beam}:\n{report}")
+        elif verbose:
+            print(f"\nTraining sentences:\n{translator.evaluate(self.train[:100], beam).samples()}")
 
     def __str__(self) -> str:
+        first = "First pair: " + " -> ".join(self.train[0])  # it shows a header taken for a pair
         counts = (
             f"{len(self.train):,} pairs for training, {len(self.valid):,} for validation, "
             f"{len(self.test):,} for testing"
@@ -121,17 +158,17 @@ class Task:
         if copies := sum(source in self.copies for source, _ in self.valid):
             counts += f"\n{copies:,} of the validation pairs have a near copy in training."
         sizes = f"Vocabularies: {len(self.source):,} source and {len(self.target):,} target pieces"
-        return "\n".join([counts, *self.units, sizes])
+        return "\n".join([first, counts, *self.remarks, sizes])
 
     def _source_codec(self, texts: Sequence[str], reverse: bool) -> Codec:
         stopped = np.mean([text.endswith(".") for text in texts])
         unfinished = np.mean([text[-1:].isalnum() for text in texts])
-        unit, merges = self._unit("Source", texts, self.corpus.source_unit)
+        unit, merges = self._unit("source", texts, self.settings.source_unit)
         codec = Codec.learn(
             texts,
             merges,
             unit=unit,
-            lower=not self.corpus.keep_case,
+            lower=not self.settings.keep_case,
             reverse=reverse,
             full_stop=bool(stopped > 0.5 and unfinished < 0.1),
             spacing=False,
@@ -140,22 +177,24 @@ class Task:
         return codec.with_options(spell=bool(codec.merges))
 
     def _target_codec(self, texts: Sequence[str]) -> Codec:
-        unit, merges = self._unit("Target", texts, self.corpus.target_unit)
-        if self.corpus.tokenized and unit == "words":  # the spaces as written are already gone
+        unit, merges = self._unit("target", texts, self.settings.target_unit)
+        if self.settings.tokenized and unit == "words":  # the spaces as written are already gone
             return Codec.learn(texts, merges, unit="spaces", spacing=False)
         return Codec.learn(texts, merges, unit=unit)
 
-    def _unit(
-        self, side: str, texts: Sequence[str], given: str | Tokenizer | None
-    ) -> tuple[str | Tokenizer, int]:
+    def _unit(self, side: str, texts: Sequence[str], given: Any) -> tuple[Any, int]:
         """One language's tokenizer and number of merges. More text supports more merges."""
-        given, merges = given or self.corpus.unit, self.corpus.subwords
-        if merges is not None and given in (None, "words"):
+        given, merges = given or self.settings.unit, self.settings.subwords
+        if given is None and merges is not None:
             given = "subwords" if merges else "words"
-        unit, line = choose_unit(texts, UNITS, given)
+        unit, why = choose_unit(texts, UNITS, given)
         if given is None and unit == "words" and len(texts) >= PAIRS_FOR_SUBWORDS:
-            unit, line = "subwords", "Unit: subwords, since there is enough text to learn them"
-        if merges is None:
-            merges = min(max(len(texts) // 4, 500), 8000) if unit == "subwords" else 0
-        self.units.append(f"{side} {line[0].lower()}{line[1:].removesuffix(', as asked')}")
-        return "words" if unit == "subwords" else unit, merges
+            unit, why = "subwords", "Unit: subwords, since there is enough text to learn them"
+        self.remarks.append(f"{side.title()} u{why[1:].removesuffix(', as asked')}")
+        self.settings = self.settings.changed({f"{side}_unit": unit})
+
+        if unit == "subwords":
+            return "words", merges or min(max(len(texts) // 4, 500), 8000)
+        if callable(unit):  # its tokens are cut further only on request
+            return unit, merges or 0
+        return unit, 0

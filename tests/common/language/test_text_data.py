@@ -3,13 +3,12 @@ import math
 import numpy as np
 import pytest
 
-from common.language.codecs import TEXT
-from common.language.corpus import as_text, make_corpus
+from common.language.data import TextData, TextSettings, as_text
 from common.language.grammar import agreement_text, grammatical_share
 
 
 def corpus(text, valid=None, test=None, **settings):
-    return make_corpus(text, valid, test, None, TEXT | settings, ("words", "characters"), True)
+    return TextData(text, valid, test, TextSettings(**settings))
 
 
 def test_held_out_text_comes_from_all_over_and_is_not_trained_on():
@@ -36,9 +35,9 @@ def test_a_given_part_is_used_as_it_is():
         ("고양이가 매트 위에 앉았다", "characters"),
     ],
 )
-def test_the_unit_suits_the_text_and_is_named(line, unit, capsys):
-    assert corpus(as_text([line] * 20)).codec.unit == unit
-    assert f"Unit: {unit}" in capsys.readouterr().out
+def test_the_unit_suits_the_text_and_is_named(line, unit):
+    data = corpus(as_text([line] * 20))
+    assert data.codec.unit == unit and f"Unit: {unit}" in str(data)
 
 
 def test_bits_a_character_do_not_depend_on_the_unit():
