@@ -19,7 +19,7 @@ from ch03_word2vec.block_models import MODELS, BlockModel
 from ch03_word2vec.simple_cbow import SimpleCBOW
 from ch03_word2vec.support import lesson
 from ch03_word2vec.support.batches import Blocks, window_batches
-from ch03_word2vec.support.block_trainer import BlockTrainer, OneUpdateSGD
+from ch03_word2vec.support.block_trainer import BlockTrainer, OneUpdateSGD, workers_for
 from ch03_word2vec.support.commands import add_text_flags, read_text_lines, report
 from ch03_word2vec.support.corpus import Corpus, as_tokens
 from ch03_word2vec.support.learnt_vectors import LearntVectors, family_of
@@ -143,6 +143,7 @@ def learn_vectors(
         batches = Blocks(corpus, s.window, B, K, s.sample)
         # The loss is a mean over a step's words, and the rate is meant for each.
         optimizer = OneUpdateSGD(s.lr * batches.N * B)
+        workers = workers_for(batches, H, workers)
         trainer = BlockTrainer(network, optimizer, rng, verbose, workers)
     else:  # each row draws its own negatives, so a batch in parts would not be the same: one worker
         s = replace(s, lr=s.lr or 0.005)

@@ -9,7 +9,7 @@ Every function takes one problem or a batch.
 import numpy as np
 
 from common.core.arrays import Array
-from wmd.support.sinkhorn import guess_prices
+from wmd.solver.sinkhorn import guess_prices
 
 
 def centroid_bound(a: Array, b: Array, X: Array, Y: Array) -> Array:

@@ -28,8 +28,7 @@ from common.splits import accuracy_interval
 from common.tables import read_labelled
 from common.vectors import WordVectors
 from wmd import synthetic
-from wmd.index import METHODS, DocumentIndex
-from wmd.knn import Classifier, Score, Search, Split, copy_keys, make_splits
+from wmd.solver.simplex import check_size
 from wmd.support.bags import listing, sift
 from wmd.support.counting import CountIndex
 from wmd.support.flags import (
@@ -39,7 +38,8 @@ from wmd.support.flags import (
     require_vectors,
     vectors_for,
 )
-from wmd.transport import check_size
+from wmd.support.index import METHODS, DocumentIndex
+from wmd.support.knn import Classifier, Score, Search, Split, copy_keys, make_splits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

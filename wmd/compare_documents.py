@@ -19,10 +19,10 @@ from common.output.printing import format_table
 from common.scripts.cli import run_script, script_parser
 from common.scripts.runs import Run
 from wmd.bounds import relaxed_bound
+from wmd.solver.simplex import solve_transport
 from wmd.support.comparison import Comparison, compare
 from wmd.support.flags import add_word_flags, chosen_stop_words, vectors_for
 from wmd.support.plots import plot_costs, plot_flows
-from wmd.transport import solve_transport
 
 EXAMPLE = 'python wmd/compare_documents.py --vectors google-news "a cheap hotel" "budget rooms"'
 D = [

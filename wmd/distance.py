@@ -3,9 +3,9 @@
 from common.core.arrays import Array
 from common.vectors import WordVectors
 from wmd.bounds import centroid_bound, cost_to_nearest
+from wmd.solver.simplex import check_size, least_cost
 from wmd.support.bags import STOP_WORDS, Bag, Document, StopWords, make_bag, stop_set
 from wmd.support.costs import cost_table, embed, least_costs
-from wmd.transport import check_size, least_cost
 
 
 def word_movers_distance(

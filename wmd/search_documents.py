@@ -21,11 +21,11 @@ from common.scripts.lines import answer_lines
 from common.text import read_lines, read_text, text_files
 from wmd import synthetic
 from wmd.distance import embed_pair
-from wmd.index import DocumentIndex
 from wmd.support.bags import listing, make_bag
 from wmd.support.comparison import compare
 from wmd.support.costs import cost_table
 from wmd.support.flags import add_word_flags, chosen_stop_words, require_vectors, vectors_for
+from wmd.support.index import DocumentIndex
 from wmd.support.pruning import Hits
 
 EXAMPLE = 'python wmd/search_documents.py articles/ "a cheap hotel" --vectors google-news'

@@ -21,8 +21,8 @@ from common.output.printing import format_table
 from common.scripts.cli import positive_int, run_script, script_parser
 from common.scripts.runs import Run
 from wmd.bounds import relaxed_bound
+from wmd.solver.simplex import check_size, solve_transport
 from wmd.support.costs import cost_table
-from wmd.transport import check_size, solve_transport
 
 D, FEWEST = 300, 8
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ch03_word2vec.support.batches import Blocks
 from common.batches import Batch, LazyEpoch
 from common.core.arrays import Array
 from common.core.checks import check_finite
@@ -42,6 +43,12 @@ class OneUpdateSGD(SGD):
         W[ids] = moved
 
 
+def workers_for(blocks: Blocks, dimensions: int, workers: int | None) -> int:
+    """The caller's count, or else one that helps; never more than `MOST_PARTS`."""
+    large = blocks.N * blocks.B * dimensions >= LEAST_SHARED
+    return min(choose_workers(workers, math.inf if large else 0), MOST_PARTS)
+
+
 class BlockTrainer(Trainer):
     """A `Trainer` that gives each worker a whole batch of its own, not a share of one.
 
@@ -50,16 +57,13 @@ class BlockTrainer(Trainer):
     same weights. Then each table takes those gradients one after another, always in one order.
     """
 
-    def train(self, blocks: Any, *arguments: Any, **options: Any) -> None:  # type: ignore[override]
-        """`Trainer.train` on `Blocks`."""
-        numbers = blocks.N * blocks.B * self.model.word_vecs.shape[1]
-        workers = choose_workers(self.shortcuts.workers, math.inf if numbers >= LEAST_SHARED else 0)
-        self.shortcuts.workers = min(workers, MOST_PARTS)
+    def train(self, batches: Any, *arguments: Any, **options: Any) -> None:
+        """`Trainer.train`, where `batches` are `Blocks`."""
         self.models = [self.model, *(shared_copy(self.model) for _ in range(MOST_PARTS - 1))]
         self.tables, self.grads = self.model.params, [model.grads for model in self.models]
 
         def side_by_side(rng: Any) -> LazyEpoch:
-            epoch, parts = blocks(rng), min(self.shortcuts.workers or 1, MOST_PARTS)
+            epoch, parts = batches(rng), min(self.shortcuts.workers or 1, MOST_PARTS)
             groups = [epoch.plans[i : i + parts] for i in range(0, len(epoch), parts)]
             return LazyEpoch(groups, lambda plans: (epoch.make, plans))
 

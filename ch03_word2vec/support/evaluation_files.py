@@ -12,7 +12,7 @@ from itertools import combinations
 from statistics import mode
 
 from common.output.notices import notice
-from common.tables.delimited import cells_of, split_rows
+from common.tables.delimited import split_rows
 from common.text import ENCODING, FilePath, read_text
 
 Lines = list[tuple[int, list[str]]]  # (number, fields)
@@ -127,13 +127,19 @@ def _items(
 def _numbered_fields(path: FilePath, encoding: str) -> Lines:
     """The lines that are not blank: as a table if they make one, or else split at spaces."""
     text = re.sub(r'(?m)^[ "]*#.*', "", read_text(path, encoding))
-    table = [(number, cells_of(row.strip("\0 "))) for number, row in split_rows(text).items()]
+    table = [(number, _trimmed(cells)) for number, cells in split_rows(text).items()]
     if not table:
         raise ValueError(f"{path} is empty")
     if 2 * sum(len(cells) >= 3 for _, cells in table) >= len(table):
         return table
     lines = enumerate(map(str.split, text.split("\n")), 1)
     return [(number, fields) for number, fields in lines if fields]
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    """Without the empty cells at either end."""
+    filled = [i for i, cell in enumerate(cells) if cell]
+    return cells[filled[0] : filled[-1] + 1]
 
 
 def _is_rating(text: str) -> bool:

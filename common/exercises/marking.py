@@ -18,6 +18,7 @@ from common.exercises.catalog import EXERCISES, find_exercise
 from common.gradcheck import contract
 from common.gradcheck.call import Call, close
 from common.gradcheck.contract import LayerReport, attempt
+from common.gradcheck.diagnosis import Mistake, usual_mistake
 from common.gradcheck.sandbox import is_loss, random_douts
 from common.gradcheck.sequences import decoding
 from common.layers import Dropout, Layer
@@ -83,7 +84,7 @@ class Marker:
             elif len(found) != len(expected):
                 fault = f"is {len(found)} arrays of floats, not {len(expected)}"
             else:
-                fault = _first(_difference, found, expected)
+                fault = next((m.fault for m in map(_difference, found, expected) if m), "")
             if fault:
                 hint = self.exercise.hint if case.check == CORE else ""
                 return f"{_given(case, right)}, the result of forward {fault}. {hint}".strip()
@@ -104,8 +105,8 @@ class Marker:
             pairs = dict(zip(names, zip(found.dinputs, expected.dinputs)))
             pairs |= zip(weights, zip(found.grads, expected.grads, strict=True))
             for name in pairs if only is None else {only} & set(pairs):
-                if fault := _difference(*pairs[name]):
-                    return f"{_given(case, right)}, {name} {fault}. {_advice(fault)}"
+                if mistake := _difference(*pairs[name]):
+                    return f"{_given(case, right)}, {name} {mistake.fault}. {mistake.advice}"
         return ""
 
     def borrowing(self) -> str:
@@ -157,33 +158,14 @@ def _given(case: Case, call: Call) -> str:
     return f"With {case.about or shapes or 'ids'}"
 
 
-def _difference(found: Array, expected: Array) -> str:
+def _difference(found: Array, expected: Array) -> Mistake | None:
     """How two arrays differ, as far as the numbers show it."""
     if close(found, expected):
-        return ""
-    if found.shape != expected.shape:
-        return f"has shape {found.shape}, not {expected.shape}"
-    if not np.isfinite(found).all():
-        return "holds NaN or infinity"
-    if not found.any():
-        return "is zero everywhere"
-    if close(-found, expected):
-        return "has the wrong sign"
-    factor = np.vdot(found, expected) / np.vdot(expected, expected)
-    if found.size > 1 and close(found / factor, expected):
-        return "is off by a constant factor"
-    return "has other values"
-
-
-def _advice(fault: str) -> str:
-    """The most common cause of this fault in a gradient."""
-    if "factor" in fault:
-        return "Check means, sums and scales, and that dout is used."
-    if "zero" in fault:
-        return "Write into the array that is in self.grads, as in dW[...] = ..."
-    if "shape" in fault:
-        return "A gradient has the shape of its array: sum over the axes that were broadcast."
-    return "Retrace forward step by step, with each derivative. A value used twice gets two terms."
+        return None
+    return usual_mistake(found, expected, close) or Mistake(
+        "has other values",
+        "Retrace forward step by step, with each derivative. A value used twice gets two terms.",
+    )
 
 
 def _drops_as_it_should(call: Call, p: float) -> bool:

@@ -11,6 +11,7 @@ from common.core.copies import reachable
 from common.core.gradients import remove_duplicate
 from common.core.tree import named_params, walk
 from common.gradcheck.derivatives import SINGLE, Derivative, Derivatives
+from common.gradcheck.diagnosis import usual_mistake
 from common.gradcheck.sandbox import Sandbox, is_float_array, is_loss, sandbox
 from common.output.printing import format_table
 
@@ -163,9 +164,8 @@ def _piling_up(first: dict[str, Array], second: dict[str, Array]) -> Iterator[st
 
 
 def _check(derivatives: Derivatives, name: str, x: Array, grad: Array) -> ArrayCheck:
-    if grad.shape != x.shape:
-        cause = ": it is transposed" if grad.shape == x.shape[::-1] else ""
-        return ArrayCheck(name, x.shape, np.inf, f"the gradient has shape {grad.shape}{cause}")
+    if grad.shape != x.shape and (mistake := usual_mistake(grad, x, np.allclose)):
+        return ArrayCheck(name, x.shape, np.inf, f"the gradient {mistake.fault}")
     entries = _sample(grad, derivatives.rng)
     if x.size > SAMPLES and (suspect := derivatives.suspect(x, grad)) is not None:
         entries.add(suspect)
@@ -203,21 +203,13 @@ def _cause(derivatives: Derivatives, name: str, grad: Array, smooth: dict[int, D
     claimed = grad.flat[entries]
     measured = np.array([derivative.measured for derivative in smooth.values()])
 
-    def explains(values: Array) -> bool:
-        limit = max(derivatives.precision.tolerance, 1e-4) * np.linalg.norm(measured)
-        return bool(np.linalg.norm(values - measured) <= limit)
+    def same(values: Array, right: Array) -> bool:
+        limit = max(derivatives.precision.tolerance, 1e-4) * np.linalg.norm(right)
+        return bool(np.linalg.norm(values - right) <= limit)
 
-    if not np.isfinite(grad).all():
-        return "It holds NaN or infinity: look for a division by zero or the log of zero."
-    if not grad.any():
-        return "It is zero everywhere: backward never writes to this array."
-    if explains(-claimed):
-        return "The sign is flipped."
-    factor = float(claimed @ measured / max(measured @ measured, 1e-300))
-    if np.count_nonzero(measured) > 1 and explains(claimed / factor):
-        ratio = f"{factor:.4g}" if abs(factor) > 1 else f"1/{1 / factor:.4g}"
-        return f"It is off by a constant factor of {ratio}: check means, sums and scales."
-    if grad.ndim > 1 and _is_square(grad) and explains(grad.swapaxes(-1, -2).flat[entries]):
+    if mistake := usual_mistake(claimed, measured, same):
+        return f"It {mistake.fault}. {mistake.advice}"
+    if grad.ndim > 1 and _is_square(grad) and same(grad.swapaxes(-1, -2).flat[entries], measured):
         return "It is transposed."
     for weight, W in _weights(derivatives.box).items():
         if W.ndim == 2 and _is_square(W):  # only then does W in place of W.T run without an error
@@ -225,7 +217,7 @@ def _cause(derivatives: Derivatives, name: str, grad: Array, smooth: dict[int, D
             W[...] = W.T
             redone = _claimed(derivatives.box, derivatives.douts)[0][name]
             W[...] = W.T
-            if explains(redone.flat[entries]):
+            if same(redone.flat[entries], measured):
                 return f"A transpose is missing or surplus where backward uses {weight}."
     return ""
 

@@ -86,7 +86,7 @@ def _read_rows(path: FilePath, encoding: str, names: list[str]) -> tuple[list[st
             notice(f"{path}: took line {line} as the header: {', '.join(header)[:60]!r}.")
         header_row = rows.pop(line)
         skip([line for line, row in rows.items() if row == header_row], "repeating the header")
-    skip([n for n in list(rows)[-1:] if is_total(delimited.cells_of(rows[n]))], "of totals")
+    skip([n for n in list(rows)[-1:] if is_total(rows[n])], "of totals")
     if not rows:
         raise ValueError(f"{path} has no rows of data")
     divided = [len(cells) > 1 for _, cells in (top[start:] if header else top)]

@@ -2,9 +2,10 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
@@ -67,13 +68,17 @@ def bleu(
         sentences = [(" ".join(text) if tokenize == "char" else text).split() for text in texts]
     else:
         raise ValueError(f'BLEU: tokenize must be "13a", "none" or "char", got {tokenize!r}')
-    ids: dict[str, int] = {}
-    symbols = [ids.setdefault(word, len(ids)) for word in chain.from_iterable(sentences)]
-    lengths = np.array([len(sentence) for sentence in sentences])
-    matches = _count_matches(np.array(symbols, np.int64), lengths, sizes, BLEU_ORDER).sum(axis=0)
-    written = _count_ngrams(lengths[:N], BLEU_ORDER).sum(axis=0)
-    distance = abs(lengths[N:] - np.repeat(lengths[:N], sizes))
-    wanted = lengths[N:][_first_by(sizes, distance, lengths[N:])].sum()
+    matches, written = np.zeros((2, BLEU_ORDER), int)
+    wanted, rest = 0, iter(sentences[N:])
+    for words, size in zip(sentences, sizes):
+        group = list(islice(rest, size))
+        wanted += min(map(len, group), key=lambda length: (abs(length - len(words)), length))
+        for n in range(1, BLEU_ORDER + 1):
+            ours, allowed = _ngrams(words, n), Counter[tuple]()
+            for reference in group:
+                allowed |= _ngrams(reference, n)  # the highest count in any one reference
+            matches[n - 1] += _shared(ours, allowed)
+            written[n - 1] += ours.total()
 
     score = 0.0
     if matches.any() and (effective_order or written.all()):
@@ -97,26 +102,41 @@ def chrf(hypotheses: Sequence[str], references: References) -> Score:
     """
     hypotheses, groups = _checked("chrF", hypotheses, references)
     sizes = [len(group) for group in groups]
-    repeated = [text for text, group in zip(hypotheses, groups) for _ in group]
-    texts = ["".join(text.split()) for text in chain(repeated, *groups)]
-    symbols = np.fromiter(map(ord, "".join(texts)), np.int64)
-    lengths = np.array([len(text) for text in texts])
-    matches = _count_matches(symbols, lengths, [1] * len(repeated), CHRF_ORDER)
-    written, wanted = np.split(_count_ngrams(lengths, CHRF_ORDER), 2)
-    # As in sacreBLEU, a reference too short to have any n-gram does not judge that order.
-    counts = np.stack([matches, written * (wanted > 0), wanted])  # (3, references, order)
-    best = _first_by(sizes, -_f_score(*counts))
-    score = float(_f_score(*counts[:, best].sum(axis=1)))
+    total = np.zeros((3, CHRF_ORDER), int)
+    for hypothesis, group in zip(hypotheses, groups):
+        total += max((_character_counts(hypothesis, text) for text in group), key=_f_score)
+    score = _f_score(total)
     options = f"case:mixed|eff:yes|nc:{CHRF_ORDER}|nw:0|space:no"
     return Score("chrF2", score, f"{_nrefs(sizes)}|{options}")
 
 
-def _f_score(matches: Array, written: Array, wanted: Array) -> Array:
-    """chrF from (..., order) counts."""
-    orders = np.maximum((written > 0).sum(axis=-1), 1)
-    P = (matches / np.maximum(written, 1)).sum(axis=-1) / orders
-    R = (matches / np.maximum(wanted, 1)).sum(axis=-1) / orders
-    return 100 * (1 + CHRF_BETA**2) * P * R / np.where(P > 0, CHRF_BETA**2 * P + R, 1)
+def _ngrams(symbols: Sequence[str], n: int) -> Counter[tuple]:
+    """How often each run of n words or characters occurs."""
+    return Counter(zip(*(symbols[i:] for i in range(n))))
+
+
+def _shared(a: Counter[tuple], b: Counter[tuple]) -> int:
+    """The n-grams that both have, each as often as the one that has fewer."""
+    return sum(min(a[gram], b[gram]) for gram in a.keys() & b.keys())
+
+
+def _character_counts(hypothesis: str, reference: str) -> Array:
+    """(3, order): the n-grams that are shared, in the hypothesis, and in the reference."""
+    hypothesis, reference = "".join(hypothesis.split()), "".join(reference.split())
+    counts = []
+    for n in range(1, CHRF_ORDER + 1):
+        ours, theirs = _ngrams(hypothesis, n), _ngrams(reference, n)
+        # As in sacreBLEU, a reference too short to have any n-gram does not judge that order.
+        counts.append((_shared(ours, theirs), ours.total() if theirs else 0, theirs.total()))
+    return np.transpose(counts)
+
+
+def _f_score(counts: Array) -> float:
+    """chrF from `_character_counts`."""
+    orders = [(shared, ours, theirs) for shared, ours, theirs in counts.T.tolist() if ours]
+    P = sum(shared / ours for shared, ours, _ in orders) / max(len(orders), 1)
+    R = sum(shared / theirs for shared, _, theirs in orders) / max(len(orders), 1)
+    return 100 * (1 + CHRF_BETA**2) * P * R / (CHRF_BETA**2 * P + R) if P else 0.0
 
 
 def _checked(
@@ -137,50 +157,6 @@ def _checked(
 
 def _nrefs(sizes: list[int]) -> str:
     return f"nrefs:{sizes[0] if len(set(sizes)) == 1 else 'var'}"
-
-
-def _first_by(sizes: list[int], *keys: Array) -> Array:
-    """In each group of references, the one with the lowest keys. `sizes` are the groups'."""
-    group = np.repeat(np.arange(len(sizes)), sizes)
-    return np.lexsort((*keys[::-1], group))[np.cumsum(sizes) - sizes]
-
-
-def _count_ngrams(lengths: Array, order: int) -> Array:
-    """(N,) lengths -> (N, order): a sentence of length L has L - n + 1 n-grams."""
-    return np.maximum(lengths[:, np.newaxis] - np.arange(order), 0)
-
-
-def _count_matches(symbols: Array, lengths: Array, sizes: list[int], order: int) -> Array:
-    """(N, order): the sum over n-grams of min(count written, highest count in one reference).
-
-    symbols: the N hypotheses and then their references, end to end, with these `lengths`
-    sizes:   (N,) how many references each hypothesis has
-
-    Every n-gram gets a number, made from the number of its first n - 1 symbols and its last
-    symbol. The 0-gram's number is that of its hypothesis, so only partners can match.
-    """
-    N, base = len(sizes), symbols.max(initial=0) + 1
-    sentence = np.repeat(np.arange(len(lengths)), lengths)
-    owner = np.concatenate([np.arange(N), np.repeat(np.arange(N), sizes)])[sentence]
-    end = np.cumsum(lengths)[sentence]
-    start, gram = np.arange(len(symbols)), owner
-    matches = np.zeros((N, order), np.int64)
-    for n in range(order):
-        fits = start + n < end[start]
-        start = start[fits]
-        distinct, gram = np.unique(gram[fits] * base + symbols[start + n], return_inverse=True)
-        is_written = sentence[start] < N
-        written = np.bincount(gram[is_written], minlength=len(distinct))
-        in_reference = (gram * len(lengths) + sentence[start])[~is_written]
-        in_reference, counts = np.unique(in_reference, return_counts=True)
-        wanted, owners = np.zeros((2, len(distinct)), np.int64)
-        np.maximum.at(wanted, in_reference // len(lengths), counts)
-        shared = np.minimum(written, wanted)
-        owners[gram] = owner[start]
-        matches[:, n] = np.bincount(owners, shared, N)
-        matched = shared[gram] > 0  # only these can grow into a longer match
-        start, gram = start[matched], gram[matched]
-    return matches
 
 
 def _tokenize_13a(texts: list[str]) -> list[list[str]]:

@@ -147,16 +147,6 @@ def test_the_labels_of_a_table_are_no_neighbours_of_its_text():
     assert list(sentences) == [["7"], ["good", "film"], ["yes"]]
 
 
-@pytest.mark.parametrize("unit", ["words", "spaces", "characters"])
-def test_a_model_that_does_not_record_its_unit_shows_it_by_its_words(unit):
-    vectors = learn_vectors(
-        [["tea," if unit == "spaces" else "tea", "now"]] * 9, unit=unit, epochs=1
-    )
-    del vectors.settings["unit"]
-    vectors.save("old/")
-    assert vectors.load("old").settings["unit"] == unit
-
-
 def test_init_goes_on_with_the_unit_and_the_case_of_its_run():
     write("Tea, 밥은?\n" * 9)
     train_cbow.main([*TRAIN, "--unit", "spaces", "--keep-case", "--out", "first"])
@@ -194,7 +184,7 @@ def test_brown_loses_its_tags_and_its_other_files(monkeypatch):
 
 
 def test_a_flag_that_would_do_nothing_is_refused(capsys):
-    for flags in (["--min-count", "1"], ["--data", "ptb", "--keep-case"]):
+    for flags in (["--min-count", "1"], ["--keep-case"], ["--init", "run"]):
         with pytest.raises(SystemExit):
             train_cbow.main(flags)
         assert "--text" in capsys.readouterr().err

@@ -115,7 +115,7 @@ def test_workers_start_from_the_same_weights_and_all_their_gradients_count(worke
     one_step = LazyEpoch(epoch.plans[:workers], epoch.make)
     model, expected = (BlockCBOW(99, 5, rng=0, dtype=np.float64) for _ in range(2))
     trainer = BlockTrainer(model, OneUpdateSGD(0.5), 0, False, workers)
-    trainer.learn(lambda rng: one_step, 1)
+    trainer.train(lambda rng: one_step, 1)
 
     batches, parts = list(one_step), trainer.history.workers  # 1 without threadpoolctl
     for start in range(0, workers, parts):
@@ -158,11 +158,11 @@ def test_a_short_text_gets_more_epochs_but_not_without_end():
         ([], {}, "the text is empty"),
         ([["a", "b", "c"]], {}, "minimum count of 5 leaves 0 .*--min-count"),
         ([["a"] * 9], {}, "leaves 1 of"),
-        ([["a", "b"]] * 9, {"window": 0}, "window must be a whole number of 1 or more, got 0"),
+        ([["a", "b"]] * 9, {"window": 0}, "window must be a whole number from 1 .* got 0"),
         ([["a", "b"]] * 9, {"window": 18}, "window of 18 is wider than the text"),
-        ([["a", "b"]] * 9, {"negatives": 10**6}, "negatives 1000000 is over the limit of 100"),
+        ([["a", "b"]] * 9, {"negatives": 10**6}, "negatives must be .* limit of 100, got 1000000"),
         ([["a", "b"]] * 9, {"sample": -1}, "sample must be a finite number of 0 or more"),
-        ([["a", "b"]] * 9, {"model": "glove"}, "unknown model 'glove'"),
+        ([["a", "b"]] * 9, {"model": "glove"}, "one of skip-gram, cbow, got 'glove'"),
         ([["a", "b"]] * 9, {"dimensions": 2.5}, "dimensions must be a whole number"),
         ([["a", "b"]] * 9, {"unit": "bytes"}, "unit must be one of"),
         ([["a", "b"]] * 9, {"workers": 0}, "workers must be"),
@@ -177,9 +177,9 @@ def test_what_cannot_be_learnt_is_refused_with_the_value(sentences, settings, me
 @pytest.mark.parametrize(
     "sentences, settings, message",
     [
-        (["you say goodbye"] * 9, {}, "tokenize it"),
-        ("you say goodbye", {}, "sentences must be lists of tokens, got str"),
-        (None, {}, "sentences must be lists of tokens, got NoneType"),
+        ({"document": ["you say goodbye"]}, {}, "lists of tokens, got dict"),
+        ("you say goodbye", {}, "strings or lists of tokens, got str"),
+        (None, {}, "strings or lists of tokens, got NoneType"),
         ([["a", "b"], float("nan")], {}, r"sentences\[1\] is nan"),
         ([[1, 2]] * 9, {}, "lists of strings, but one holds 1"),
         ([["a", "b"]] * 9, {"size": 9}, "no setting 'size'.*dimensions"),
@@ -207,7 +207,7 @@ def test_training_goes_on_from_a_result_or_its_folder_and_leaves_it_unchanged():
         first.save("run")
     new = [["she", "is", "a", "yak"]] * 20
     a, b = (learn_vectors(new, init=init, rng=1, epochs=1) for init in (first, Path("run")))
-    assert a.words == first.words and a.settings["model"] == "cbow"
+    assert a.words == first.words and type(a.model) is BlockCBOW
     assert np.array_equal(a.matrix, b.matrix) and np.array_equal(
         first.model.word_vecs, first.matrix
     )

@@ -11,7 +11,6 @@ from ch_rnn.reader import FeatureEmbedding, Reader
 from ch_rnn.support.examples import Example
 from ch_rnn.support.features import MAX_TOKENS, Cutter, Features, learn_joins, spelling
 from ch_rnn.tagger import Tagger
-from common.checkpoint import ModelCard
 from common.functions import softmax
 from common.gradcheck import check_gradients
 
@@ -38,11 +37,10 @@ def build(head, cell, both, dropout=0.0):
 
 
 def labeller(kind):
-    features = Features.build("spelling", SENTENCES).vocab.words
-    reader = Reader(len(features), 2, 3, bidirectional=True, dropout=0.5, rng=0)
-    settings = {"features": "spelling", "unit": "words"}
-    card = ModelCard(kind, settings, {"features": features, "labels": ["x", "y"]})
-    return Labeller(MODELS[kind](reader, 2, 0.5, rng=0), card)
+    features = Features.build("spelling", SENTENCES)
+    reader = Reader(len(features.vocab), 2, 3, bidirectional=True, dropout=0.5, rng=0)
+    tokens = Cutter("words", keeps_lists=kind == "tagger")
+    return Labeller(MODELS[kind](reader, 2, 0.5, rng=0), {}, tokens, features, ["x", "y"])
 
 
 @every_design

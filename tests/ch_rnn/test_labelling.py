@@ -85,8 +85,8 @@ def test_pandas_columns_with_any_index(trained):
         ({"valid": TEXTS}, TypeError, "valid must be a pair"),
         ({"test": (["a"], ["new"])}, ValueError, r"test data has labels .* lacks \(new\)"),
         ({"hiden_size": 3}, TypeError, "no setting 'hiden_size'"),
-        ({"hidden_size": 6000}, ValueError, "hidden_size must be within the limit"),
-        ({"hidden_size": 4000}, ValueError, "weights are over the limit"),
+        ({"hidden_size": 6000}, ValueError, "hidden_size must be .* the limit"),
+        ({"hidden_size": 4000, "bidirectional": True}, ValueError, "weights are over the limit"),
         ({"unit": "letters"}, ValueError, "unit must be one of"),
         ({"unit": "subwords"}, ValueError, "--vectors"),
         ({"unit": lambda text: [len(text)]}, TypeError, "unit must return strings"),
@@ -124,8 +124,9 @@ def test_overlap_in_your_own_split_is_counted_and_left_out(capsys):
     metrics = learn(test=test, valid=(TEXTS[:3], LABELS[:3]), verbose=True).report.metrics
     assert (metrics["test_accuracy"], metrics["test_accuracy_without_overlap"]) == (0.75, 0.5)
     out = capsys.readouterr().out
-    assert "2 near copies of training texts: 0.500 (1 of 2; 95%" in out
-    assert "3 valid text(s) are near copies" in out
+    assert "2 of these texts have a near copy in training. Without the overlap:" in out
+    assert "Accuracy: 0.500 (1 of 2; 95%" in out
+    assert "3 of the validation texts have a near copy" in out
 
 
 def test_over_long_and_empty_rows_are_skipped_and_counted(trained, capsys):

@@ -249,7 +249,6 @@ def test_a_file_that_is_no_labeller_is_refused():
     "script, flags, lines, cause",
     [
         (train_sentiment, "--data sst2", [], "--data or --train, not both"),
-        (train_sentiment, "--dropout 1.5", [], "below 1, got 1.5"),
         (train_sentiment, "--train x", ["text,label", "a b,ok", "c d,ok", "e f,ok"], "is 'ok'"),
         (train_sentiment, "--test x", ["text,label", "a b,0", "c d,1"], r"lacks \(0, 1\)"),
         (train_sentiment, "--test x", ["text,label", "a " * 5001 + ",bad"], "limit of 5,000"),

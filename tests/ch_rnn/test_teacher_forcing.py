@@ -52,6 +52,6 @@ def test_a_ratio_above_one_is_refused():
 
 
 def test_forcing_learns_sooner_on_held_out_numbers():
-    task = show_teacher_forcing.spelling_task()
+    task = show_teacher_forcing.spelling_data()
     forced, free = (show_teacher_forcing.train(task, ratio, 5, seed=1) for ratio in (1.0, 0.0))
     assert forced.history.scores[-1] > free.history.scores[-1] + 0.2

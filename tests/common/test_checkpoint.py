@@ -25,7 +25,7 @@ def test_weights_and_words_come_back_exactly():
     held, file = loaded.params[0], read_model("모델 1", "toy")
     file.load_into(loaded)
     assert held.tobytes() == saved.params[0].tobytes()
-    assert file.card == card and file.version == 2
+    assert file.card == card
 
 
 def test_a_tied_weight_is_stored_once_under_its_name():
@@ -35,7 +35,7 @@ def test_a_tied_weight_is_stored_once_under_its_name():
     assert same_weights(saved, loaded)
     names = "embed.W lstm.Wx lstm.Wh lstm.b output.b"
     assert list(read_model("Chain.npz").weights) == names.split()
-    assert read_model("Chain.npz").version == 1
+    assert json.loads(np.load("Chain.npz")["header"].tobytes())["version"] == 1
 
 
 def test_a_file_of_format_version_1_opens():
@@ -91,7 +91,7 @@ def header(value):
         ({"W": np.ones(3)}, "not a model saved by nlp-layers"),
         (header([1, 2]), "not a model saved by nlp-layers"),
         (header({"format": "other", "version": 1}), "not a model saved by nlp-layers"),
-        (header({"format": "nlp-layers", "version": 3}), "version 3.*upgrade"),
+        (header({"format": "nlp-layers", "version": 4}), "version 4.*upgrade"),
         ({"header": np.array([{}], object)}, "not a model file"),
     ],
 )

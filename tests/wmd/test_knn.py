@@ -8,8 +8,8 @@ import pytest
 from common.vectors import WordVectors
 from wmd import word_movers_distance
 from wmd.classify_documents import by_counting
-from wmd.knn import Classifier, Split, copy_keys, make_splits, vote
 from wmd.support.counting import CountIndex
+from wmd.support.knn import Classifier, Split, copy_keys, make_splits, vote
 
 DOCS = [["x", "x", "x", "y"], ["y", "z"], ["z"]]
 

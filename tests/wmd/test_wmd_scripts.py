@@ -132,7 +132,7 @@ def test_copies_cannot_lift_the_score():
 
 
 def test_classify_names_the_way_past_the_size_limit(monkeypatch):
-    monkeypatch.setattr("wmd.transport.MAX_NODES", 3)
+    monkeypatch.setattr("wmd.solver.simplex.MAX_NODES", 3)
     write("long.tsv", "".join(f"cat car n{i}\t{'ab'[i % 2]}\n" for i in range(9)))
     with pytest.raises(ValueError, match="2 against 2.*--skip wmd"):
         classify_documents.main(["long.tsv", *OWN])

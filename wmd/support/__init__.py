@@ -1,1 +1,1 @@
-"""What the distance and the scripts lean on: bags of words, costs, storage, flags, figures."""
+"""What the distance and the scripts lean on: bags of words, costs, search, flags, figures."""

@@ -8,9 +8,9 @@ from common.output.printing import format_table
 from common.vectors import WordVectors
 from wmd.bounds import capacity_bound, centroid_bound, relaxed_bound
 from wmd.distance import embed_pair, rounded
+from wmd.solver.simplex import check_size, solve_transport
 from wmd.support.bags import STOP_WORDS, Bag, Document, StopWords, listing
 from wmd.support.costs import cost_table
-from wmd.transport import check_size, solve_transport
 
 CRUMB = 1e-10  # a flow below this only makes up for the rounding of masses such as 1/3
 MOST_ROWS = 30  # in the printed table

@@ -69,17 +69,17 @@ def wrong_arrays(report):
 @pytest.mark.parametrize(
     "layer, wrong, words",
     [
-        (Product(dW=lambda x, dy: -x.T @ dy), "params.0", "sign is flipped"),
+        (Product(dW=lambda x, dy: -x.T @ dy), "params.0", "has the wrong sign"),
         (Product(dW=lambda x, dy: x.T @ dy / 3), "params.0", "constant factor of 1/3"),
         (Product(dx=lambda W, dy: 2 * dy @ W.T), "x", "constant factor of 2"),
         (Product(dx=lambda W, dy: 1.001 * dy @ W.T), "x", "constant factor of 1.001"),
         (Product(dW=lambda x, dy: dy.T @ x), "params.0", "It is transposed"),
         (Product(dx=lambda W, dy: dy @ W), "x", "transpose is missing"),
-        (Product(dx=lambda W, dy: W @ dy.T), "x", "shape (4, 3): it is transposed"),
-        (Product(dW=lambda x, dy: 0), "params.0", "never writes"),
+        (Product(dx=lambda W, dy: W @ dy.T), "x", "shape (4, 3), not (3, 4), so it is transposed"),
+        (Product(dW=lambda x, dy: 0), "params.0", "is zero everywhere"),
         (Product(dW=lambda x, dy: np.nan), "params.0", "NaN"),
         (Product(dx=lambda W, dy: np.ones_like(dy) @ W.T), "x", "but the derivative is"),
-        (Rounding(dW=lambda x, dy: -x.T @ dy), "params.0", "sign is flipped"),
+        (Rounding(dW=lambda x, dy: -x.T @ dy), "params.0", "has the wrong sign"),
     ],
 )
 def test_a_wrong_gradient_is_located_and_explained(layer, wrong, words):

@@ -129,7 +129,7 @@ def test_training_goes_on_from_a_result_which_stays_as_it_was(kind, trained):
     )
     assert further.scores["test_perplexity"] < further.scores["initial_perplexity"]
     assert further.codec.vocabulary.words == trained.codec.vocabulary.words
-    with pytest.raises(ValueError, match="init has num_layers 1, not 2"):
+    with pytest.raises(ValueError, match="init has num_layers 1, which"):
         learn(kind, new, init=trained, num_layers=2)
 
 
@@ -158,7 +158,7 @@ def test_a_run_stopped_mid_epoch_resumes_to_the_same_weights(kind, workers, monk
         (LAYOUT, {"valid": ""}, "valid text has 0 tokens"),
         (" \n", {}, "text to train on is empty"),
         (LAYOUT, {"unit": "bytes"}, "unit must be one of"),
-        (LAYOUT, {"num_layers": 100_000}, "num_layers must be within the limit"),
+        (LAYOUT, {"num_layers": 100_000}, "num_layers must be .* the limit"),
         (LAYOUT, {"batch_size": 100_000}, "limit of 32,768 tokens in a step"),
         (LAYOUT, {"recipe": "huge"}, "recipe must be one of"),
     ],

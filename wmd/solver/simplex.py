@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from common.core.arrays import Array
-from wmd.support.first_plan import cell_ranks, cells_in_order
-from wmd.support.tree import Tree
+from wmd.solver.first_plan import cell_ranks, cells_in_order
+from wmd.solver.tree import Tree
 
 MAX_NODES = 4000  # rows plus columns
 AT_ONCE = 72  # problems: enough to share NumPy's calls, and their trees still fit the cache

@@ -15,11 +15,11 @@ from common.output.notices import notice
 from common.vectors import WordVectors
 from wmd.bounds import price_bound, relaxed_bound
 from wmd.distance import rounded
+from wmd.solver.simplex import check_size, least_cost
 from wmd.support.bags import STOP_WORDS, Bag, Document, StopWords, listing, make_bag, stop_set
 from wmd.support.costs import RoughCosts, cost_table, embed, squared_lengths
 from wmd.support.packed import PackedBags, batches
 from wmd.support.pruning import ForDocuments, Hits, k_nearest
-from wmd.transport import check_size, least_cost
 
 Measure = Callable[[Array, Array, Array], Array]  # (B, m), (B, n), (B, m, n) -> (B,)
 

@@ -9,7 +9,7 @@ from itertools import chain
 import numpy as np
 
 from common.core.arrays import Array
-from wmd.support.sinkhorn import guess_reduced_costs
+from wmd.solver.sinkhorn import guess_reduced_costs
 
 STRETCH = 1500  # cells that are read one by one
 LARGE = 5000  # cells; on a smaller table, guessing the prices costs more than it saves

@@ -14,8 +14,8 @@ from wmd import (
     relaxed_bound,
     solve_transport,
 )
+from wmd.solver.tree import NONE, Tree
 from wmd.support.costs import cost_table
-from wmd.support.tree import NONE, Tree
 
 KINDS = ("random", "equal masses", "counts", "tied costs", "all tied", "zero mass", "one row")
 
@@ -63,7 +63,7 @@ def test_the_prices_prove_the_plan_and_no_bound_is_above_it(kind):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_start_from_guessed_prices_ends_in_the_same_proof(kind, monkeypatch):
-    monkeypatch.setattr("wmd.support.first_plan.LARGE", 1)
+    monkeypatch.setattr("wmd.solver.first_plan.LARGE", 1)
     rng = np.random.default_rng(3)
     for unit in [1, 1e-100, 1e100] * 4:
         a, b, C = problem(kind, rng, 30)
@@ -76,7 +76,7 @@ def test_guessed_prices_save_most_of_the_swaps(monkeypatch):
     (a, b), (X, Y) = rng.dirichlet([5] * 100, 2), rng.standard_normal((2, 100, 50))
     monkeypatch.setattr(Tree, "pivot", lambda *edge: swaps.append(edge) or pivot(*edge))
     guided = solve_transport(a, b, cost_table(X, Y)).total, len(swaps)
-    monkeypatch.setattr("wmd.support.first_plan.LARGE", 10**9)
+    monkeypatch.setattr("wmd.solver.first_plan.LARGE", 10**9)
     assert solve_transport(a, b, cost_table(X, Y)).total == pytest.approx(guided[0], rel=1e-12)
     assert guided[1] < (len(swaps) - guided[1]) / 2
 
