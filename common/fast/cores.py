@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, nullcontext
 from functools import cache
-from itertools import chain
 from numbers import Integral
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -70,10 +69,10 @@ def advice() -> str:
 def map_parts(
     function: Callable[[Part], Answer], parts: Iterable[Part], workers: int
 ) -> list[Answer]:
-    """[function(part) for part in parts], on `workers` threads, the caller's among them.
+    """[function(part) for part in parts], on `workers` threads.
 
-    Each thread takes the next part when it is free. After Ctrl-C, or an error in one part, no
-    further part starts, and the exception is raised once the running ones have ended.
+    After Ctrl-C, or an error in one part, the parts that still wait are dropped, and the exception
+    is raised once the running ones have ended.
     """
     with closing(Threads()) as threads:
         return threads.map(function, parts, workers)
@@ -83,44 +82,34 @@ class Threads:
     """`map_parts` for many short jobs in a row: the threads wait for the next, until `close`."""
 
     def __init__(self) -> None:
-        self.helpers: list[ThreadPoolExecutor] = []
+        self.pools: dict[int, ThreadPoolExecutor] = {}  # by their number of threads
 
     def map(
         self, function: Callable[[Part], Answer], parts: Iterable[Part], workers: int
     ) -> list[Answer]:
         """See `map_parts`."""
         parts = list(parts)
-        workers = min(workers, len(parts))
-        if workers <= 1:
+        if min(workers, len(parts)) <= 1:
             return [function(part) for part in parts]
-        self.helpers += [ThreadPoolExecutor(1) for _ in range(workers - 1 - len(self.helpers))]
-        answers: list[Any] = [None] * len(parts)
-        waiting = iter(range(workers, len(parts)))
+        if workers not in self.pools:
+            self.pools[workers] = ThreadPoolExecutor(workers)
         error_handling = np.geterr()  # another thread would have NumPy's defaults
 
-        def work(first: int) -> None:
-            try:
-                with np.errstate(**error_handling):
-                    for i in chain([first], waiting):
-                        answers[i] = function(parts[i])
-            finally:
-                list(waiting)  # after an error, this leaves the others nothing more to take
+        def work(part: Part) -> Answer:
+            with np.errstate(**error_handling):
+                return function(part)
 
         with one_blas_thread():
             try:
-                running = [self.helpers[k - 1].submit(work, k) for k in range(1, workers)]
-                work(0)
-                for helper in running:
-                    helper.result()
+                return list(self.pools[workers].map(work, parts))
             except BaseException:
                 self.close()
                 raise
-        return answers
 
     def close(self) -> None:
         """Wait for the running parts, and end the threads."""
-        while self.helpers:
-            self.helpers.pop().shutdown()
+        while self.pools:
+            self.pools.popitem()[1].shutdown(cancel_futures=True)
 
 
 def map_with_model(
