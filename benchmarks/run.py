@@ -17,7 +17,7 @@ import numpy as np
 from benchmarks.harness import ROOT, Row, same
 from benchmarks.report import HEADER, Measurement, cpu_name, others_are_running, write_table
 from benchmarks.worker import Side
-from common.output.notices import notice
+from common.output.printing import notice
 from common.scripts.cli import run_script, script_parser
 
 PAGE = ROOT / "docs" / "performance.md"

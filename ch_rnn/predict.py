@@ -12,10 +12,11 @@ if not __package__:  # run as a file: find the packages next to this folder
 
 from ch_rnn.labeller import Labeller
 from ch_rnn.support.features import Tokens
-from ch_rnn.support.label_commands import add_column_flags, read_columns
+from ch_rnn.support.label_commands import read_columns
 from common.core.arrays import Array
-from common.output.notices import notice
+from common.output.printing import notice
 from common.scripts.cli import positive_int, run_script, script_parser
+from common.scripts.data_flags import add_column_flags
 from common.scripts.lines import answer_lines
 
 

@@ -18,7 +18,7 @@ from ch_rnn.classifier import POOLS, Classifier
 from ch_rnn.labeller import Labeller
 from ch_rnn.reader import Reader
 from ch_rnn.support.examples import label_counts
-from ch_rnn.support.label_commands import add_column_flags, finish, read_columns
+from ch_rnn.support.label_commands import finish, read_columns
 from ch_rnn.support.label_data import LabelData, LabelSettings
 from ch_rnn.support.sentences import (
     TRAFFIC_SENTENCES,
@@ -32,7 +32,7 @@ from common.runs.settings import choose_optimizer, choose_recipe, fixed, setting
 from common.runs.sizes import check_size
 from common.schedules import linear_decay
 from common.scripts.cli import run_script, script_parser
-from common.scripts.data_flags import add_data_flags, data_files
+from common.scripts.data_flags import add_column_flags, add_data_flags, data_files
 from common.scripts.runs import Run
 from common.trainer import Trainer
 from common.vectors import WordVectors

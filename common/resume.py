@@ -20,7 +20,7 @@ from common.core.copies import reachable
 from common.core.sharing import distinct
 from common.core.tree import named_params, walk
 from common.optimizer import Optimizer
-from common.output.notices import notice
+from common.output.printing import notice
 from common.runs.upgrade import SPLIT_KEYS
 
 SAVE_SECONDS = 30.0  # the most work that a crash can cost

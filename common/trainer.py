@@ -13,7 +13,7 @@ from common.core.gradients import clip_grads, remove_duplicate
 from common.core.tree import evaluating
 from common.fast.training import Shortcuts
 from common.output import plotting
-from common.output.notices import notice
+from common.output.printing import notice
 from common.output.storage import unused_path
 from common.resume import Checkpoints, History
 from common.runs.records import Records

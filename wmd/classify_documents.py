@@ -18,11 +18,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from common.datasets import fetch
-from common.output.notices import notice
 from common.output.plotting import new_figure
-from common.output.printing import format_table
+from common.output.printing import format_table, notice
 from common.runs.progress import format_duration
 from common.scripts.cli import positive_int, run_script, script_parser
+from common.scripts.data_flags import add_column_flags
 from common.scripts.runs import Run
 from common.splits import accuracy_interval
 from common.tables import read_labelled
@@ -59,8 +59,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     source = parser.add_mutually_exclusive_group().add_argument
     source("documents", nargs="?", help="a table of texts and labels, or a folder for each class")
     source("--data", choices=list(RECIPES), help="a public set, with the GoogleNews vectors")
-    add("--text-column", metavar="C", help="by name or number (default: found from the table)")
-    add("--label-column", metavar="C", help="by name or number (default: found from the table)")
+    add_column_flags(add)
     add("--splits", type=positive_int, default=5, help="random splits to average over")
     add("--skip", choices=methods, action="append", default=[], help="leave this method out")
     add_word_flags(parser)

@@ -10,9 +10,8 @@ from ch03_word2vec.support.learnt_vectors import LearntVectors
 from ch03_word2vec.support.texts import CORPORA, column_lines, file_lines, public_lines
 from ch03_word2vec.support.word_map import plot_word_map
 from common.datasets import fetch
-from common.output.notices import notice
 from common.output.plotting import plot_curves
-from common.output.printing import format_table
+from common.output.printing import format_table, notice
 from common.scripts.cli import positive_int
 from common.scripts.runs import Run
 from common.vectors import WordVectors

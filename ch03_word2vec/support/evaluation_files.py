@@ -11,7 +11,7 @@ from collections.abc import Callable
 from itertools import combinations
 from statistics import mode
 
-from common.output.notices import notice
+from common.output.printing import notice
 from common.tables.delimited import split_rows
 from common.text import ENCODING, FilePath, read_text
 

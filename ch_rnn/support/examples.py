@@ -8,7 +8,7 @@ import numpy as np
 
 from ch_rnn.support.features import MAX_TOKENS, Tokens
 from common.core.arrays import Array
-from common.output.notices import notice
+from common.output.printing import notice
 from common.splits import Text
 from common.tables import label_key
 from common.tables.in_memory import as_list, check_present

@@ -9,15 +9,8 @@ import numpy as np
 from ch_rnn.labeller import Labeller
 from common.conllu import read_conllu
 from common.output.plotting import new_figure, plot_curves
-from common.scripts.data_flags import AddFlag
 from common.scripts.runs import Run
 from common.tables import read_labelled
-
-
-def add_column_flags(add: AddFlag) -> None:
-    """Add the flags that name a table's columns."""
-    add("--text-column", metavar="C", help="by name or number (default: found from the table)")
-    add("--label-column", metavar="C", help="by name or number (default: found from the table)")
 
 
 def read_columns(path: str | Path, args: argparse.Namespace, tags: bool) -> Any:

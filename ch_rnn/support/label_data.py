@@ -23,7 +23,7 @@ from ch_rnn.support.examples import (
 )
 from ch_rnn.support.features import FEATURES, UNITS, Cutter, Features, learn_joins
 from common.core.arrays import Array, Rng
-from common.output.notices import notice
+from common.output.printing import notice
 from common.resume import Checkpoints
 from common.runs.settings import TrainingSettings, fixed, kept
 from common.runs.sizes import WIDEST

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from common.output.notices import notice
+from common.output.printing import notice
 from common.output.storage import atomic_write
 from common.text import open_bytes
 

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
-from common.output.notices import notice
+from common.output.printing import notice
 
 TIMEOUT_SECONDS = 30.0  # of silence from the server
 BUSY = (429, 503)  # Too Many Requests, Service Unavailable

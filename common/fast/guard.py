@@ -20,7 +20,7 @@ from common.core.gradients import remove_duplicate
 from common.core.rows import RowGradient
 from common.core.tree import walk
 from common.fast.split import rows_of
-from common.output.notices import notice
+from common.output.printing import notice
 from common.resume import generators, state_names
 
 TOLERANCE = 1e-3  # of each array's size. Rounding gives about 1e-6, and a real edit 1e-2 or more

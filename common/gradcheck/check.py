@@ -29,7 +29,7 @@ class ArrayCheck(NamedTuple):
 
 
 @dataclass(repr=False)
-class Report:
+class GradientReport:
     """The result of `check_gradients`. It prints as a table, and is true when `ok`."""
 
     layer: str
@@ -59,7 +59,7 @@ class Report:
         return "\n".join(lines + self.problems + self.notes)
 
 
-def check_gradients(layer: Any, *inputs: Any, **keywords: Any) -> Report:
+def check_gradients(layer: Any, *inputs: Any, **keywords: Any) -> GradientReport:
     """Compare `layer.backward` with finite differences of `layer.forward(*inputs, **keywords)`.
 
         df/dx_i = (f(x_i + h) - f(x_i - h)) / 2h,  f = sum(out * dout), or the loss
@@ -98,7 +98,7 @@ def check_gradients(layer: Any, *inputs: Any, **keywords: Any) -> Report:
         notes.append("The layer rounds to float32 inside, so errors under 1% cannot be seen.")
     if kinks := sum(check.kinks for check in checks):
         notes.append(f"Entries left out at a kink, where no derivative exists: {kinks}.")
-    return Report(type(layer).__name__, checks, faults, notes)
+    return GradientReport(type(layer).__name__, checks, faults, notes)
 
 
 def _weights(box: Sandbox) -> dict[str, Array]:

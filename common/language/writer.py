@@ -14,7 +14,7 @@ from common.core.tree import evaluating
 from common.evaluation import eval_perplexity
 from common.language.codecs import TextCodec
 from common.language.data import Text, TextData, as_text
-from common.output.notices import notice
+from common.output.printing import notice
 from common.resume import Checkpoints
 from common.runs.result import Result
 from common.vocabulary import UNK

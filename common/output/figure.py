@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
-from common.output.notices import notice
+from common.output.printing import notice
 
 BASE_FONT = "DejaVu Sans"  # comes with matplotlib
 # Files of the usual Hangul fonts on Linux, Windows and macOS. They are tried first.

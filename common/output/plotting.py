@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from common.core.checks import check_shape
-from common.output.notices import notice
+from common.output.printing import notice
 from common.output.storage import atomic_write
 
 if TYPE_CHECKING:

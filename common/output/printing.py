@@ -1,10 +1,17 @@
-"""Plain-text tables that line up, with Hangul too."""
+"""Remarks for the user, and plain-text tables that line up, with Hangul too."""
 
+import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from numbers import Integral, Real
 from typing import Any
+
+
+def notice(text: str) -> None:
+    """Print one remark on standard error, so that piped results stay clean."""
+    sys.stdout.flush()  # keeps the order when both streams go to one file
+    print(text, file=sys.stderr, flush=True)
 
 
 def display_width(text: str) -> int:

@@ -5,7 +5,7 @@ import shutil
 import sys
 import time
 
-from common.output.notices import notice
+from common.output.printing import notice
 
 REDRAW_SECONDS = 0.2  # on a terminal
 FIRST_SECONDS, SILENCE_SECONDS = 2.0, 60.0  # in a pipe, the wait between two lines grows so

@@ -13,7 +13,7 @@ from common.core.checks import check_finite, check_new_layer
 from common.core.sharing import owner
 from common.core.tree import held_layers, named_params, walk
 from common.layers import Layer
-from common.output.notices import notice
+from common.output.printing import notice
 from common.resume import Checkpoints, Position, deferred_interrupt
 from common.runs.progress import Progress
 from common.schedules import Schedule

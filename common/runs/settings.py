@@ -19,7 +19,7 @@ import numpy as np
 
 from common.muon import Muon, hidden_matrices
 from common.optimizer import SGD, Adam, Optimizer
-from common.output.notices import notice
+from common.output.printing import notice
 
 LESSONS = "settings (the defaults shown are the lesson's; other data has a recipe of its own)"
 

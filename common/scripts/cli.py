@@ -13,7 +13,7 @@ from contextlib import redirect_stderr, redirect_stdout, suppress
 from typing import Any, NoReturn, TextIO
 
 from common import ignore_false_matmul_warnings
-from common.output.notices import notice
+from common.output.printing import notice
 
 
 class _Parser(argparse.ArgumentParser):

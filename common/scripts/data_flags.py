@@ -19,6 +19,12 @@ def add_data_flags(parser: argparse.ArgumentParser, names: Iterable[str], form: 
     return add
 
 
+def add_column_flags(add: AddFlag) -> None:
+    """Add the flags that name the columns of a table of texts and labels."""
+    add("--text-column", metavar="C", help="by name or number (default: found from the table)")
+    add("--label-column", metavar="C", help="by name or number (default: found from the table)")
+
+
 def data_files(args: argparse.Namespace) -> dict[str, Path]:
     """The files that the flags name, under "train", "valid" and "test". Empty for the lesson."""
     own = {role: Path(path) for role in ("train", "valid", "test") if (path := vars(args)[role])}

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from common.output.notices import notice
+from common.output.printing import notice
 
 Answer = TypeVar("Answer")
 

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import sqlite3
 import tempfile
 import time
 from collections.abc import Sequence
@@ -16,7 +17,6 @@ from common.output.storage import atomic_write, unused_path
 from common.resume import Checkpoints, History
 from common.runs.settings import BaseSettings
 from common.runs.upgrade import UNLISTED_FILES
-from common.scripts.lock import FolderLock
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -201,6 +201,34 @@ class _RunCheckpoints(Checkpoints):
         super().save(*state)
         if self.model_path not in self.run.paths:
             self.run.paths.append(self.model_path)
+
+
+class FolderLock:
+    """Keep other runs out of a folder until `release`, or until this process ends.
+
+    SQLite's is the one file lock in the standard library that works on every system. The
+    operating system holds it, so a killed run leaves an empty file at most, never a lock.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / ".lock"
+        self.connection = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
+        self.held = True
+        try:
+            self.connection.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:
+            self.connection.close()
+            raise ValueError(
+                f"another run is using {folder} ({error}); wait for it, or choose another --out"
+            ) from None
+
+    def release(self) -> None:
+        """Let the next run in."""
+        if self.held:
+            self.held = False
+            self.connection.close()
+            with suppress(OSError):
+                self.path.unlink()
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:

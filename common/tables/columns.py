@@ -4,7 +4,7 @@ import random
 import re
 from collections.abc import Sequence
 
-from common.output.notices import notice
+from common.output.printing import notice
 from common.tables import delimited
 from common.tables.headers import find_start, is_familiar, is_total, name_words
 from common.text import FilePath, read_text

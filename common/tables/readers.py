@@ -9,7 +9,7 @@ import unicodedata
 from collections import Counter
 from pathlib import Path
 
-from common.output.notices import notice
+from common.output.printing import notice
 from common.tables.columns import Column, Table, report_skipped
 from common.tables.headers import TARGET_NAMES
 from common.tables.roles import find_label, find_sides, find_text

@@ -7,7 +7,7 @@ from typing import Any
 
 from common.decoding import check_beam
 from common.output import plotting
-from common.output.notices import notice
+from common.output.printing import notice
 from common.output.storage import unused_path
 from common.scripts.cli import finite_number, positive_int, script_parser
 from common.scripts.lines import answer_lines

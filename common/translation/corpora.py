@@ -4,7 +4,7 @@ import html
 from typing import Any, TypeAlias
 
 from common.datasets import fetch
-from common.output.notices import notice
+from common.output.printing import notice
 from common.resume import Checkpoints
 from common.splits import copy_key, hold_out
 from common.tables import read_pairs, read_parallel

@@ -11,7 +11,7 @@ import numpy as np
 from common.batches import Batch, BatchSource, length_buckets
 from common.core.arrays import Array, pad
 from common.decoding.beam import MAX_BEAM
-from common.output.notices import notice
+from common.output.printing import notice
 from common.runs.settings import TrainingSettings, choose_recipe, fixed, kept, setting
 from common.splits import overlap
 from common.tokenizer import choose_unit, split_sentences

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import Any, TypeAlias
 
-from common.output.notices import notice
+from common.output.printing import notice
 from common.tables.in_memory import as_list, check_present
 from common.tokenizer import normalize
 from common.translation.translation import MAX_PIECES

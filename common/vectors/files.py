@@ -19,7 +19,7 @@ import numpy as np
 from common.core.arrays import Array
 from common.core.checks import check_positive
 from common.fast.blocks import row_blocks
-from common.output.notices import notice
+from common.output.printing import notice
 from common.output.storage import atomic_write
 from common.text import ENCODING
 from common.vectors.entries import not_finite, open_entries, shown

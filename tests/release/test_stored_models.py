@@ -3,13 +3,22 @@
 import importlib
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import ch_attention
+import ch_rnn
+import ch_transformer
+from ch03_word2vec import learn_vectors
 from common.checkpoint import read_model
+from common.conllu import read_conllu
 from common.core.sharing import distinct
+from common.resume import Checkpoints
+from common.runs.upgrade import upgraded
+from common.tables import read_labelled, read_pairs
 from tests.release.models import ANSWERS, MODELS, loss_and_gradients
 
 RELEASES = [Path(__file__).with_name(name) for name in ("v0_1_0", "v0_2_0")]
@@ -55,6 +64,46 @@ def test_an_unfinished_run_goes_on_with_its_own_vocabulary(release, name):
         assert after.card.vocabularies[kind] == words
     assert after.weights.keys() == before.weights.keys()
     assert any(not np.array_equal(W, after.weights[key]) for key, W in before.weights.items())
+
+
+PAIRS, TEXT = read_pairs(FIRST / "pairs.tsv")[:20], (FIRST / "text.txt").read_text("utf-8")[:900]
+TAGGED = list(zip(*read_conllu(FIRST / "tags.conllu")))
+FURTHER = {
+    "classifier": partial(ch_rnn.learn_classifier, *read_labelled(FIRST / "moods.csv")),
+    "tagger": partial(ch_rnn.learn_tagger, *TAGGED),
+    "language-tied": partial(ch_rnn.learn_language_model, TEXT),
+    "seq2seq": partial(ch_rnn.learn_translator, PAIRS),
+    "no-attention": partial(ch_attention.learn_translator, PAIRS),
+    "transformer-norm-after": partial(ch_transformer.learn_translator, PAIRS),
+    "cbow": partial(learn_vectors, TEXT.split("\n")),
+}
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+@pytest.mark.parametrize("name", FURTHER)
+def test_a_stored_model_trains_further_under_its_own_settings(release, name):
+    saved = read_model(release / name)
+    changes = saved.notes["settings"] | {"epochs": 1, "lr": 1e-9}
+    result = FURTHER[name](init=release / name, rng=0, verbose=False, **changes)
+    for W, stored in zip(distinct(result.model.params), saved.weights.values(), strict=True):
+        np.testing.assert_allclose(W, stored, atol=1e-6)
+    assert result.settings.get("norm_first", False) is False
+    assert result.settings.get("attention", "none") in ("none", None)
+
+
+@pytest.mark.parametrize(
+    "unit, words", [("words", ["tea", ","]), ("spaces", ["tea,", "now"]), ("characters", "ab")]
+)
+def test_word2vec_of_version_1_shows_its_unit_by_its_words(unit, words):
+    header = {"version": 1, "kind": "word2vec-cbow", "settings": {"model": "cbow"}}
+    header = upgraded(header | {"vocabularies": {"words": list(words)}}, dict)
+    assert header["settings"]["unit"] == unit
+
+
+def test_a_translators_run_of_version_1_is_split_as_it_was():
+    first, second = (Checkpoints(release / "peeky", resume=True) for release in RELEASES)
+    assert list(map(first.split_key(), ["Run.", "run", "Run!"])) == ["run", "run", "run !"]
+    assert second.split_key() is None
 
 
 @pytest.mark.parametrize("name", ANSWERS)
