@@ -213,7 +213,7 @@ def test_training_goes_on_from_a_result_or_its_folder_and_leaves_it_unchanged():
     )
     assert [word for word in a if not np.array_equal(a[word], first[word])] == ["is", "she"]
     assert first.load("run").history == first.history
-    with pytest.raises(ValueError, match="init has dimensions 4, not 5"):
+    with pytest.raises(ValueError, match="init has dimensions 4, which"):
         learn_vectors(new, init=first, dimensions=5)
     with pytest.raises(ValueError, match="no word of the text is in the vocabulary"):
         learn_vectors([["yak"]], init=first)

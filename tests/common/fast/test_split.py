@@ -167,12 +167,11 @@ def test_one_seed_gives_one_result_and_resuming_is_exact(workers):
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, ZeroDivisionError])
-@pytest.mark.parametrize("in_main_thread", [True, False])
-def test_an_error_in_one_part_ends_them_all_and_leaves_the_model_whole(error, in_main_thread):
+@pytest.mark.parametrize("rows", [2, 3])  # 7 rows make parts of both sizes
+def test_an_error_in_one_part_ends_them_all_and_leaves_the_model_whole(error, rows):
     class Failing(LanguageModel):
         def backward(self):
-            main = threading.current_thread() is threading.main_thread()
-            if trainer.history.steps == 2 and main == in_main_thread:
+            if trainer.history.steps == 2 and len(self.lstm_layer.h) == rows:
                 raise error
             super().backward()
 
