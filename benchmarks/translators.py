@@ -15,7 +15,7 @@ from common.core.tree import evaluating
 from common.optimizer import Adam
 from common.trainer import Trainer
 from common.translation.codec import SPECIALS, Codec
-from common.translation.corpora import TEXT_OF, named_pairs, split_pairs
+from common.translation.corpora import TEXT_SETTINGS, named_pairs, split_pairs
 from common.translation.data import PairData, PairSettings
 from common.translation.translator import Translator
 
@@ -59,7 +59,7 @@ def tenth_of_multi30k() -> PairData:
     """Every tenth training pair, with a vocabulary nearly as large as the recipe's."""
     pairs, valid, test = named_pairs("multi30k-de-en")
     return PairData(
-        split_pairs(pairs[::10], valid, test), PairSettings(**TEXT_OF["multi30k-de-en"])
+        split_pairs(pairs[::10], valid, test), PairSettings(**TEXT_SETTINGS["multi30k-de-en"])
     )
 
 

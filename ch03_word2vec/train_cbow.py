@@ -18,7 +18,7 @@ if not __package__:  # run as a file: find the packages next to this folder
 from ch03_word2vec.block_models import MODELS, BlockModel
 from ch03_word2vec.simple_cbow import SimpleCBOW
 from ch03_word2vec.support import lesson
-from ch03_word2vec.support.batches import Blocks, window_batches
+from ch03_word2vec.support.batches import Blocks, context_batches
 from ch03_word2vec.support.block_trainer import BlockTrainer, OneUpdateSGD, workers_for
 from ch03_word2vec.support.commands import add_text_flags, read_text_lines, report
 from ch03_word2vec.support.corpus import Corpus, as_tokens
@@ -29,7 +29,7 @@ from common.core.arrays import Rng, as_rng
 from common.functions import loss_floor
 from common.optimizer import Adam
 from common.resume import Checkpoints
-from common.runs.settings import BaseSettings, fixed, kept, setting
+from common.runs.settings import ABOVE_0, BaseSettings, fixed, kept, setting
 from common.schedules import linear_decay
 from common.scripts.cli import run_script, script_parser
 from common.scripts.runs import Run
@@ -41,23 +41,28 @@ UNITS = ("words", "spaces", "subwords", "characters")
 
 @dataclass(frozen=True)
 class LessonSettings(BaseSettings):
-    """The four settings that the lesson has too. The defaults are gensim's, for a real corpus."""
+    """The four settings that the lesson has too. Its own values are in `LESSON`."""
 
     dimensions: int = fixed(100, "numbers in a word's vector", high=10_000)
-    window: int = kept(5, "neighbours on each side", low=1, high=100)
-    epochs: int = setting(None, "passes over the text; if unset, 5 to 30", low=1)
-    lr: float = setting(None, "the first rate; if unset, CBOW 0.2 and skip-gram 0.07", low=1e-40)
+    window: int = kept(5, "neighbours on each side", high=100)
+    epochs: int = setting(None, "passes over the text; if unset, 5 to 30")
+    lr: float = setting(
+        None, "the rate at the start; if unset, CBOW 0.2, skip-gram 0.07", low=ABOVE_0
+    )
 
 
 @dataclass(frozen=True)
 class Settings(LessonSettings):
-    """All the settings of `learn_vectors`."""
+    """All the settings of `learn_vectors`. The numbers are gensim's.
+
+    With `--init`, a `fixed` setting cannot change, and a `kept` one stays unless you give another.
+    """
 
     model: Any = kept("skip-gram", "a model on blocks by name, or a class", MODELS, flags=())
     negatives: int = fixed(5, "random words for each true one", high=100)
     min_count: int = fixed(5, "rarer words are left out")
     sample: float = kept(0.001, "words above this share of the text are thinned out; 0: none")
-    unit: str = kept(None, "if unset, it suits the text", UNITS, flags=("--unit", "--tokenizer"))
+    unit: Any = kept(None, "if unset, it suits the text", UNITS, flags=("--unit", "--tokenizer"))
     keep_case: bool = kept(False, "do not put the text in lower case")
 
 
@@ -122,14 +127,14 @@ def learn_vectors(
     family = family_of(s.model)
     if init and family != family_of(type(init.model)):
         raise ValueError(f"init has model {family_of(type(init.model))}, which cannot change")
-    known = init.words if init else []
-    lower = not s.keep_case and all(word == word.lower() for word in known)
-    tokens, unit, why = as_tokens(sentences, s.unit, lower)
-    corpus = Corpus(tokens, s.min_count, unit, known)
+    tokens, unit, why = as_tokens(sentences, s.unit, lower=not s.keep_case)
+    corpus = Corpus(tokens, s.min_count, unit, init.words if init else None)
     corpus.check_window(s.window)
     s = replace(s, unit=unit, epochs=s.epochs or default_epochs(corpus.size))
+    if not init and any(word != word.lower() for word in corpus.vocab):  # from lists of tokens
+        s = replace(s, keep_case=True)
     if verbose:
-        print(why, corpus, sep="\n")
+        print(f"Unit: {unit}" if init else why, corpus, sep="\n")
 
     # 2. The model and its optimizer
     model_class: Any = MODELS.get(s.model, s.model)  # "cbow" is BlockCBOW
@@ -139,17 +144,18 @@ def learn_vectors(
     if issubclass(model_class, BlockModel):
         s = replace(s, lr=s.lr or default_rate(family, s))
         network = model_class(V, H, s.negatives, rng)
+        # A block is B words in a row, with K negatives between them. A batch has N blocks.
         B, K = block_shape(family, s)
         batches = Blocks(corpus, s.window, B, K, s.sample)
-        # The loss is a mean over a step's words, and the rate is meant for each.
+        # The loss is a mean over N B words, and the rate is meant for each word.
         optimizer = OneUpdateSGD(s.lr * batches.N * B)
         workers = workers_for(batches, H, workers)
-        trainer = BlockTrainer(network, optimizer, rng, verbose, workers)
+        trainer = BlockTrainer(network, optimizer, rng, verbose, workers)  # it has its own `step`
     else:  # each row draws its own negatives, so a batch in parts would not be the same: one worker
         s = replace(s, lr=s.lr or 0.005)
         network = model_class(V, H, s.window, corpus.ids, s.negatives, rng)
         trainer = Trainer(network, Adam(s.lr), rng, verbose)
-        batches = window_batches(corpus, s.window, s.sample)
+        batches = context_batches(corpus, s.window, s.sample)
     if init:
         for W, learnt in zip(network.params, init.model.params):
             W[...] = learnt
@@ -165,7 +171,7 @@ def learn_vectors(
 
 
 def default_epochs(words: int) -> int:
-    """5, or enough to see 2 million words. Beyond 30, a short text is only learnt by heart."""
+    """5, or enough to read 2 million words. Beyond 30, a short text is only learnt by heart."""
     return min(max(math.ceil(2_000_000 / words), 5), 30)
 
 

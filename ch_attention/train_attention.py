@@ -28,7 +28,7 @@ from common.schedules import linear_decay
 from common.scripts.cli import run_script, script_parser
 from common.scripts.runs import Run
 from common.trainer import Trainer
-from common.translation.commands import add_data_flags, finish_run, read_data, recipe_name
+from common.translation.commands import add_pair_flags, finish_run, read_data, recipe_name
 from common.translation.corpora import split_pairs
 from common.translation.data import PairData, recipe_for
 from common.translation.phrasebook import EXAMPLES
@@ -81,7 +81,7 @@ def learn_translator(
     parts = split_pairs(pairs, valid, test, checkpoints)
     s = recipe_for(RECIPES, recipe, parts, init).changed(changes, init)
     data = PairData(parts, s, init)
-    s = data.settings
+    s = data.settings  # now with the epochs and the units filled in
 
     # 2. The model
     if init:
@@ -114,7 +114,7 @@ def learn_translator(
     trainer.train(
         data.batches(s.batch_size),
         s.epochs,
-        max_grad=1.0,
+        max_grad=s.max_grad,
         schedule=linear_decay(s.warmup, hold=s.hold),
         validate=data.validator(model, workers),
         higher_is_better=True,
@@ -154,8 +154,8 @@ def main(argv: list[str] | None = None) -> None:
     """Read the flags and the pairs, train, and draw the result."""
     example = "python ch_attention/train_attention.py --data multi30k-de-en"
     parser = script_parser(__doc__, example, trains=True)
-    add_data_flags(parser)
-    RECIPES["lesson"].add_flags(parser)
+    add_pair_flags(parser)
+    RECIPES["lesson"].add_flags(parser)  # one for each setting; None unless it is given
     args = parser.parse_args(argv)
 
     with Run(args, __file__) as run:

@@ -78,7 +78,7 @@ def main(argv: list[str] | None = None) -> None:
     with Run(args, __file__) as run:
         data = spelling_data()
         source, target = data.train[EXAMPLE]
-        print(f"Synthetic data: {source} -> {target}. After one epoch, the decoder is fed:\n")
+        print(f"Synthetic task: {source} -> {target}. After one epoch, the decoder is fed:\n")
         beginner = train(data, 1.0, 1, args.seed).model
         rows = [(name, what_is_fed(data, beginner, ratio)) for name, ratio in RATIOS.items()]
         print(format_table(rows, ["teacher forcing", "inputs"]))

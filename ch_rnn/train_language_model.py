@@ -31,7 +31,10 @@ from common.trainer import RnnlmTrainer
 
 @dataclass(frozen=True)
 class Settings(TextSettings):
-    """The recurrent model's own settings. `TextSettings` has those of the text and the training."""
+    """The recurrent model's own settings. `TextSettings` has those of the text and the training.
+
+    A recipe replaces these defaults. `fixed` means that `--init` cannot change the setting.
+    """
 
     cell: Any = fixed("lstm", "the recurrent layer", CELLS)
     wordvec_size: int = fixed(None, "width of a token's vector; if unset, the state's", high=WIDEST)
@@ -40,14 +43,13 @@ class Settings(TextSettings):
 
 
 # How each public set is read, whatever the model.
-TEXT_OF: dict[str, dict[str, Any]] = {
+TEXT_SETTINGS: dict[str, dict[str, Any]] = {
     "ptb": {"unit": "spaces", "tokenized": True, "min_count": 1},
     "shakespeare": {"unit": "characters"},
 }
 # fmt: off
-SMALL = Settings(
-    hidden_size=100, num_layers=1, tied=True, dropout=0.2,
-    optimizer="adam", lr=0.01, warmup=20, hold=0.4, weight_decay=0.1,
+SMALL = Settings(  # one layer, with the sizes above
+    dropout=0.2, optimizer="adam", lr=0.01, warmup=20, hold=0.4, weight_decay=0.1, max_grad=0.25,
     batch_size=20, time_size=35, least_epochs=10, least_steps=400,
 )
 PLAIN = replace(SMALL, tied=False, dropout=0.0)
@@ -58,10 +60,10 @@ RECIPES = {
     "small": SMALL,  # for your own text
     "textbook": TEXTBOOK,
     "large": replace(MUON, hidden_size=384, dropout=0.35, least_epochs=9),
-    "ptb": replace(TEXTBOOK, **TEXT_OF["ptb"]),
+    "ptb": replace(TEXTBOOK, **TEXT_SETTINGS["ptb"]),
     "shakespeare": replace(
-        MUON, **TEXT_OF["shakespeare"], wordvec_size=64, hidden_size=256, tied=False, dropout=0.0,
-        lr=0.008, batch_size=64, least_epochs=3,
+        MUON, **TEXT_SETTINGS["shakespeare"], wordvec_size=64, hidden_size=256, tied=False,
+        dropout=0.0, lr=0.008, batch_size=64, least_epochs=3,
     ),
 }
 # fmt: on
@@ -75,10 +77,10 @@ RATES: dict[str, dict[str, Any]] = {  # for another optimizer than the recipe's
 def settings_for(recipe: Settings, changes: dict[str, Any], init: TextModel | None) -> Settings:
     """A recipe's rate was tuned for its optimizer and cell, so it follows a change to those."""
     s = recipe.changed(changes, init)
-    follow = {} if s.optimizer == recipe.optimizer else dict(RATES[s.optimizer])
+    adjustments = {} if s.optimizer == recipe.optimizer else dict(RATES[s.optimizer])
     if s.optimizer == "sgd" and s.cell == "rnn":
-        follow["lr"] = 5.0  # without gates, the usual rate learns nothing
-    s = recipe.retuned(follow, changes, init)
+        adjustments["lr"] = 5.0  # without gates, the usual rate learns nothing
+    s = recipe.retuned(adjustments, changes, init)
 
     s = replace(s, wordvec_size=s.wordvec_size or s.hidden_size)
     if s.tied and s.wordvec_size != s.hidden_size:
@@ -112,7 +114,7 @@ def learn_language_model(
     rng = as_rng(rng)
     init = TextModel.start_from(init, changes)
     s = settings_for(choose_recipe(RECIPES, recipe or "small"), changes, init)
-    data = TextData(as_text(text), valid, test, s, init and init.codec)
+    data = TextData(as_text(text), valid, test, s, init.codec if init else None)
     steps = data.steps(s.batch_size, s.time_size)
     s = replace(s, unit=data.unit, epochs=s.epochs_for(steps))
     if verbose:
@@ -150,7 +152,7 @@ def learn_language_model(
         s.epochs,
         s.batch_size,
         s.time_size,
-        max_grad=0.25,
+        max_grad=s.max_grad,
         eval_interval=min(20, math.ceil(steps / 10)),
         schedule=linear_decay(s.warmup, hold=s.hold),
         validate=lambda: writer.perplexity_of_ids(data.valid, workers),
@@ -168,9 +170,9 @@ def main(argv: list[str] | None = None) -> None:
     """Read the flags and the text, train, and show the result."""
     example = "python ch_rnn/train_language_model.py --data ptb --preset large"
     parser = script_parser(__doc__, example, trains=True)
-    add = add_data_flags(parser, TEXT_OF, "plain text")
+    add = add_data_flags(parser, TEXT_SETTINGS, "plain text")
     add("--preset", choices=list(RECIPES), help="the recipe (default: small for your text)")
-    RECIPES["lesson"].add_flags(parser)
+    RECIPES["lesson"].add_flags(parser)  # one for each setting; None unless it is given
     args = parser.parse_args(argv)
 
     with Run(args, __file__) as run:
@@ -178,7 +180,7 @@ def main(argv: list[str] | None = None) -> None:
         recipe = args.preset or args.data or ("small" if args.train else "lesson")
         keywords = run.keywords(Settings)
         if args.data and not run.init:  # a public set is read in its own way, whatever the preset
-            keywords |= {k: x for k, x in TEXT_OF[args.data].items() if keywords[k] is None}
+            keywords |= {k: x for k, x in TEXT_SETTINGS[args.data].items() if keywords[k] is None}
         writer = learn_language_model(text, valid=valid, test=test, recipe=recipe, **keywords)
         print(f"Trained {writer.model}")
         report(run, writer, writer.settings["cell"].upper())

@@ -36,17 +36,20 @@ from common.scripts.runs import Run
 from common.trainer import Trainer
 from common.vectors import WordVectors
 
+# A file that is too small for least_epochs to make least_steps also gets min_count=1.
 # fmt: off
 ENGLISH = LabelSettings(
     features="spelling", min_count=2, wordvec_size=64, hidden_size=128, bidirectional=True,
     dropout=0.25, feature_dropout=0.25,
-    optimizer="adam", lr=0.008, warmup=20, weight_decay=0.05, batch_size=32, least_epochs=10,
+    optimizer="adam", lr=0.008, warmup=20, weight_decay=0.05, batch_size=32,
+    least_epochs=10, least_steps=400,
 )
 RECIPES = {
     "lesson": LabelSettings(
         features="tokens", min_count=2, wordvec_size=16, hidden_size=16, bidirectional=False,
         dropout=0.0, feature_dropout=0.0,
-        optimizer="adam", lr=0.02, warmup=20, weight_decay=0.05, batch_size=32, least_epochs=10,
+        optimizer="adam", lr=0.02, warmup=20, weight_decay=0.05, batch_size=32,
+        least_epochs=10, least_steps=400,
     ),
     "ud-english-ewt": ENGLISH,  # also for your own sentences
     "ud-korean-gsd": replace(ENGLISH, least_epochs=12),
@@ -81,10 +84,11 @@ def learn_tagger(
     # 1. The data and the settings
     rng = as_rng(rng)
     init = Labeller.start_from(init, changes)
+    asked = LabelSettings().changed(changes, init)  # the recipe is suited to the data later
     columns = {"train": (sentences, tags), "valid": valid, "test": test}
-    data = LabelData(columns, "tagger", changes.get("unit"), init, vectors, verbose)
+    data = LabelData(columns, "tagger", asked.unit, init, vectors, verbose)
     data.split(rng, checkpoints)
-    s = data.settings(choose_recipe(RECIPES, recipe or "ud-english-ewt"), changes)
+    s = data.choose_settings(choose_recipe(RECIPES, recipe or "ud-english-ewt"), changes)
     features = data.features(s)
 
     # 2. The model
@@ -104,7 +108,7 @@ def learn_tagger(
     trainer.train(
         tagger.batches(data.train, s.batch_size),
         s.epochs,
-        max_grad=1.0,
+        max_grad=s.max_grad,
         schedule=linear_decay(s.warmup, hold=s.hold),
         validate=lambda: tagger.score(data.valid, workers).accuracy,
         higher_is_better=True,
@@ -146,7 +150,7 @@ def main(argv: list[str] | None = None) -> None:
     parser = script_parser(__doc__, example, trains=True)
     add = add_data_flags(parser, ("ud-english-ewt", "ud-korean-gsd"), "CoNLL-U")
     add("--vectors", metavar="FILE", help="start the embedding from these word vectors")
-    RECIPES["lesson"].add_flags(parser)
+    RECIPES["lesson"].add_flags(parser)  # one for each setting; None unless it is given
     args = parser.parse_args(argv)
 
     with Run(args, __file__) as run:

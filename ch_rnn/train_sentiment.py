@@ -1,7 +1,8 @@
 """Train a Classifier, a recurrent network that labels whole texts: by sentiment, or as you like.
 
 With no arguments it learns from synthetic sentences, then judges two that it has never seen:
-"traffic ticket fines" and "traffic is fine". Only the last state reaches the output layer.
+"traffic ticket fines" and "traffic is fine". Its output layer gets only the last state.
+On real data it gets each unit's maximum over the text.
 """
 
 import sys
@@ -42,28 +43,36 @@ SENTIMENTS = {"0": "negative", "1": "positive"}  # in both named sets
 
 @dataclass(frozen=True)
 class Settings(LabelSettings):
-    """The classifier's own settings. `LabelSettings` has those of the reader and the training."""
+    """The classifier's own settings. `LabelSettings` has those of the reader and the training.
+
+    A recipe replaces these defaults. `fixed` means that `--init` cannot change the setting.
+    """
 
     pool: str = fixed("max", "the last state, or each unit's maximum over the text", POOLS)
     balance: bool = setting(True, "weigh all classes alike, however rare")
+    class_names: dict = fixed(None, "other names for the labels, such as `SENTIMENTS`", flags=())
 
 
+# A file that is too small for least_epochs to make least_steps also gets min_count=1.
 # fmt: off
 RECIPES = {
     "lesson": Settings(
         features="tokens", min_count=1, wordvec_size=16, hidden_size=16, bidirectional=False,
         pool="last", dropout=0.0, feature_dropout=0.0,
-        optimizer="adam", lr=0.02, warmup=20, weight_decay=0.1, batch_size=32, least_epochs=8,
+        optimizer="adam", lr=0.02, warmup=20, weight_decay=0.1, batch_size=32,
+        least_epochs=8, least_steps=400,
     ),
     "sst2": Settings(  # also for your own texts, if they are read as words
         features="spelling", min_count=1, wordvec_size=32, hidden_size=64, bidirectional=True,
         pool="max", dropout=0.5, feature_dropout=0.4,
-        optimizer="adam", lr=0.01, warmup=20, weight_decay=0.1, batch_size=32, least_epochs=8,
+        optimizer="adam", lr=0.01, warmup=20, weight_decay=0.1, batch_size=32,
+        least_epochs=8, least_steps=400,
     ),
     "nsmc": Settings(  # and this one, if they are read as characters or subwords
         features="pairs", min_count=3, wordvec_size=32, hidden_size=64, bidirectional=True,
         pool="max", dropout=0.25, feature_dropout=0.25,
-        optimizer="adam", lr=0.005, warmup=20, weight_decay=0.1, batch_size=64, least_epochs=4,
+        optimizer="adam", lr=0.005, warmup=20, weight_decay=0.1, batch_size=64,
+        least_epochs=4, least_steps=400,
     ),
 }
 # fmt: on
@@ -78,7 +87,6 @@ def learn_classifier(
     recipe: str | None = None,
     init: Any = None,
     vectors: WordVectors | str | Path | None = None,
-    class_names: dict[str, str] | None = None,
     rng: Rng = None,
     workers: int | None = None,
     verbose: bool = True,
@@ -92,19 +100,17 @@ def learn_classifier(
     recipe:         one of `RECIPES`; by default the one that suits the unit
     init:           a result, or its folder, whose copy is trained further
     vectors:        word vectors, or their file, to start the embedding from
-    class_names:    other names for the labels, such as `SENTIMENTS`
     changes:        fields of `Settings`, such as hidden_size=32
     """
     # 1. The data and the settings
     rng = as_rng(rng)
     init = Labeller.start_from(init, changes)
+    asked = Settings().changed(changes, init)  # the recipe depends on the data, so it comes later
     columns = {"train": (texts, labels), "valid": valid, "test": test}
-    data = LabelData(
-        columns, "classifier", changes.get("unit"), init, vectors, verbose, class_names
-    )
+    data = LabelData(columns, "classifier", asked.unit, init, vectors, verbose, asked.class_names)
     data.split(rng, checkpoints)
     recipe = recipe or ("nsmc" if data.unit in ("characters", "subwords") else "sst2")
-    s = data.settings(choose_recipe(RECIPES, recipe), changes)
+    s = data.choose_settings(choose_recipe(RECIPES, recipe), changes)
     features = data.features(s)
 
     # 2. The model
@@ -115,10 +121,10 @@ def learn_classifier(
         check_size(Reader, {"vocab_size": len(features.vocab), **design["reader"]})
         reader = Reader(len(features.vocab), **design["reader"], rng=rng, sparse=True)
         model = Classifier(reader, len(data.labels), **design["model"], rng=rng)
-    if s.balance:
+    if s.balance:  # `Classifier` explains how this helps a rare class
         counts = label_counts(data.train)
-        shares = np.array([1 + counts[label] for label in data.labels])
-        model.log_prior[...] = np.log(shares / shares.max())
+        sizes = np.array([1 + counts[label] for label in data.labels])
+        model.log_prior[...] = np.log(sizes / sizes.max())
     else:
         model.log_prior[...] = 0
     classifier = data.labeller(model, design, features)
@@ -134,7 +140,7 @@ def learn_classifier(
     trainer.train(
         classifier.batches(data.train, s.batch_size),
         s.epochs,
-        max_grad=1.0,
+        max_grad=s.max_grad,
         schedule=linear_decay(s.warmup, hold=s.hold),
         validate=validate,
         higher_is_better=True,
@@ -172,7 +178,7 @@ def main(argv: list[str] | None = None) -> None:
     add = add_data_flags(parser, ("sst2", "nsmc"), form)
     add_column_flags(add)
     add("--vectors", metavar="FILE", help="start the embedding from these word vectors")
-    RECIPES["lesson"].add_flags(parser)
+    RECIPES["lesson"].add_flags(parser)  # one for each setting; None unless it is given
     args = parser.parse_args(argv)
 
     with Run(args, __file__) as run:
@@ -187,7 +193,7 @@ def main(argv: list[str] | None = None) -> None:
             test=data.get("test"),
             recipe=args.data if files else "lesson",
             vectors=None if args.resume else args.vectors,
-            class_names=SENTIMENTS if args.data else None,
+            class_names=SENTIMENTS if args.data and not run.init else None,
             **run.keywords(Settings),
         )
         if not files:

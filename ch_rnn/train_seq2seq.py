@@ -30,8 +30,8 @@ from common.scripts.cli import run_script, script_parser
 from common.scripts.runs import Run
 from common.time_layers import CELLS
 from common.trainer import Trainer
-from common.translation.commands import add_data_flags, finish_run, read_data, recipe_name
-from common.translation.corpora import TEXT_OF, split_pairs
+from common.translation.commands import add_pair_flags, finish_run, read_data, recipe_name
+from common.translation.corpora import TEXT_SETTINGS, split_pairs
 from common.translation.data import PairData, PairSettings, recipe_for
 from common.translation.pairs import Pair
 from common.translation.phrasebook import EXAMPLES
@@ -61,33 +61,37 @@ class Settings(RecurrentSettings):
 
 
 # fmt: off
-SMALL = RecurrentSettings(
-    wordvec_size=32, hidden_size=64, dropout=0.1, smoothing=0.0,
-    optimizer="adam", lr=0.01, warmup=20, hold=0.3, weight_decay=0.0,
-    batch_size=32, least_epochs=32, least_steps=300,
+SMALL = RecurrentSettings(  # with the sizes above
+    dropout=0.1, smoothing=0.0,
+    optimizer="adam", lr=0.01, warmup=20, hold=0.3, weight_decay=0.0, batch_size=32,
 )
 LARGE = RecurrentSettings(
     wordvec_size=128, hidden_size=256, dropout=0.25, smoothing=0.1,
-    optimizer="muon", lr=0.007, warmup=50, hold=0.3, weight_decay=0.1,
-    batch_size=128, least_epochs=3, least_steps=1800,
+    optimizer="muon", lr=0.007, warmup=50, hold=0.3, weight_decay=0.1, batch_size=128,
 )
-MEDIUM = replace(LARGE, hidden_size=128, dropout=0.3, batch_size=64, least_steps=1400)
+MEDIUM = replace(LARGE, hidden_size=128, dropout=0.3, batch_size=64)
 # An answer that follows from the input by a rule leaves nothing to regularise.
 EXACT = replace(SMALL, wordvec_size=16, dropout=0.0, optimizer="muon")
 RECURRENT_RECIPES = {
-    "small": SMALL,  # your own pairs, if there are under 2,000
-    "medium": MEDIUM,  # under 15,000
-    "large": LARGE,
-    "lesson": replace(SMALL, **TEXT_OF["lesson"], optimizer="muon", lr=0.02, epochs=30),
-    "addition": replace(EXACT, **TEXT_OF["addition"], hidden_size=128, batch_size=128, epochs=8),
-    "date": replace(EXACT, **TEXT_OF["date"], batch_size=64, epochs=1),
-    "kor-eng": replace(MEDIUM, **TEXT_OF["kor-eng"], epochs=45),
-    "fra-eng": replace(LARGE, **TEXT_OF["fra-eng"], dropout=0.1, batch_size=192, epochs=3),
-    "multi30k-de-en": replace(
-        LARGE, **TEXT_OF["multi30k-de-en"], hidden_size=240, dropout=0.22, weight_decay=0.3,
-        hold=0.1, epochs=8,
+    # For your own pairs: under 2,000, under 15,000, or more.
+    "small": replace(SMALL, least_epochs=32, least_steps=300),
+    "medium": replace(MEDIUM, least_epochs=3, least_steps=1400),
+    "large": replace(LARGE, least_epochs=3, least_steps=1800),
+    # For the named sets. TEXT_SETTINGS has each one's unit, subwords and metric.
+    "lesson": replace(SMALL, **TEXT_SETTINGS["lesson"], optimizer="muon", lr=0.02, least_epochs=30),
+    "addition": replace(
+        EXACT, **TEXT_SETTINGS["addition"], hidden_size=128, batch_size=128, least_epochs=8
     ),
-    "multi30k-en-de": replace(LARGE, **TEXT_OF["multi30k-en-de"], epochs=11),
+    "date": replace(EXACT, **TEXT_SETTINGS["date"], batch_size=64, least_epochs=1),
+    "kor-eng": replace(MEDIUM, **TEXT_SETTINGS["kor-eng"], least_epochs=45),
+    "fra-eng": replace(
+        LARGE, **TEXT_SETTINGS["fra-eng"], dropout=0.1, batch_size=192, least_epochs=3
+    ),
+    "multi30k-de-en": replace(
+        LARGE, **TEXT_SETTINGS["multi30k-de-en"], hidden_size=240, dropout=0.22, weight_decay=0.3,
+        hold=0.1, least_epochs=8,
+    ),
+    "multi30k-en-de": replace(LARGE, **TEXT_SETTINGS["multi30k-en-de"], least_epochs=11),
 }
 # fmt: on
 RECIPES = {name: Settings(**vars(recipe)) for name, recipe in RECURRENT_RECIPES.items()}
@@ -125,7 +129,7 @@ def learn_translator(
     parts = split_pairs(pairs, valid, test, checkpoints)
     s = recipe_for(RECIPES, recipe, parts, init).changed(changes, init)
     data = PairData(parts, s, init, reverse=s.model != "plain")
-    s = data.settings
+    s = data.settings  # now with the epochs and the units filled in
 
     # 2. The model
     if init:
@@ -154,7 +158,7 @@ def learn_translator(
     trainer.train(
         data.batches(s.batch_size),
         s.epochs,
-        max_grad=1.0,
+        max_grad=s.max_grad,
         schedule=linear_decay(s.warmup, hold=s.hold),
         validate=data.validator(model, workers),
         higher_is_better=True,
@@ -194,8 +198,8 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument(
         "--model", dest="models", nargs="+", choices=MODELS, help="the last is saved as model.npz"
     )
-    add_data_flags(parser)
-    RECIPES["lesson"].add_flags(parser)
+    add_pair_flags(parser)
+    RECIPES["lesson"].add_flags(parser)  # one for each setting; None unless it is given
     args = parser.parse_args(argv)
 
     with Run(args, __file__) as run:

@@ -34,24 +34,28 @@ LONGEST_CONTEXT = 1024  # of a new model; attention's memory grows with its squa
 
 @dataclass(frozen=True)
 class Settings(TextSettings):
-    """GPT's own settings. `TextSettings` has those of the text and the training."""
+    """GPT's own settings. `TextSettings` has those of the text and the training.
+
+    A recipe replaces these defaults. `fixed` means that `--init` cannot change the setting.
+    """
 
     d_model: int = fixed(64, "width of a token's vector", high=WIDEST)
     num_heads: int = fixed(2, "attention heads in a block")
-    # GPT-2 has 4 d_model, but in a short training more steps are worth more.
+    # GPT-2 has 4 x d_model. A narrower layer is faster, so a short run gets more steps.
     d_ff: int = fixed(None, "feed-forward width; if unset, twice d_model", high=4 * WIDEST)
-    context_size: int = fixed(64, "tokens that the model can see, and so the most in a window")
-    epoch_steps: int = setting(1000, "the most steps in an epoch; it reads a random part", low=1)
+    context_size: int = fixed(64, "tokens that the model can see")
+    time_size: int = setting(None, "tokens in a window of text; if unset, and at most, the context")
+    epoch_steps: int = setting(1000, "the most steps in an epoch, at random places in a long text")
     norm: Any = fixed(None, "your own class for LayerNorm", flags=())
     attention: Any = fixed(None, "your own class for self-attention", flags=())
     positions: Any = fixed(None, "your own class for the positions", flags=())
 
 
 # fmt: off
-TINY = Settings(
-    d_model=64, num_heads=2, num_layers=2, context_size=64, dropout=0.1,
+TINY = Settings(  # with the sizes above
+    num_layers=2, dropout=0.1,
     optimizer="muon", lr=0.015, warmup=10, hold=0.1, weight_decay=0.1,
-    batch_size=16, time_size=LONGEST_CONTEXT, least_epochs=12, least_steps=300, epoch_steps=1000,
+    batch_size=16, least_epochs=12, least_steps=300, epoch_steps=1000,
 )
 SMALL = replace(TINY, d_model=96, num_heads=3, num_layers=3, epoch_steps=200)
 MEDIUM = replace(
@@ -84,7 +88,7 @@ RATES: dict[str, dict[str, Any]] = {  # for another optimizer than the recipe's
 }
 
 
-def recipe_for(text: str, init: GPTWriter | None) -> str:
+def recipe_by_size(text: str, init: GPTWriter | None) -> str:
     """The name of the recipe that suits this much text, or a pretrained model."""
     if init and isinstance(init.codec, ByteCodec):
         return "fine-tune"
@@ -92,21 +96,22 @@ def recipe_for(text: str, init: GPTWriter | None) -> str:
 
 
 def settings_for(recipe: Settings, changes: dict[str, Any], init: GPTWriter | None) -> Settings:
-    """A recipe's numbers were tuned together, so three of them follow a change to another."""
+    """A recipe's numbers were tuned together, so a change to one may adjust another."""
     s = recipe.changed(changes, init)
-    follow = {} if s.optimizer == recipe.optimizer else dict(RATES[s.optimizer])
+    adjustments = {} if s.optimizer == recipe.optimizer else dict(RATES[s.optimizer])
     if s.d_model % s.num_heads:
-        follow["num_heads"] = max(n for n in (1, 2, 4) if s.d_model % n == 0)
+        adjustments["num_heads"] = max(n for n in (1, 2, 4) if s.d_model % n == 0)
     if changes.get("time_size"):  # a new model sees as much as a window holds
-        follow["context_size"] = s.time_size
-    s = recipe.retuned(follow, changes, init)
+        adjustments["context_size"] = min(s.time_size, LONGEST_CONTEXT)
+    s = recipe.retuned(adjustments, changes, init)
 
-    if not init and s.context_size > min(s.time_size, LONGEST_CONTEXT):
+    time_size = min(s.time_size or s.context_size, s.context_size)
+    if not init and s.context_size > min(time_size, LONGEST_CONTEXT):
         raise ValueError(  # or the last positions would never be trained
             f"context_size must be within time_size and the limit of {LONGEST_CONTEXT:,}, "
             f"got {s.context_size:,}"
         )
-    return replace(s, d_ff=s.d_ff or 2 * s.d_model)
+    return replace(s, time_size=time_size, d_ff=s.d_ff or 2 * s.d_model)
 
 
 def learn_gpt(
@@ -132,10 +137,10 @@ def learn_gpt(
     # 1. The settings and the data
     text, rng = as_text(text), as_rng(rng)
     init = GPTWriter.start_from(init, changes)
-    s = settings_for(choose_recipe(RECIPES, recipe or recipe_for(text, init)), changes, init)
-    units = ("words", "characters") if s.tokenized else ("characters",)
-    data = TextData(text, valid, test, s, init and init.codec, units)
-    N, T = s.batch_size, min(s.time_size, s.context_size)
+    s = settings_for(choose_recipe(RECIPES, recipe or recipe_by_size(text, init)), changes, init)
+    units = ("words", "characters") if s.tokenized else ("characters",)  # unless s.unit is set
+    data = TextData(text, valid, test, s, init.codec if init else None, units)
+    N, T = s.batch_size, s.time_size
     steps = min(data.steps(N, T), s.epoch_steps)
     s = replace(s, unit=data.unit, epochs=s.epochs_for(steps))
     if verbose:
@@ -185,7 +190,7 @@ def learn_gpt(
     trainer.train(
         window_batches(data.train, N, T, steps),
         s.epochs,
-        max_grad=1.0,
+        max_grad=s.max_grad,
         eval_interval=min(20, math.ceil(steps / 10)),
         schedule=linear_decay(s.warmup, hold=s.hold),
         validate=validate,
@@ -205,12 +210,14 @@ def main(argv: list[str] | None = None) -> None:
     parser = script_parser(__doc__, example, trains=True)
     add = add_data_flags(parser, ["shakespeare"], "plain text")
     add("--preset", choices=list(RECIPES), help="the recipe (default: suits the text's length)")
-    RECIPES["lesson"].add_flags(parser)
+    RECIPES["lesson"].add_flags(parser)  # one for each setting; None unless it is given
     args = parser.parse_args(argv)
 
     with Run(args, __file__) as run:
         text, valid, test = read_texts(args)
-        recipe = args.preset or (None if args.train or args.init else args.data or "lesson")
+        recipe = args.preset
+        if not (recipe or args.train or args.init):
+            recipe = args.data or "lesson"
         writer = learn_gpt(text, valid=valid, test=test, recipe=recipe, **run.keywords(Settings))
         print(f"Trained {writer.model}")
         report(run, writer, "GPT")

@@ -22,18 +22,21 @@ from common.schedules import linear_decay
 from common.scripts.cli import run_script, script_parser
 from common.scripts.runs import Run
 from common.trainer import Trainer
-from common.translation.commands import add_data_flags, finish_run, read_data, recipe_name
-from common.translation.corpora import TEXT_OF, split_pairs
+from common.translation.commands import add_pair_flags, finish_run, read_data, recipe_name
+from common.translation.corpora import TEXT_SETTINGS, split_pairs
 from common.translation.data import PairData, PairSettings, recipe_for
 from common.translation.report import METRICS
 from common.translation.translator import Translator
 
-PLACES = ("after", "before")
+NORM_PLACES = ("after", "before")  # `--norm before` sets norm_first. In Python, norm may be a class
 
 
 @dataclass(frozen=True)
 class Settings(PairSettings):
-    """The Transformer's own settings. `PairSettings` has those of the text and the training."""
+    """The Transformer's own settings. `PairSettings` has those of the text and the training.
+
+    A recipe replaces these defaults. `fixed` means that `--init` cannot change the setting.
+    """
 
     d_model: int = fixed(64, "width of every position's vector", high=WIDEST)
     num_heads: int = fixed(4, "attention heads")
@@ -41,44 +44,49 @@ class Settings(PairSettings):
     encoder_blocks: int = fixed(2, "depth of the encoder", high=DEEPEST)
     decoder_blocks: int = fixed(2, "depth of the decoder", high=DEEPEST)
     norm_first: bool = fixed(True, "LayerNorm before the sublayer, not after the sum", flags=())
-    norm: Any = fixed(None, "LayerNorm after the residual sum, or before (default)", PLACES)
+    norm: Any = fixed(None, "LayerNorm after the residual sum, or before (default)", NORM_PLACES)
     attention: Any = fixed(None, "your own class for self-attention", flags=())
     positions: Any = fixed(None, "your own class for the positions", flags=())
-    paper: bool = fixed(False, "the paper's 6 + 6 blocks of width 512, in place of the recipe's")
+    paper: bool = fixed(False, "the paper's 6 + 6 blocks of width 512, with Adam and rates to suit")
 
 
 # fmt: off
-SMALL = Settings(
-    d_model=64, num_heads=4, d_ff=128, encoder_blocks=2, decoder_blocks=2,
+SMALL = Settings(  # with the sizes above
     dropout=0.1, smoothing=0.1, optimizer="adam", lr=0.003, warmup=100, weight_decay=0.1,
-    batch_size=32, least_epochs=32, least_steps=300,
+    batch_size=32,
 )
 LARGE = Settings(
     d_model=128, num_heads=4, d_ff=256, encoder_blocks=3, decoder_blocks=2,
     dropout=0.15, smoothing=0.1, optimizer="muon", lr=0.006, warmup=100, weight_decay=0.1,
-    batch_size=128, least_epochs=5, least_steps=4000,
+    batch_size=128,
 )
 MEDIUM = replace(LARGE, batch_size=64, dropout=0.25)
 RECIPES = {
-    "small": SMALL,  # your own pairs, if there are under 2,000
-    "medium": MEDIUM,  # under 15,000
-    "large": LARGE,
-    "lesson": replace(SMALL, **TEXT_OF["lesson"], epochs=25),
+    # For your own pairs: under 2,000, under 15,000, or more.
+    "small": replace(SMALL, least_epochs=32, least_steps=300),
+    "medium": replace(MEDIUM, least_epochs=5, least_steps=4000),
+    "large": replace(LARGE, least_epochs=5, least_steps=4000),
+    # For the named sets. TEXT_SETTINGS has each one's unit, subwords and metric.
+    "lesson": replace(SMALL, **TEXT_SETTINGS["lesson"], least_epochs=25),
     "addition": replace(
-        SMALL, **TEXT_OF["addition"], optimizer="muon", batch_size=128, dropout=0.0, epochs=6
+        SMALL, **TEXT_SETTINGS["addition"], optimizer="muon", batch_size=128, dropout=0.0,
+        least_epochs=6,
     ),
-    "date": replace(SMALL, **TEXT_OF["date"], batch_size=64, dropout=0.0, epochs=2),
-    "kor-eng": replace(MEDIUM, **TEXT_OF["kor-eng"], epochs=25),
-    "fra-eng": replace(LARGE, **TEXT_OF["fra-eng"], batch_size=192, dropout=0.05, epochs=4),
+    "date": replace(SMALL, **TEXT_SETTINGS["date"], batch_size=64, dropout=0.0, least_epochs=2),
+    "kor-eng": replace(MEDIUM, **TEXT_SETTINGS["kor-eng"], least_epochs=25),
+    "fra-eng": replace(
+        LARGE, **TEXT_SETTINGS["fra-eng"], batch_size=192, dropout=0.05, least_epochs=4
+    ),
     "multi30k-de-en": replace(
-        LARGE, **TEXT_OF["multi30k-de-en"], dropout=0.1, lr=0.008, weight_decay=0.15, epochs=7
+        LARGE, **TEXT_SETTINGS["multi30k-de-en"], dropout=0.1, lr=0.008, weight_decay=0.15,
+        least_epochs=7,
     ),
     "multi30k-en-de": replace(
-        LARGE, **TEXT_OF["multi30k-en-de"], encoder_blocks=4, decoder_blocks=3, dropout=0.3,
-        epochs=50,
+        LARGE, **TEXT_SETTINGS["multi30k-en-de"], encoder_blocks=4, decoder_blocks=3, dropout=0.3,
+        least_epochs=50,
     ),
 }
-# The base model of Vaswani et al. (2017), which `paper` lays over any recipe.
+# The base model of Vaswani et al. (2017), with our rates. `paper` lays it over any recipe.
 PAPER = {
     "d_model": 512, "num_heads": 8, "d_ff": 2048, "encoder_blocks": 6, "decoder_blocks": 6,
     "norm_first": False, "dropout": 0.1, "optimizer": "adam", "lr": 0.0002, "warmup": 400,
@@ -108,15 +116,16 @@ def learn_translator(
     """
     # 1. The settings and the data
     rng = as_rng(rng)
-    if changes.get("norm") in PLACES:  # a place, not a class
+    if changes.get("norm") in NORM_PLACES:
         changes["norm_first"] = changes.pop("norm") == "before"
     init = Translator.start_from(init, changes, Transformer)
     parts = split_pairs(pairs, valid, test, checkpoints)
     defaults = recipe_for(RECIPES, recipe, parts, init)
     if changes.get("paper"):
         defaults = defaults.changed(PAPER)
-    data = PairData(parts, defaults.changed(changes, init), init)
-    s = data.settings
+    s = defaults.changed(changes, init)
+    data = PairData(parts, s, init)
+    s = data.settings  # now with the epochs and the units filled in
 
     # 2. The model
     if init:
@@ -150,7 +159,7 @@ def learn_translator(
     trainer.train(
         data.batches(s.batch_size),
         s.epochs,
-        max_grad=1.0,
+        max_grad=s.max_grad,
         schedule=linear_decay(s.warmup, hold=s.hold),
         validate=data.validator(model, workers),
         higher_is_better=True,
@@ -168,8 +177,8 @@ def main(argv: list[str] | None = None) -> None:
     """Read the flags and the pairs, train, and draw the result."""
     example = "python ch_transformer/train_transformer.py --data multi30k-de-en"
     parser = script_parser(__doc__, example, trains=True)
-    add_data_flags(parser)
-    RECIPES["lesson"].add_flags(parser)
+    add_pair_flags(parser)
+    RECIPES["lesson"].add_flags(parser)  # one for each setting; None unless it is given
     args = parser.parse_args(argv)
 
     with Run(args, __file__) as run:

@@ -15,7 +15,7 @@ MOST_WORDS = 2048
 FEWEST_STEPS = 200  # in an epoch, so that the words of a short text are moved often enough
 
 
-def window_batches(corpus: Corpus, window: int, sample: float) -> BatchSource:
+def context_batches(corpus: Corpus, window: int, sample: float) -> BatchSource:
     """Each epoch thins out the frequent words, and makes each word that is left a target once.
 
     contexts: (N, 2 window), target: (N,)

@@ -19,7 +19,7 @@ FIRST_LINES = 5000  # from which the unit is chosen
 SAFE_COUNT = 10  # subsampling's threshold is never below this many occurrences
 
 
-def as_tokens(sentences: Any, unit: str | None, lower: bool) -> tuple[Iterator[Any], str, str]:
+def as_tokens(sentences: Any, unit: Any, lower: bool) -> tuple[Iterator[Any], Any, str]:
     """Each sentence as a list of tokens; the unit, chosen if it was None; and a line on why.
 
     A string is cut into words, in lower case if `lower`. A list of tokens stays as it is.
@@ -33,7 +33,7 @@ def as_tokens(sentences: Any, unit: str | None, lower: bool) -> tuple[Iterator[A
     first = list(islice(rest, FIRST_LINES))
     texts = (x if isinstance(x, str) else " ".join(map(str, x)) for x in first)
     chosen, why = choose_unit(texts, ("words", "subwords"), unit)
-    tokenize = get_tokenizer("spaces" if chosen == "spaces" else "words", lower)
+    tokenize = get_tokenizer("words" if chosen in ("subwords", "characters") else chosen, lower)
 
     def token_lists() -> Iterator[Any]:
         for sentence in chain(first, rest):

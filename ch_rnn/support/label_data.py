@@ -69,7 +69,7 @@ class LabelData:
 
     columns:      (texts, labels) or None, under "train", "valid" and "test"
     kind:         "tagger" or "classifier"
-    unit:         the caller's choice, or None
+    unit:         the caller's choice or `init`'s, or None
     class_names:  other names for the labels
 
     `labels` are the classes, the commonest first. `split` makes `train`, `valid` and `test`.
@@ -91,7 +91,6 @@ class LabelData:
             raise ValueError("give init or vectors, not both")
         if init and init.kind != kind:
             raise ValueError(f"init is a {init.kind}, not a {kind}")
-        LabelSettings(unit=unit)  # which checks it
 
         rows = {role: as_rows(x, self.tags, role) for role, x in columns.items() if x is not None}
         texts = [text for text, _ in rows["train"]]
@@ -100,7 +99,7 @@ class LabelData:
         self.cut = init.tokens if init else self._cutter(texts, self.unit)
         examples = {role: cut_rows(rows[role], self.cut, role) for role in rows}
 
-        self.class_names = init.class_names if init else class_names or {}
+        self.class_names = class_names or {}
         self.labels = init.labels.words if init else self._labels(examples["train"])
         self.given = {
             role: match_labels(examples[role], self.labels, self.class_names, role) for role in rows
@@ -127,12 +126,13 @@ class LabelData:
         if self.init:
             self._count_new_tokens(self.init.features)
 
-    def settings(self, recipe: S, changes: dict[str, Any]) -> S:
+    def choose_settings(self, recipe: S, changes: dict[str, Any]) -> S:
         """The recipe as this data needs it, then what `init` brings, then the `changes`."""
         recipe = replace(recipe, unit=self.unit)
         if self.vectors is not None:
             recipe = replace(recipe, wordvec_size=self.vectors.matrix.shape[1])
-        if self._epochs(recipe) > recipe.least_epochs:  # a small file needs every feature
+        is_small_file = self._epochs(recipe) > recipe.least_epochs
+        if is_small_file:  # it needs every feature, however rare
             recipe = replace(recipe, min_count=1)
 
         s = recipe.changed(changes, self.init)

@@ -31,7 +31,7 @@ class TextSettings(TrainingSettings):
     min_count: int = fixed(2, "rarer words become <unk>")
     max_words: int = fixed(10_000, "words beyond the commonest so many become <unk>")
     tokenized: bool = fixed(False, "read the text as the Penn Treebank is read")
-    time_size: int = setting(35, "tokens of each sequence in a step", low=1)
+    time_size: int = setting(35, "tokens of each sequence in a step")
     num_layers: int = fixed(
         1, "depth of the model", high=DEEPEST, flags=("--num-layers", "--layers")
     )

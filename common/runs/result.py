@@ -112,7 +112,7 @@ class Result:
                 W[...] = learnt
             return model, design
         if design != self.design:
-            raise ValueError("init has a layer that you assigned, so its dropout cannot change")
+            raise ValueError("init has a layer that you assigned, so dropout and such must stay")
         return self.model, design
 
     def design_for(self, s: BaseSettings) -> dict[str, Any]:

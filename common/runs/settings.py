@@ -5,7 +5,7 @@
         num_heads: int = fixed(4, "attention heads")
 
 Its check, its flag `--num-heads` and its place in a saved model follow from that line.
-A recipe is an instance of the class.
+A recipe is an instance of the class, so it may replace the 4.
 """
 
 import argparse
@@ -23,6 +23,8 @@ from common.output.printing import notice
 
 LESSONS = "settings (the defaults shown are the lesson's; other data has a recipe of its own)"
 
+ABOVE_0 = math.ulp(0.0)  # the smallest positive float, as a `low` that leaves out 0
+
 S = TypeVar("S", bound="BaseSettings")
 
 
@@ -30,7 +32,7 @@ def setting(
     default: Any,
     help: str,
     choices: Collection[str] = (),
-    low: float = 0,
+    low: float | None = None,
     high: float = math.inf,
     flags: Collection[str] | None = None,
     init: str | None = None,
@@ -38,7 +40,7 @@ def setting(
     """Declare a setting. A default of None leaves it to the data, as `help` should say.
 
     choices:    the names that it may be. One of type `Any` may also be a class or a function
-    low, high:  the limits of a number
+    low, high:  the limits of a number. By default an int starts at 1, and a float at 0
     flags:      in place of the flag that has its name; () for none
     init:       what a model that is trained further does with it: see `kept` and `fixed`
     """
@@ -48,7 +50,7 @@ def setting(
 
 # A model that is trained further (`init`) brings its own value for these two kinds of setting.
 kept = partial(setting, init="keeps")  # you may give another
-fixed = partial(setting, init="fixes", low=1)  # it shapes the weights or the vocabulary
+fixed = partial(setting, init="fixes")  # it shapes the weights or the vocabulary
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,11 @@ class BaseSettings:
 
     def __post_init__(self) -> None:
         for f in fields(self):
+            if not f.metadata or f.type not in (bool, int, float, str, dict, Any):
+                raise TypeError(
+                    f"declare {f.name} as bool, int, float, str, dict or Any, and with "
+                    "setting(...), kept(...) or fixed(...)"
+                )
             value = getattr(self, f.name)
             if value is not None and (need := _unmet(f, value)):
                 raise ValueError(f"{f.name} must be {need}, got {value!r}")
@@ -79,9 +86,11 @@ class BaseSettings:
             values[name] = value
         return replace(self, **values)
 
-    def retuned(self: S, follow: Mapping[str, Any], changes: Mapping[str, Any], init: Any) -> S:
-        """`changed`, for a recipe in which the values `follow` the caller's changes. It says so."""
-        asked, s = self.changed(changes, init), replace(self, **follow).changed(changes, init)
+    def retuned(
+        self: S, adjustments: Mapping[str, Any], changes: Mapping[str, Any], init: Any
+    ) -> S:
+        """Put `adjustments` into this recipe, then do as `changed`. Say which took effect."""
+        asked, s = self.changed(changes, init), replace(self, **adjustments).changed(changes, init)
         if moved := [f"{k} is {x}" for k, x in vars(s).items() if x != getattr(asked, k)]:
             notice(f"To suit your settings, {' and '.join(moved)}, unless you give another.")
         return s
@@ -92,7 +101,10 @@ class BaseSettings:
         return {name: getattr(self, name) for name in names}
 
     def add_flags(self, parser: argparse.ArgumentParser, title: str = LESSONS) -> None:
-        """Add a flag for each setting. It is None unless given, and its help shows this value."""
+        """Add a flag for each setting. This recipe's values only appear in the help.
+
+        A flag that is not given is None, so that the recipe for the data can fill it in.
+        """
         group = parser.add_argument_group(title)
         for f in fields(self):
             flags, value = f.metadata["flags"], getattr(self, f.name)
@@ -116,15 +128,16 @@ class BaseSettings:
 class TrainingSettings(BaseSettings):
     """The settings of every model but word2vec's."""
 
-    epochs: int = setting(None, "passes over the data; if unset, the next two decide", low=1)
-    least_epochs: int = setting(10, "at least this many epochs", low=1)
-    least_steps: int = setting(400, "and more, until a small file has given this many steps")
-    batch_size: int = setting(32, "sequences in a step", low=1)
+    epochs: int = setting(None, "passes over the data; if unset, enough for both of the next two")
+    least_epochs: int = setting(10, "the fewest epochs")
+    least_steps: int = setting(0, "the fewest steps, so that a small file gets more epochs", low=0)
+    batch_size: int = setting(32, "sequences in a step")
     optimizer: str = setting("adam", "the update rule", ("sgd", "adam", "muon"))
-    lr: float = setting(0.01, "the highest learning rate", low=1e-40)
-    warmup: int = setting(20, "steps until that rate is reached")
+    lr: float = setting(0.01, "the learning rate, which the schedule scales", low=ABOVE_0)
+    warmup: int = setting(20, "steps in which the rate rises", low=0)
     hold: float = setting(0.0, "share of the run before the rate starts to fall to 0", high=1)
     weight_decay: float = setting(0.1, "as in AdamW")
+    max_grad: float = setting(1.0, "gradients are clipped to this norm", low=ABOVE_0)
     dropout: float = kept(0.1, "share of numbers dropped", high=0.99)
 
     def epochs_for(self, steps_an_epoch: int) -> int:
@@ -159,10 +172,15 @@ def _unmet(f: Field, value: Any) -> str | None:
         return None if isinstance(value, bool) else "True or False"
     if kind in (int, float):
         low, high = f.metadata["low"], f.metadata["high"]
+        if low is None:
+            low = 1 if kind is int else 0
         if type(value) in (int, kind) and low <= value <= high and value != math.inf:
             return None
         limits = f"of {low} or more" if high == math.inf else f"from {low} to the limit of {high}"
+        limits = "above 0" if low == ABOVE_0 else limits
         return f"a {'whole' if kind is int else 'finite'} number {limits}"
+    if kind in (str, dict) and not choices:
+        return None if isinstance(value, kind) else f"a {kind.__name__}"
     if value in choices or (kind is Any and callable(value)):
         return None
     return f"one of {', '.join(choices)}" if choices else "a class"
@@ -181,4 +199,4 @@ def _flag_form(f: Field) -> dict[str, Any]:
         return {"action": argparse.BooleanOptionalAction}
     if f.type in (int, float):
         return {"type": number, "metavar": "N" if f.type is int else "X"}
-    return {"choices": list(f.metadata["choices"])}
+    return {"choices": list(f.metadata["choices"]) or None}

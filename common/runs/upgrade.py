@@ -27,6 +27,12 @@ SPLIT_KEYS: dict[str, Callable[[Any], str]] = {
     "words": lambda source: " ".join(tokenize(source)).removesuffix(" ."),
     "tokens": lambda tokens: " ".join(tokens).lower(),
 }
+# These had no flag, and one value for each kind of model.
+_UNRECORDED: dict[str, Header] = {
+    **dict.fromkeys(LABELLERS, {"optimizer": "adam", "warmup": 20, "hold": 0.0, "max_grad": 1.0}),
+    "language-model": {"warmup": 20, "hold": 0.4, "max_grad": 0.25},
+    "gpt": {"warmup": 10, "hold": 0.1, "max_grad": 1.0},
+}
 _RENAMED_FLAGS = {"layers": "num_layers", "tokenizer": "unit"}
 _NO_SETTINGS = (
     *("script", "seed", "encoding", "preset", "models", "vectors"),
@@ -76,19 +82,21 @@ def _from_version_1(header: Header, state_notes: Callable[[], Header]) -> None:
 
 def _from_version_2(header: Header) -> None:
     kind, card, notes = header["kind"], header["settings"], header["notes"]
-    settings = notes.setdefault("settings", {})
+    settings = notes["settings"] = _UNRECORDED.get(kind, {}) | notes.get("settings", {})
     if kind in LABELLERS:
         settings |= card["reader"] | card["model"]
         settings |= {name: card[name] for name in ("features", "unit")}
-        settings.pop("class_names", None)
+        settings["class_names"] = card.get("class_names")
         if not settings.pop("near_copies", True):
             notes["split"] = "tokens"
         if kind == "tagger":
+            del settings["class_names"]
             settings.pop("balance", None)
     elif "source" in card:
         _translator_from_version_2(header)
     elif kind.startswith("word2vec"):
         card["model"] = card.pop("model_class", card["model"])
+        card["keep_case"] = any(word != word.lower() for word in header["vocabularies"]["words"])
         notes["settings"] = card
     elif kind in ("SimpleCBOW", "SimpleSkipGram"):
         notes.pop("data", None)  # a hash of the settings, since the text never changes
@@ -100,7 +108,9 @@ def _translator_from_version_2(header: Header) -> None:
     kind, card, notes = header["kind"], header["settings"], header["notes"]
     settings, design = notes["settings"], card["model"]
     settings.pop("replaces", None)
+    settings["max_grad"] = 1.0
     if kind == "Transformer":
+        settings["hold"] = 0.0
         settings |= {"norm": design.get("norm"), "norm_first": design.get("norm_first", False)}
     elif kind in ("Seq2seq", "PeekySeq2seq"):
         plain = "reversed" if card["source"]["reverse"] else "plain"

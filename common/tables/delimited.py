@@ -1,14 +1,16 @@
 """From the text of a table to its cells: which sign separates them, and what a quote mark means.
 
 The `csv` module reads the rows. It takes every opening quote mark at its word, so one stray mark
-would swallow the rows after it. A row that it cannot read strictly keeps its marks as text.
+would swallow the rows after it. Cells with stray marks are therefore quoted properly first.
 """
 
 import csv
+import io
 import re
 from collections import Counter
-from contextlib import suppress
-from itertools import chain, islice
+from collections.abc import Iterable
+from itertools import count, islice
+from typing import Any
 
 Rows = dict[int, list[str]]  # the line on which a row starts, counted from 1 -> its cells
 Row = tuple[int, list[str]]
@@ -17,7 +19,9 @@ DELIMITERS = "\t|;,"  # the rarer in prose, the earlier
 SAMPLE_ROWS = 1000  # enough to judge a table by
 
 _LABEL_FIRST = re.compile(r"^ *(?:__label__(\S+)|([-+]?\d+))[ \xa0]+(?! |__label__)", re.MULTILINE)
-_QUOTED_CELL = re.compile(rf'(?m)(^|[{DELIMITERS}] *)"[^"]*(?:""[^"]*)*"')
+_INSIDE = r'[^"]*(?:""[^"]*)*'  # of a quoted cell
+# Between tabs, two marks with both a tab and a line break between them are strays in two rows.
+_INSIDE_TABS = r'[^"\t]*(?:""[^"\t]*)*|[^"\n]*(?:""[^"\n]*)*'
 
 csv.field_size_limit(2**31 - 1)  # a cell may hold a whole document
 
@@ -27,15 +31,15 @@ def split_rows(text: str) -> Rows:
 
     Lines such as "1 a fine film" (SST-2) or "__label__good a fine film" (fastText) are two cells.
     """
-    lines = text.split("\n")
-    filled = filter(str.strip, lines)
-    sample = list(islice(filled, SAMPLE_ROWS))
-    if "".join(sample).count('"') % 2:  # the sample must not end inside a quoted cell
-        sample += islice((line for line in filled if line.count('"') % 2), 1)
+    lines = (match[0] for match in re.finditer(".+", text))
+    start = "\n".join(islice(filter(str.strip, lines), SAMPLE_ROWS))
+    if start.count('"') % 2:  # the sample must not end inside a quoted cell
+        start += next((f"\n{line}" for line in lines if line.count('"') % 2), "")
 
-    if _has_labels_first("\n".join(sample)):
-        return _split(_LABEL_FIRST.sub("\\1\\2\0", text).split("\n"), "\0", quotes=False)
-    return _split(lines, max(DELIMITERS, key=lambda delimiter: _fitness(sample, delimiter)))
+    if _has_labels_first(start):
+        numbered = enumerate(_LABEL_FIRST.sub("\\1\\2\0", text).split("\n"), 1)
+        return _filled((number, line.split("\0")) for number, line in numbered)
+    return _split(text, max(DELIMITERS, key=lambda delimiter: _fitness(start, delimiter)))
 
 
 def first_rows(rows: Rows) -> list[Row]:
@@ -68,51 +72,46 @@ def joined_rows(rows: Rows, width: int) -> list[int]:
 
 
 def _has_labels_first(text: str) -> bool:
-    lines = _QUOTED_CELL.sub(r"\1cell", text).split("\n")
+    lines = re.sub(rf'(?m)(^|[{DELIMITERS}] *)"{_INSIDE}"', r"\1cell", text).split("\n")
     labelled = list(filter(_LABEL_FIRST.match, lines))
     # "5 stars,Loved it" and "1 , Loved it" also start with a number, but are rows of a table.
     delimited = sum(bool(re.search(r"\t|\S[,;|]|^ *\S+ +[,;|]", line)) for line in labelled)
     return 2 * len(labelled) > len(lines) and delimited < 0.9 * len(labelled)
 
 
-def _fitness(lines: list[str], delimiter: str) -> tuple[bool, float]:
+def _fitness(text: str, delimiter: str) -> tuple[bool, float]:
     """Prose has no tabs, so tabs in most rows settle it. Otherwise the evenest table wins."""
-    widths = [len(cells) - 1 for cells in _split(lines, delimiter).values()]
+    widths = [len(cells) - 1 for cells in _split(text, delimiter).values()]
     evenness = max(Counter(filter(None, widths)).values(), default=0) / max(len(widths), 1)
     return delimiter == "\t" and evenness >= 0.5, evenness
 
 
-def _split(lines: list[str], delimiter: str, quotes: bool = True) -> Rows:
-    rows: Rows = {}
-    start = quoting_rows = stray_rows = 0
-    while start < len(lines):
-        line, end = lines[start], start + 1
-        cells = line.split(delimiter)
-        if quotes and '"' in line:
-            cells, end = _quoted_row(lines, start, delimiter) or (cells, end)
-            if "".join(cells).count('"') < "".join(lines[start:end]).count('"'):
-                quoting_rows += 1
-            else:
-                stray_rows += 1
-        cells = [cell.strip() for cell in cells]
-        if any(cells):
-            rows[start + 1] = cells
-        start = end
-    if delimiter == "\t" and stray_rows > quoting_rows > 0:
-        return _split(lines, delimiter, quotes=False)  # this file does not quote: "Hi." is speech
-    return rows
+def _split(text: str, delimiter: str) -> Rows:
+    mended = _mend_quotes(text, delimiter) if '"' in text else None
+    quoting: Any = csv.QUOTE_NONE if mended is None else csv.QUOTE_MINIMAL
+    reader = csv.reader(io.StringIO(mended or text), delimiter=delimiter, quoting=quoting)
+    starts = (reader.line_num + 1 for _ in count())  # `zip` asks for it before it reads the row
+    return _filled(zip(starts, reader))
 
 
-def _quoted_row(lines: list[str], start: int, delimiter: str) -> tuple[list[str], int] | None:
-    """The cells of the row that begins at `lines[start]`, and its end. None for a stray mark."""
-    unpadded = re.sub(f'" +(?=[{delimiter}]|$)', '"', lines[start])  # "a" , "b" as people type it
-    for first in lines[start], unpadded:
-        rest = (lines[i] + "\n" for i in range(start + 1, len(lines)))
-        row = chain([first + "\n"], rest)
-        reader = csv.reader(row, delimiter=delimiter, skipinitialspace=True, strict=True)
-        with suppress(csv.Error):
-            cells = next(reader)
-            # Between tabs, two marks with a tab and a line break between them are two strays.
-            if not (delimiter == "\t" and any("\t" in cell and "\n" in cell for cell in cells)):
-                return cells, start + reader.line_num
-    return None
+def _mend_quotes(text: str, delimiter: str) -> str | None:
+    """The text as valid CSV, or None if its quote marks are all plain text.
+
+    A mark opens a quoted cell only if a mark at the end of a cell closes it.
+    """
+    inside, plain = _INSIDE_TABS if delimiter == "\t" else _INSIDE, f"[^{delimiter}\n]"
+    quoted = f' *("(?:{inside})") *(?!{plain})'
+    with_strays = f'([^"{delimiter}\n]*"{plain}*)'
+    cell = re.compile(f"(?<!{plain})(?:{quoted}|{with_strays})")
+
+    if delimiter == "\t":
+        is_quoted = [bool(match[1]) for match in cell.finditer(text)]
+        if is_quoted.count(False) > is_quoted.count(True):
+            return None  # this file does not quote: "Hi." is speech
+    return cell.sub(lambda match: match[1] or '"' + match[2].replace('"', '""') + '"', text)
+
+
+def _filled(rows: Iterable[Row]) -> Rows:
+    """The rows that are not blank, with no space around their cells."""
+    stripped = ((line, [cell.strip() for cell in cells]) for line, cells in rows)
+    return {line: cells for line, cells in stripped if any(cells)}

@@ -13,7 +13,7 @@ from common.scripts.cli import finite_number, positive_int, script_parser
 from common.scripts.lines import answer_lines
 from common.scripts.runs import Run
 from common.tables import read_pairs, read_parallel
-from common.translation.corpora import TEXT_OF, Given, named_pairs
+from common.translation.corpora import TEXT_SETTINGS, Given, named_pairs
 from common.translation.pairs import Pair
 from common.translation.phrasebook import EXAMPLES
 from common.translation.translation import Translation
@@ -21,16 +21,16 @@ from common.translation.translator import Translator
 
 MOST_FIGURES = 20
 FILES = "one table, or a source file and a target file"
-NAMES = [name for name in TEXT_OF if name != "lesson"]
+NAMES = [name for name in TEXT_SETTINGS if name != "lesson"]
 SYNTHETIC = {"lesson": "English-Korean sentences", "addition": "sums", "date": "dates"}
 
 
-def add_data_flags(parser: argparse.ArgumentParser) -> None:
+def add_pair_flags(parser: argparse.ArgumentParser) -> None:
     """Add the flags that `read_data` reads."""
     add = parser.add_argument_group("data (default: synthetic English-Korean)").add_argument
     add("--data", choices=NAMES, metavar="NAME", help=f"a public set: {', '.join(NAMES)}")
     add("--pairs", "--train", metavar="FILE", help="your own table with one sentence pair a row")
-    add_column_flags(add)
+    add_side_flags(add)
     add("--source", metavar="FILE", help="your own sentences, one a line")
     add("--target", metavar="FILE", help="their translations, line by line")
     add("--valid", nargs="+", metavar="FILE", help=f"pairs that pick the best epoch: {FILES}")
@@ -99,7 +99,7 @@ def translate_command(doc: str | None, script: str, argv: list[str] | None, *cla
     add("--n-best", type=positive_int, metavar="N", help="N outputs with scores, between tabs")
     add("--alignment", metavar="PNG", help=f"draw the attention of the first {MOST_FIGURES} texts")
     add("--test", nargs="+", metavar="FILE", help=f"score the model on these pairs: {FILES}")
-    add_column_flags(add)
+    add_side_flags(add)
     args = parser.parse_intermixed_args(argv)
     check_beam(max(args.beam, args.n_best or 1), args.length_penalty)
     picture = args.alignment and Path(args.alignment)
@@ -127,7 +127,7 @@ def translate_command(doc: str | None, script: str, argv: list[str] | None, *cla
             notice(f"line {number}: {_draw(result, picture)}")
 
 
-def add_column_flags(add: Callable[..., Any]) -> None:
+def add_side_flags(add: Callable[..., Any]) -> None:
     """The flags that `pairs_in` reads."""
     add("--source-column", metavar="C", help="a table's source column, by name or number")
     add("--target-column", metavar="C", help="a table's target column, by name or number")

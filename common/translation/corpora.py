@@ -20,7 +20,7 @@ FEWEST_TO_SPLIT = 50  # sources; below this, held-out sentences would say nothin
 MOST_HELD_OUT = {"valid": 1000, "test": 5000}  # sources; more would only slow the scoring down
 
 # How each named set is cut up and scored, whatever the model. `PairSettings` explains the settings.
-TEXT_OF: dict[str, dict[str, Any]] = {
+TEXT_SETTINGS: dict[str, dict[str, Any]] = {
     "lesson": {"subwords": 0, "metric": "accuracy"},
     "addition": {"unit": "characters", "metric": "accuracy"},
     "date": {"unit": "characters", "metric": "accuracy"},
@@ -32,7 +32,7 @@ TEXT_OF: dict[str, dict[str, Any]] = {
 
 
 def named_pairs(name: str) -> Given:
-    """The pairs of one of `TEXT_OF`, downloaded if need be, and its own splits if it has any.
+    """The pairs of one of `TEXT_SETTINGS`, downloaded if need be, and its own splits if it has any.
 
     The Tatoeba sets translate from English.
     """

@@ -40,7 +40,7 @@ class PairSettings(TrainingSettings):
     tokenized: bool = fixed(False, 'targets are published tokens, "a kid \'s toy .", and scored so')
     smoothing: float = kept(0.1, "label smoothing", high=0.99)
     metric: str = setting("chrf", "the validation score that picks the best epoch", METRICS)
-    beam: int = setting(5, "beam size for the test", low=1, high=MAX_BEAM)
+    beam: int = setting(5, "beam size for the test", high=MAX_BEAM)
 
 
 S = TypeVar("S", bound=PairSettings)
@@ -83,6 +83,8 @@ class PairData(Generic[S]):
             self.target = self._target_codec(targets)
             if self.settings.source_unit == self.settings.target_unit:
                 self.settings = replace(self.settings, unit=self.settings.source_unit)
+            if s.subwords == 0 and (self.source.merges or self.target.merges):
+                self.settings = self.settings.changed({"subwords": _merges_for(len(sources))})
 
         xs, ts = list(map(self.source.encode, sources)), list(map(self.target.encode, targets))
         fits = [0 < len(x) <= MAX_PIECES and 0 < len(t) <= MAX_PIECES for x, t in zip(xs, ts)]
@@ -183,7 +185,7 @@ class PairData(Generic[S]):
         return Codec.learn(texts, merges, unit=unit)
 
     def _unit(self, side: str, texts: Sequence[str], given: Any) -> tuple[Any, int]:
-        """One language's tokenizer and number of merges. More text supports more merges."""
+        """One language's tokenizer and number of merges."""
         given, merges = given or self.settings.unit, self.settings.subwords
         if given is None and merges is not None:
             given = "subwords" if merges else "words"
@@ -194,7 +196,12 @@ class PairData(Generic[S]):
         self.settings = self.settings.changed({f"{side}_unit": unit})
 
         if unit == "subwords":
-            return "words", merges or min(max(len(texts) // 4, 500), 8000)
+            return "words", merges or _merges_for(len(texts))
         if callable(unit):  # its tokens are cut further only on request
             return unit, merges or 0
         return unit, 0
+
+
+def _merges_for(pairs: int) -> int:
+    """More text supports more merges."""
+    return min(max(pairs // 4, 500), 8000)

@@ -11,7 +11,7 @@ from ch03_word2vec import learn_vectors, synthetic
 from ch03_word2vec.block_models import BlockCBOW
 from ch03_word2vec.cbow import CBOW
 from ch03_word2vec.skip_gram import SkipGram
-from ch03_word2vec.support.batches import Blocks, window_band, window_batches
+from ch03_word2vec.support.batches import Blocks, context_batches, window_band
 from ch03_word2vec.support.block_trainer import BlockTrainer, OneUpdateSGD
 from ch03_word2vec.support.corpus import Corpus
 from ch03_word2vec.support.quality import analogy_score, similarity_score
@@ -256,6 +256,6 @@ def test_a_subclass_is_what_trains_and_is_asked_for_when_it_loads(kind):
 
 def test_a_window_has_the_neighbours_on_both_sides_and_every_word_is_a_target():
     corpus = Corpus([list("abcdefg")], min_count=1)
-    ((contexts, target),) = window_batches(corpus, 2, sample=0)(np.random.default_rng(0))
+    ((contexts, target),) = context_batches(corpus, 2, sample=0)(np.random.default_rng(0))
     assert sorted(target) == list(range(7))
     assert ((contexts - target[:, None]) % 7 == [5, 6, 1, 2]).all()

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from ch_transformer import learn_gpt, show_gpt
 from ch_transformer.gpt import GPT
 from ch_transformer.gpt_writer import GPTWriter
-from ch_transformer.train_gpt import RECIPES, recipe_for, settings_for
+from ch_transformer.train_gpt import RECIPES, recipe_by_size, settings_for
 from common.batches import window_batches
 from common.decoding import beam_search, generate
 from common.gradcheck import check_gradients
@@ -93,7 +93,7 @@ def test_an_epoch_reads_each_window_once_from_every_place_in_a_line():
 
 
 def test_the_size_suits_the_text_and_the_heads_suit_the_width():
-    widths = [RECIPES[recipe_for("a" * n, None)].d_model for n in (10**3, 10**5, 10**6)]
+    widths = [RECIPES[recipe_by_size("a" * n, None)].d_model for n in (10**3, 10**5, 10**6)]
     assert widths == sorted(set(widths))
     assert 50 % settings_for(RECIPES["small"], {"d_model": 50}, None).num_heads == 0
 

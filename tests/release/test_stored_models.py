@@ -100,6 +100,12 @@ def test_word2vec_of_version_1_shows_its_unit_by_its_words(unit, words):
     assert header["settings"]["unit"] == unit
 
 
+def test_a_flag_that_an_old_run_lacked_cannot_change_it():
+    shutil.copytree(SECOND / "classifier", "run")
+    with pytest.raises(ValueError, match="trained with optimizer adam, not muon"):
+        run("ch_rnn.train_sentiment", "--out", "run", "--resume", "--optimizer", "muon")
+
+
 def test_a_translators_run_of_version_1_is_split_as_it_was():
     first, second = (Checkpoints(release / "peeky", resume=True) for release in RELEASES)
     assert list(map(first.split_key(), ["Run.", "run", "Run!"])) == ["run", "run", "run !"]

@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
 from functools import cache, partial
 
 import numpy as np
@@ -68,6 +68,19 @@ def test_one_line_gives_a_setting_its_check_its_flag_and_its_stored_form():
         parser.parse_args(["--num-experts", "9"])
 
 
+@pytest.mark.parametrize("kind, value", [(float, 0.1), (int | None, fixed(1, "help"))])
+def test_a_field_that_is_declared_wrongly_is_named(kind, value):
+    with pytest.raises(
+        TypeError, match="declare x as bool, int, float, str, dict or Any, and with"
+    ):
+        make_dataclass("Mine", [("x", kind, value)], bases=(Settings,), frozen=True)()
+
+
+def test_no_recipe_overrules_the_fewest_epochs():
+    for recipe in RECIPES.values():
+        assert recipe.changed({"least_epochs": 99}).epochs_for(1000) == 99
+
+
 @pytest.mark.parametrize(
     "name, value, message",
     [
@@ -77,7 +90,7 @@ def test_one_line_gives_a_setting_its_check_its_flag_and_its_stored_form():
         ("warmup", -1, "a whole number of 0 or more"),
         ("d_model", 6000, "a whole number from 1 to the limit of 4096"),
         ("lr", float("inf"), "a finite number"),
-        ("lr", 0, "a finite number"),
+        ("lr", 0, "a finite number above 0"),
         ("lr", "0.1", "a finite number"),
         ("weight_decay", float("nan"), "a finite number of 0 or more"),
         ("dropout", 1, "a finite number from 0 to"),
@@ -161,6 +174,23 @@ def test_a_recipe_never_overrules_the_callers_unit(recipe, changes, merges):
     assert [
         result.settings[f"{side}_unit"] == "subwords" for side in ("source", "target")
     ] == merges
+    assert result.settings["subwords"] or not any(merges)
+
+
+def test_class_names_are_a_setting_like_any_other():
+    names = {"happy": "+", "unhappy": "-"}
+    again = learn("classifier", **learn("classifier", class_names=names).settings)
+    assert sorted(again.labels.words) == ["+", "-"]
+    with pytest.raises(ValueError, match="init has class_names None"):
+        learn("classifier", init=trained("classifier"), class_names=names)
+
+
+def test_further_word_vectors_keep_the_case_unless_told_otherwise():
+    learn = partial(learn_vectors, rng=0, dimensions=4, epochs=1)
+    first = learn([["now", "Tea", "tea"]] * 9)
+    kept, lower = (learn(["Tea now"] * 9, init=first, keep_case=x) for x in (None, False))
+    assert kept.settings["keep_case"] and not lower.settings["keep_case"]
+    assert (kept["Tea"] != first["Tea"]).any() and (lower["Tea"] == first["Tea"]).all()
 
 
 def test_the_batch_size_changes_no_other_setting():

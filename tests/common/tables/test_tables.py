@@ -121,6 +121,19 @@ def test_a_stray_quote_does_not_swallow_the_next_rows():
     assert labelled(text) == [('"Great film', "pos"), ("plain", "neg"), ("a, b", "pos")]
 
 
+@pytest.mark.parametrize(
+    "rows, first",
+    [
+        ('"Say "hi" now","Dis salut"', ('"Say "hi" now"', "Dis salut")),
+        ('"Hi" he said,"Salut, dit-il"', ('"Hi" he said', "Salut, dit-il")),
+        ('hello,"bonjour\nmon ami, Tom" ', ("hello", "bonjour\nmon ami, Tom")),
+        ('"he said ""a"" , ok" , bon', ('he said "a" , ok', "bon")),
+    ],
+)
+def test_a_stray_mark_or_a_space_changes_no_other_cell(rows, first):
+    assert read_pairs(write(f"source,target\n{rows}\nyes,oui\n")) == [first, ("yes", "oui")]
+
+
 def test_two_strays_that_make_valid_csv_are_pointed_out(capsys):
     assert len(labelled('text,label\n"Great,pos\na 12",neg\ngood,pos\nbad,neg\n')) == 3
     assert "line 2: quote marks join" in capsys.readouterr().err

@@ -7,8 +7,8 @@ import pytest
 from ch_transformer.transformer import Transformer
 from common.translation import corpora
 from common.translation.codec import END_ID, START_ID, Codec
-from common.translation.commands import add_data_flags, read_data, translate_command
-from common.translation.corpora import TEXT_OF, named_pairs, split_pairs
+from common.translation.commands import add_pair_flags, read_data, translate_command
+from common.translation.corpora import TEXT_SETTINGS, named_pairs, split_pairs
 from common.translation.data import PairData, PairSettings
 from common.translation.phrasebook import EXAMPLES
 from common.translation.report import TranslationReport
@@ -23,12 +23,12 @@ def encoded(pairs):
 
 
 def named(name):
-    return PairData(split_pairs(*named_pairs(name)), PairSettings(**TEXT_OF[name]))
+    return PairData(split_pairs(*named_pairs(name)), PairSettings(**TEXT_SETTINGS[name]))
 
 
 def data_from(*flags):
     parser = argparse.ArgumentParser()
-    add_data_flags(parser)
+    add_pair_flags(parser)
     return read_data(parser.parse_args(flags, argparse.Namespace(encoding="utf-8-sig")))
 
 
