@@ -1,6 +1,7 @@
 """What a training function returns: a model with its way from text to ids, and its history."""
 
 import copy
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -83,7 +84,7 @@ class Result:
         """
         if init is None:
             return None
-        if isinstance(init, str | Path):
+        if isinstance(init, str | os.PathLike):
             own: Any = filter(callable, changes.values())
             result = cls.load(init, *classes, *own)
         elif isinstance(init, cls):
