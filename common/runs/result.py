@@ -86,7 +86,7 @@ class Result:
             return None
         if isinstance(init, str | os.PathLike):
             own: Any = filter(callable, changes.values())
-            result = cls.load(init, *classes, *own)
+            result = cls.load(os.fspath(init), *classes, *own)
         elif isinstance(init, cls):
             result = copy.deepcopy(init)
         else:
