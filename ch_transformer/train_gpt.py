@@ -102,7 +102,7 @@ def settings_for(recipe: Settings, changes: dict[str, Any], init: GPTWriter | No
     if s.d_model % s.num_heads:
         adjustments["num_heads"] = max(n for n in (1, 2, 4) if s.d_model % n == 0)
     if changes.get("time_size"):  # a new model sees as much as a window holds
-        adjustments["context_size"] = min(s.time_size, LONGEST_CONTEXT)
+        adjustments["context_size"] = s.time_size
     s = recipe.retuned(adjustments, changes, init)
 
     time_size = min(s.time_size or s.context_size, s.context_size)

@@ -100,7 +100,11 @@ def test_the_size_suits_the_text_and_the_heads_suit_the_width():
 
 def test_every_position_of_a_new_model_is_trained():
     assert settings_for(RECIPES["small"], {"time_size": 128}, None).context_size == 128
-    for sizes in {"context_size": 100_000}, {"context_size": 16, "time_size": 8}:
+    for sizes in (
+        {"context_size": 100_000},
+        {"time_size": 2000},
+        {"context_size": 16, "time_size": 8},
+    ):
         with pytest.raises(ValueError, match="context_size must be within time_size and the limit"):
             learn_gpt("abcd" * 100, verbose=False, **sizes)
 
