@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from common.checkpoint import ModelCard, read_model, save_model, to_json
+from common.checkpoint import ModelCard, SavedModel, read_model, save_model, to_json
 from common.core.arrays import Array
 from common.core.checks import name_of
 from common.core.copies import reachable
@@ -43,6 +43,11 @@ class History:
     higher_is_better: bool = False
     workers: int = 1
     test: dict[str, float] = field(default_factory=dict)  # by metric, from a training function
+
+    @classmethod
+    def from_saved(cls, saved: SavedModel) -> "History":
+        """The history in a model file. It is empty if the file has none."""
+        return cls(**saved.notes.get("history", {}))
 
 
 @dataclass
@@ -178,7 +183,7 @@ class Checkpoints:
             path, name = key.split(":")
             setattr(layers[path], name, state)
         position = Position(**{**saved.notes["position"], "best_weights": saved.group("best")})
-        return History(**saved.notes["history"]), position
+        return History.from_saved(saved), position
 
 
 @contextmanager

@@ -72,7 +72,7 @@ class LearntVectors(WordVectors, Result):
             model = model_class(V, H, s["window"], np.arange(V), s["negatives"], 0)
         saved.load_into(model)
         vectors = cls(words, model, s)
-        vectors.history = History(**saved.notes.get("history", {}))
+        vectors.history = History.from_saved(saved)
         return vectors
 
     @classmethod

@@ -178,8 +178,9 @@ class LabelData:
 
     def _copies(self, role: str) -> Array:
         """Which of the texts that the caller gave for this role have a near copy in training."""
-        texts = [example.text for example in self.given.get(role, ())]
-        return overlap(texts, (e.text for e in self.given["train"] if texts))
+        if role not in self.given:  # it was held out, with its near copies
+            return np.zeros(0, bool)
+        return overlap((e.text for e in self.given[role]), (e.text for e in self.given["train"]))
 
     def _start_from_vectors(self, labeller: Labeller, vectors: WordVectors) -> None:
         """Give each training token its word vector, or else the mean of those of its pieces.

@@ -49,7 +49,6 @@ class LabelReport(Report):
     def __init__(self, examples: Sequence[Example], known: Sequence[Label], y: Array) -> None:
         """y: the probabilities of the `known` labels, with a row for each label of the examples."""
         self.examples, self.known, self.y = examples, known, y
-        self.probability = y.max(axis=1)
         truth = [label for example in examples for label in example.labels]
         names = list(dict.fromkeys([*known, *truth]))  # a label unknown to the model is never right
         ids = {label: i for i, label in enumerate(names)}
@@ -97,15 +96,16 @@ class LabelReport(Report):
         """The wrong answers of which the model was surest. Some show a wrong label in the data."""
         check_positive("mistakes", top=top)
         (wrong,) = (~self.correct).nonzero()
+        probability = self.y.max(axis=1)
         places = [(e, t) for e in self.examples for t in range(len(e.labels))]
         return [
             Mistake(
                 _in_context(*places[i]),
                 self.labels[self.truth[i]],
                 self.labels[self.answer[i]],
-                float(self.probability[i]),
+                float(probability[i]),
             )
-            for i in wrong[np.argsort(-self.probability[wrong], kind="stable")][:top]
+            for i in wrong[np.argsort(-probability[wrong], kind="stable")][:top]
         ]
 
     def figure(self) -> "Figure":

@@ -81,7 +81,7 @@ def _stored(folder: Any) -> tuple[dict[str, Any], History]:
     flags = saved.notes.get("flags", {})
     # Beside a model that `save` wrote, metrics.json belongs to an earlier one.
     scored = saved.path.name == "model.npz" and ("flags" in saved.notes or state.exists())
-    settings, history = saved.notes.get("settings", {}), History(**saved.notes.get("history", {}))
+    settings, history = saved.notes.get("settings", {}), History.from_saved(saved)
     if "seed" in flags:
         settings["seed"] = flags["seed"]
     if scored and metrics.exists():

@@ -71,7 +71,7 @@ class Result:
             edit(result.model)
         saved.load_into(result.model)
         result.settings = saved.with_classes(saved.notes.get("settings", {}), classes)
-        result.history = History(**saved.notes.get("history", {}))
+        result.history = History.from_saved(saved)
         return result
 
     @classmethod
