@@ -46,7 +46,7 @@ def main(argv: list[str] | None = None) -> None:
 
     labeller = Labeller.load(args.model)
     if args.test:
-        texts, labels = read_columns(args.test, args, labeller.tags)
+        texts, labels = read_columns(args.test, args, labeller.tags, labeller.columns)
         print(labeller.evaluate(texts, labels, args.workers))
         return
 

@@ -114,7 +114,7 @@ def learn_language_model(
     rng = as_rng(rng)
     init = TextModel.start_from(init, changes)
     s = settings_for(choose_recipe(RECIPES, recipe or "small"), changes, init)
-    data = TextData(as_text(text), valid, test, s, init.codec if init else None)
+    data = TextData(as_text(text), valid, test, s, init, checkpoints)
     steps = data.steps(s.batch_size, s.time_size)
     s = replace(s, unit=data.unit, epochs=s.epochs_for(steps))
     if verbose:
@@ -139,11 +139,15 @@ def learn_language_model(
         _, bias = model.output.params
         bias[...] = data.unigram_log_probabilities()
     writer = TextModel(model, data.codec, design)
+    writer.trained_on = data.trained_on
     writer.record(s, checkpoints, data.train, data.valid, data.test)
     if init:
         writer.measure_start(data, checkpoints)
 
     # 3. The training
+    def validate() -> float:
+        return writer.perplexity_on(data, "valid", workers)
+
     optimizer = choose_optimizer(s.optimizer, model, s.lr, s.weight_decay, beta2=0.99)
     trainer = RnnlmTrainer(model, optimizer, rng, verbose, workers)
     trainer.fit(
@@ -155,7 +159,8 @@ def learn_language_model(
         max_grad=s.max_grad,
         eval_interval=min(20, math.ceil(steps / 10)),
         schedule=linear_decay(s.warmup, hold=s.hold),
-        validate=lambda: writer.perplexity_of_ids(data.valid, workers),
+        validate=validate if len(data.valid) else None,
+        keep_best=data.picks_epoch,
         metric="perplexity",
         checkpoints=checkpoints,
     )

@@ -103,6 +103,9 @@ def learn_tagger(
     tagger.record(s, checkpoints, data.seen_in_training())
 
     # 3. The training
+    def validate() -> float:
+        return tagger.score(data.valid, workers).accuracy
+
     optimizer = choose_optimizer(s.optimizer, model, s.lr, s.weight_decay, beta2=0.99)
     trainer = Trainer(model, optimizer, rng, verbose, workers)
     trainer.train(
@@ -110,8 +113,9 @@ def learn_tagger(
         s.epochs,
         max_grad=s.max_grad,
         schedule=linear_decay(s.warmup, hold=s.hold),
-        validate=lambda: tagger.score(data.valid, workers).accuracy,
+        validate=validate if data.valid else None,
         higher_is_better=True,
+        keep_best=data.picks_epoch,
         metric="accuracy",
         checkpoints=checkpoints,
     )

@@ -142,8 +142,9 @@ def learn_classifier(
         s.epochs,
         max_grad=s.max_grad,
         schedule=linear_decay(s.warmup, hold=s.hold),
-        validate=validate,
+        validate=validate if data.valid else None,
         higher_is_better=True,
+        keep_best=data.picks_epoch,
         metric="macro F1" if s.balance else "accuracy",
         checkpoints=checkpoints,
     )
@@ -184,7 +185,7 @@ def main(argv: list[str] | None = None) -> None:
     with Run(args, __file__) as run:
         files = data_files(args)
         print(f"Data: {args.data or args.train or 'synthetic sentences'}")
-        data = {role: read_columns(path, args, tags=False) for role, path in files.items()}
+        data = {role: read_columns(path, args, False, run.columns) for role, path in files.items()}
         texts, labels = data["train"] if files else mood_sentences(args.seed)
         classifier = learn_classifier(
             texts,

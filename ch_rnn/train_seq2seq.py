@@ -126,7 +126,7 @@ def learn_translator(
     # 1. The settings and the data
     rng = as_rng(rng)
     init = Translator.start_from(init, changes, Seq2seq, PeekySeq2seq)
-    parts = split_pairs(pairs, valid, test, checkpoints)
+    parts = split_pairs(pairs, valid, test, init, checkpoints)
     s = recipe_for(RECIPES, recipe, parts, init).changed(changes, init)
     data = PairData(parts, s, init, reverse=s.model != "plain")
     s = data.settings  # now with the epochs and the units filled in
@@ -162,6 +162,7 @@ def learn_translator(
         schedule=linear_decay(s.warmup, hold=s.hold),
         validate=data.validator(model, workers),
         higher_is_better=True,
+        keep_best=data.picks_epoch,
         metric=METRICS[s.metric],
         checkpoints=checkpoints,
     )
@@ -203,7 +204,7 @@ def main(argv: list[str] | None = None) -> None:
     args = parser.parse_args(argv)
 
     with Run(args, __file__) as run:
-        pairs, valid, test = read_data(args)
+        pairs, valid, test = read_data(args, run.columns)
         recipe, keywords = recipe_name(args), run.keywords(Settings)
         default = [None] if args.init else DEFAULT_MODELS.get(recipe or "", [None])
         names, translators = list(dict.fromkeys(args.models or default)), {}

@@ -18,6 +18,7 @@ from ch_transformer.support.gpt2_files import FILES, write_gpt2
 from ch_transformer.support.pytorch_layout import pytorch_arguments, pytorch_weights
 from ch_transformer.transformer import Transformer
 from common.checkpoint import read_model, to_json
+from common.layers import LayerNorm, MultiHeadAttention, PositionalEncoding
 from common.output.storage import atomic_write
 from common.scripts.cli import run_script, script_parser
 from common.scripts.runs import Run
@@ -26,6 +27,13 @@ from common.translation.translator import Translator
 
 def export_translator(translator: Translator, run: Run) -> None:
     """Write a `state_dict`, and the sizes and vocabularies that go with it."""
+    stock = {"norm": LayerNorm, "attention": MultiHeadAttention, "positions": PositionalEncoding}
+    for name, kind in stock.items():
+        if (found := translator.design.get(name)) not in (None, kind):
+            raise ValueError(
+                f"this model has {name}={found.__name__}, and nn.Transformer's form has only "
+                f"{kind.__name__}, so an export would give other scores"
+            )
     config = {"transformer": pytorch_arguments(translator.model), "growth": translator.growth}
     for side, codec in ("source", translator.source), ("target", translator.target):
         config[side] = {"words": codec.vocabulary.words, "merges": codec.merges, **codec.options}

@@ -1,16 +1,24 @@
 """A GPT with its vocabulary, ours or OpenAI's."""
 
+import time
 from pathlib import Path
+
+import numpy as np
 
 from ch_transformer.gpt import GPT
 from ch_transformer.support.byte_codec import ByteCodec
 from ch_transformer.support.gpt2_files import FILES, MODELS, read_gpt2
 from common.checkpoint import SavedModel
+from common.core.tree import evaluating
 from common.datasets import fetch
 from common.language.codecs import TextCodec, stored_codec
+from common.language.data import TextData
 from common.language.writer import Writer
+from common.output.printing import notice
+from common.runs.progress import format_duration
 from common.runs.result import Edit
 from common.runs.sizes import Undrawn
+from common.splits import fingerprints
 
 
 class GPTWriter(Writer):
@@ -31,7 +39,9 @@ class GPTWriter(Writer):
             path = fetch(str(folder))["config.json"].parent
         if edit:
             raise ValueError("edit is for a saved run; assign GPT-2's layers after loading it")
-        return cls(*read_gpt2(path))
+        writer = cls(*read_gpt2(path))
+        writer.trained_on = fingerprints([])  # its web pages count as no text of the user's
+        return writer
 
     @classmethod
     def from_saved(cls, saved: SavedModel, *classes: type) -> "GPTWriter":
@@ -47,3 +57,26 @@ class GPTWriter(Writer):
         """Whole contexts, side by side and each from a blank start, as nanoGPT scores them."""
         T = self.model.context_size
         return max(1, 1024 // T), T
+
+    def mention_share(
+        self, data: TextData, shape: tuple[int, int], steps: int, epochs: int
+    ) -> None:
+        """Say so if these epochs of (N, T) batches read only a part of the text, and how long."""
+        N, T = shape
+        tokens = epochs * steps * N * T
+        if tokens >= len(data.train):
+            return
+        xs = np.resize(data.train, shape)
+        with evaluating(self.model):
+            start = time.perf_counter()
+            self.model.forward(xs, xs)
+            a_token = (time.perf_counter() - start) / xs.size
+        # A step costs about three forward passes.
+        seconds = a_token * (3 * tokens + epochs * len(data.valid) + len(data.test))
+        whole = 3 * a_token * len(data.train)
+        notice(
+            f"This training reads {100 * tokens / len(data.train):.2g}% of the text, "
+            f"{tokens:,} of {len(data.train):,} tokens, in about {format_duration(seconds)}. "
+            f"One epoch over all of it takes about {format_duration(whole)}, with "
+            f"--epoch-steps {data.steps(N, T)}."
+        )

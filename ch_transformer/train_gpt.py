@@ -139,7 +139,7 @@ def learn_gpt(
     init = GPTWriter.start_from(init, changes)
     s = settings_for(choose_recipe(RECIPES, recipe or recipe_by_size(text, init)), changes, init)
     units = ("words", "characters") if s.tokenized else ("characters",)  # unless s.unit is set
-    data = TextData(text, valid, test, s, init.codec if init else None, units)
+    data = TextData(text, valid, test, s, init, checkpoints, units)
     N, T = s.batch_size, s.time_size
     steps = min(data.steps(N, T), s.epoch_steps)
     s = replace(s, unit=data.unit, epochs=s.epochs_for(steps))
@@ -167,6 +167,7 @@ def learn_gpt(
         for block in model.blocks:
             block.start_as_identity()
     writer = GPTWriter(model, data.codec, design)
+    writer.trained_on = data.trained_on
     writer.record(s, checkpoints, data.train, data.valid, data.test)
     if init:
         writer.measure_start(data, checkpoints)
@@ -174,6 +175,7 @@ def learn_gpt(
         writer.cue = " ".join(data.codec.decode(data.valid[:12]).split()[1:-1])
 
     # 3. The training
+    writer.mention_share(data, (N, T), steps, s.epochs)
     optimizer = choose_optimizer(s.optimizer, model, s.lr, s.weight_decay, beta2=0.99)
     trainer = RnnlmTrainer(model, optimizer, rng, verbose, workers)  # it reports perplexity
 
@@ -183,7 +185,7 @@ def learn_gpt(
 
     def validate() -> float:
         show_sample(trainer.current_epoch)
-        return writer.perplexity_of_ids(data.valid, workers)
+        return writer.perplexity_on(data, "valid", workers)
 
     if not (checkpoints and checkpoints.resume):
         show_sample(0)
@@ -193,7 +195,8 @@ def learn_gpt(
         max_grad=s.max_grad,
         eval_interval=min(20, math.ceil(steps / 10)),
         schedule=linear_decay(s.warmup, hold=s.hold),
-        validate=validate,
+        validate=validate if len(data.valid) else None,
+        keep_best=data.picks_epoch,
         metric="perplexity",
         checkpoints=checkpoints,
     )

@@ -119,7 +119,7 @@ def learn_translator(
     if changes.get("norm") in NORM_PLACES:
         changes["norm_first"] = changes.pop("norm") == "before"
     init = Translator.start_from(init, changes, Transformer)
-    parts = split_pairs(pairs, valid, test, checkpoints)
+    parts = split_pairs(pairs, valid, test, init, checkpoints)
     defaults = recipe_for(RECIPES, recipe, parts, init)
     if changes.get("paper"):
         defaults = defaults.changed(PAPER)
@@ -163,6 +163,7 @@ def learn_translator(
         schedule=linear_decay(s.warmup, hold=s.hold),
         validate=data.validator(model, workers),
         higher_is_better=True,
+        keep_best=data.picks_epoch,
         metric=METRICS[s.metric],
         checkpoints=checkpoints,
     )
@@ -182,7 +183,7 @@ def main(argv: list[str] | None = None) -> None:
     args = parser.parse_args(argv)
 
     with Run(args, __file__) as run:
-        pairs, valid, test = read_data(args)
+        pairs, valid, test = read_data(args, run.columns)
         translator = learn_translator(
             pairs, valid=valid, test=test, recipe=recipe_name(args), **run.keywords(Settings)
         )

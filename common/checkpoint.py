@@ -10,10 +10,11 @@ with the library's layers and the classes that the caller gives.
 
 import json
 from collections.abc import Collection, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -61,6 +62,11 @@ class SavedModel:
     def weights(self) -> dict[str, Array]:
         """The weights by name."""
         return self.group("weights")
+
+    @property
+    def trained_on(self) -> Array | None:
+        """The fingerprints of the training texts (`common.splits`), if the file has them."""
+        return self.arrays.get("trained/fingerprints")
 
     def load_into(self, model: Any) -> None:
         """Copy the weights into `model`. If any does not fit, the model stays untouched."""
@@ -140,7 +146,7 @@ def layer_options(model: Any) -> dict[str, float]:
 
 
 def save_model(
-    path: str | Path,
+    path: str | Path | BinaryIO,
     model: Any,
     card: ModelCard | None = None,
     notes: Mapping[str, Any] | None = None,
@@ -159,8 +165,14 @@ def save_model(
     entries: dict[str, Any] = {"header": np.frombuffer(to_json(header).encode(), np.uint8)}
     for group, arrays in groups.items():
         entries.update({f"{group}/{name}": array for name, array in arrays.items()})
-    with atomic_write(path) as file:
+    with atomic_write(path) if isinstance(path, str | PathLike) else nullcontext(path) as file:
         np.savez(file, **entries)
+        file.flush()  # a full disk shows here at the latest
+
+
+def trained_group(fingerprints: Array | None) -> dict[str, Any]:
+    """The group for `save_model` that becomes a file's `trained_on`."""
+    return {} if fingerprints is None else {"trained": {"fingerprints": fingerprints}}
 
 
 def read_model(

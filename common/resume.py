@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from common.checkpoint import ModelCard, SavedModel, read_model, save_model, to_json
+from common.checkpoint import ModelCard, SavedModel, read_model, save_model, to_json, trained_group
 from common.core.arrays import Array
 from common.core.checks import name_of
 from common.core.copies import reachable
@@ -21,7 +21,8 @@ from common.core.sharing import distinct
 from common.core.tree import named_params, walk
 from common.optimizer import Optimizer
 from common.output.printing import notice
-from common.runs.upgrade import SPLIT_KEYS
+from common.output.storage import atomic_write
+from common.runs.upgrade import FORMER_SPLITS
 
 SAVE_SECONDS = 30.0  # the most work that a crash can cost
 SLOW_SAVE_SECONDS = 1.5  # a model that takes longer to save is saved less often in proportion
@@ -72,6 +73,8 @@ class Checkpoints:
     `<name>.npz` is the model to use: the best so far, or else the latest. `<name>.resume.npz`
     adds all that training needs to go on: the optimizer's memory, the position in the data,
     the random generators and the carried states.
+
+    A model that is there already is refused, unless it is resumed or `overwrite` is set.
     """
 
     def __init__(
@@ -80,9 +83,12 @@ class Checkpoints:
         card: ModelCard | None = None,
         resume: bool = False,
         name: str = "model",
+        overwrite: bool = False,
     ) -> None:
         self.folder, self.name = Path(folder), name
-        self.card, self.resume = card, resume
+        self.card, self.resume, self.overwrite = card, resume, overwrite
+        self._check_free()
+        self.trained_on: Array | None = None
         self.settings: dict[str, Any] = {}
         self.notes: dict[str, Any] = {}
         self.due_at = time.monotonic() + SAVE_SECONDS
@@ -102,6 +108,7 @@ class Checkpoints:
         """The checkpoints of a further model in the same folder."""
         other = copy.copy(self)
         other.name = name
+        other._check_free()
         return other
 
     def describe(self, card: ModelCard, settings: dict[str, Any], *data: Any) -> None:
@@ -113,13 +120,13 @@ class Checkpoints:
         self.settings.update(settings)
         self.notes = {**self.notes, "data": _digest(data)}
 
-    def split_key(self) -> Callable[[Any], str] | None:
-        """The key by which the run that is resumed held out its data, if it has its own."""
+    def former_split(self) -> Callable[..., dict[str, Any]] | None:
+        """How the run that is resumed held out its data, if that was not today's way."""
         if not (self.resume and self.resume_path.exists()):
             return None
         name = read_model(self.resume_path, header_only=True).notes.get("split")
         self.notes = {**self.notes, "split": name}
-        return SPLIT_KEYS.get(name or "")
+        return FORMER_SPLITS.get(name or "")
 
     def due(self) -> bool:
         """Whether the last save is old enough for another."""
@@ -141,13 +148,17 @@ class Checkpoints:
         notes = {**self.notes, "settings": self.settings, "history": vars(history)}
         state = {
             "position": {**vars(position), "best_weights": {}},
+            "optimizer": name_of(optimizer),
             "optimizer_steps": getattr(optimizer, "steps", 0),
             "generators": [rng.bit_generator.state for rng in generators(model)],
             "np.random": np.random.get_state(),  # models in the textbook's style draw from it
         }
         best = position.best_weights or named_params(model)
-        save_model(self.model_path, model, self.card, notes, weights=best)
-        save_model(self.resume_path, model, self.card, notes | state, **groups)
+        trained = trained_group(self.trained_on)
+        # Neither file replaces an older one until both are whole.
+        with atomic_write(self.resume_path) as second, atomic_write(self.model_path) as first:
+            save_model(first, model, self.card, notes, weights=best, **trained)
+            save_model(second, model, self.card, notes | state, **groups, **trained)
         end = time.monotonic()
         self.due_at = end + SAVE_SECONDS * max(1, (end - start) / SLOW_SAVE_SECONDS)
 
@@ -164,9 +175,17 @@ class Checkpoints:
                 f"{self.resume_path} was trained on other data, so it cannot be resumed; put the "
                 "data back as it was, or start a new run from this model with --init"
             )
-        saved.load_into(model)
         if isinstance(optimizer, Optimizer):
             optimizer.prepare(distinct(model.params))
+            stored, name = saved.notes.get("optimizer"), name_of(optimizer)
+            fits = _optimizer_memory(optimizer).keys() == saved.group("optimizer").keys()
+            if stored not in (None, name) or not fits:
+                raise ValueError(
+                    f"{self.resume_path} was trained with {stored or 'another optimizer'}, so "
+                    f"{name} cannot go on with it; load its weights and start a new run"
+                )
+        saved.load_into(model)
+        if isinstance(optimizer, Optimizer):
             optimizer.steps = saved.notes["optimizer_steps"]
             for name, array in _optimizer_memory(optimizer).items():
                 array[...] = saved.arrays[f"optimizer/{name}"]
@@ -184,6 +203,14 @@ class Checkpoints:
             setattr(layers[path], name, state)
         position = Position(**{**saved.notes["position"], "best_weights": saved.group("best")})
         return History.from_saved(saved), position
+
+    def _check_free(self) -> None:
+        resumed = self.resume and self.resume_path.exists()
+        if self.model_path.exists() and not (resumed or self.overwrite):
+            raise FileExistsError(
+                f"{self.model_path} exists; choose another folder, or pass overwrite=True"
+                + (", or resume=True to go on with it" if self.resume_path.exists() else "")
+            )
 
 
 @contextmanager

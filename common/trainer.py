@@ -105,6 +105,7 @@ class Trainer:
         higher_is_better: bool = False,
         checkpoints: Checkpoints | None = None,
         metric: str = "score",
+        keep_best: bool = True,
     ) -> None:
         """Run `max_epoch` epochs.
 
@@ -114,6 +115,7 @@ class Trainer:
         schedule:       scales the learning rate at each step (`common.schedules`)
         validate:       scores the model after each epoch, with dropout off. The model ends
                         with the weights of its best score: the lowest, unless `higher_is_better`
+        keep_best:      False ends with the last weights, for a score too noisy to choose by
         metric:         the name of that score, for the progress line
         checkpoints:    saves regularly, at the end and on Ctrl-C, and resumes
         """
@@ -139,7 +141,7 @@ class Trainer:
                     with evaluating(self.model):  # dropout off
                         score = float(validate())
                     records.add_score(score)
-                    if is_best(score, records.best_score, higher_is_better):
+                    if keep_best and is_best(score, records.best_score, higher_is_better):
                         records.keep_as_best(score)  # with a copy of the weights
                 records.show_epoch()
         records.go_back_to_best()

@@ -4,7 +4,15 @@ from common.core.arrays import Array
 from common.vectors import WordVectors
 from wmd.bounds import centroid_bound, cost_to_nearest
 from wmd.solver.simplex import check_size, least_cost
-from wmd.support.bags import STOP_WORDS, Bag, Document, StopWords, make_bag, stop_set
+from wmd.support.bags import (
+    STOP_WORDS,
+    Bag,
+    Document,
+    StopWords,
+    make_bag,
+    mention_dropped,
+    stop_set,
+)
 from wmd.support.costs import cost_table, embed, least_costs
 
 
@@ -21,13 +29,14 @@ def word_movers_distance(
 
     a, b:        strings or lists of tokens. A word's mass is its share of its document. A word
                  with no vector, as typed or in lower case, falls back to its parts (baker's,
-                 baker-owned, 영화관에서) or is dropped; `compare` lists the dropped ones
+                 baker-owned, 영화관에서) or is dropped, and a notice names it
     stop_words:  dropped in any case, like punctuation. A short English list; None keeps all
     normalize:   scale every vector to length 1 first
 
     Kusner et al. 2015, "From Word Embeddings To Document Distances".
     """
     first, second, X, Y = embed_pair(a, b, vectors, stop_words, normalize)
+    mention_dropped([first, second])
     check_size(len(X), len(Y))
     C = cost_table(X, Y)
     return rounded(least_cost(first.weights[None], second.weights[None], C[None]).item())
@@ -42,6 +51,7 @@ def relaxed_distance(
 ) -> float:
     """`relaxed_bound` for two documents of any length: a lower bound on `word_movers_distance`."""
     first, second, X, Y = embed_pair(a, b, vectors, stop_words, normalize)
+    mention_dropped([first, second])
     from_a, from_b = least_costs(X, Y)
     return rounded(float(cost_to_nearest(first.weights, second.weights, from_a, from_b)))
 
@@ -55,6 +65,7 @@ def centroid_distance(
 ) -> float:
     """`centroid_bound` for two documents: the distance between their mean vectors."""
     first, second, X, Y = embed_pair(a, b, vectors, stop_words, normalize)
+    mention_dropped([first, second])
     return rounded(float(centroid_bound(first.weights, second.weights, X, Y)))
 
 

@@ -45,7 +45,7 @@ def read_text_lines(args: argparse.Namespace) -> Iterator[str]:
 
 def report(run: Run, vectors: LearntVectors) -> None:
     """Save the vectors, print some words' neighbours, and draw them and the loss."""
-    vectors.save(run.path("vectors.bin"))
+    vectors.save(run.path("vectors.bin"), overwrite=True)  # `run` has checked that
     groups = [[word, *dict(vectors.most_similar(word))] for word in example_words(vectors.words)]
     print("\n" + format_table([(g[0], ", ".join(g[1:])) for g in groups], ["word", "nearest"]))
     if vectors.text_size < SHORT_TEXT:

@@ -45,13 +45,17 @@ class LearntVectors(WordVectors, Result):
         """Write a vector file or, in a folder, vectors.bin and the model.npz that `init=` needs.
 
         A folder is a path that is one already, ends in a slash, or has no suffix such as .bin.
+        A name that ends in .npz gets the model alone.
         """
         bare = not Path(path).suffix and binary is None
-        if bare or Path(path).is_dir() or str(path).endswith(("/", os.sep)):
-            if Path(path, "vectors.bin").exists() and not overwrite:
-                raise FileExistsError(f"{path} holds vectors.bin; to replace it, overwrite=True")
-            path = Result.save(self, path, overwrite).with_name("vectors.bin")
-        WordVectors.save(self, path, binary)
+        is_folder = bare or Path(path).is_dir() or str(path).endswith(("/", os.sep))
+        file = Path(path, "vectors.bin") if is_folder else Path(path)
+        if file.is_file() and not overwrite:
+            raise FileExistsError(f"{file} exists; choose another name, or pass overwrite=True")
+        if is_folder or file.suffix == ".npz":
+            Result.save(self, path, overwrite)
+        if file.suffix != ".npz":
+            WordVectors.save(self, file, binary)
 
     @classmethod
     def load(cls, path: str | Path, *options: Any, **named: Any) -> Any:  # type: ignore[override]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from common.datasets import fetch
 from common.tables import read_labelled
-from common.tables.columns import Table
+from common.tables.columns import NoTable, Table
 from common.tables.roles import find_prose
 from common.text import ENCODING, read_lines, text_files
 
@@ -54,7 +54,7 @@ def _csv_lines(path: str | Path, encoding: str) -> Iterable[str]:
     """A label beside a text would become its neighbour, and leak into a classifier's vectors."""
     try:
         table = Table(path, encoding)
-    except ValueError:  # no table, such as a single column
+    except NoTable:
         return read_lines(path, encoding)
     if not (prose := find_prose(table)):
         return read_lines(path, encoding)

@@ -75,6 +75,16 @@ def cut_rows(rows: Rows, cut: Callable[[Text], Tokens], role: str) -> list[Examp
     return kept
 
 
+def one_spelling(examples: list[Example]) -> list[Example]:
+    """Make one class of "Pos" and "pos ", as a file does. A label with one spelling keeps it."""
+    keys = {label: label_key(label) for label in label_counts(examples) if isinstance(label, str)}
+    spellings = Counter(keys.values())
+    merged = {label: key for label, key in keys.items() if spellings[key] > 1}
+    if not merged:
+        return examples
+    return [e._replace(labels=[merged.get(label, label) for label in e.labels]) for e in examples]
+
+
 def match_labels(
     examples: list[Example], known: Sequence[Label], names: Mapping[str, Label], role: str
 ) -> list[Example]:

@@ -13,11 +13,14 @@ from common.scripts.runs import Run
 from common.tables import read_labelled
 
 
-def read_columns(path: str | Path, args: argparse.Namespace, tags: bool) -> Any:
+def read_columns(
+    path: str | Path, args: argparse.Namespace, tags: bool, remembered: Any = None
+) -> Any:
     """(sentences, tags) from a treebank, or (texts, labels) from a table."""
     if tags:
         return tuple(zip(*read_conllu(path, args.encoding)))
-    return read_labelled(path, args.encoding, args.text_column, args.label_column, verbose=True)
+    columns = args.text_column, args.label_column
+    return read_labelled(path, args.encoding, *columns, verbose=True, remembered=remembered)
 
 
 def finish(run: Run, labeller: Labeller) -> None:
@@ -28,5 +31,6 @@ def finish(run: Run, labeller: Labeller) -> None:
     plot_curves({"training": losses}, "Training loss", "step", "loss", ax=left)
     plot_curves({"validation": scores}, "Validation", "epoch", history.metric, ax=right)
     run.save_figure(figure, "learning")
-    run.save_figure(labeller.report.figure(), "confusion")
-    run.finish(history, **labeller.report.metrics)
+    if labeller.report:
+        run.save_figure(labeller.report.figure(), "confusion")
+    run.finish(history, **labeller.report.metrics if labeller.report else {})

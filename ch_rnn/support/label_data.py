@@ -19,20 +19,31 @@ from ch_rnn.support.examples import (
     describe,
     label_counts,
     match_labels,
+    one_spelling,
     usual_labels,
 )
 from ch_rnn.support.features import FEATURES, UNITS, Cutter, Features, learn_joins
 from common.core.arrays import Array, Rng
-from common.output.printing import notice
+from common.output.printing import notice, printable
 from common.resume import Checkpoints
 from common.runs.settings import TrainingSettings, fixed, kept
 from common.runs.sizes import WIDEST
-from common.splits import Text, copy_key, hold_out, overlap
+from common.splits import (
+    FEWEST_TO_PICK,
+    Text,
+    can_hold_out,
+    fingerprints,
+    has_copy,
+    hold_out,
+    with_earlier,
+)
+from common.tables import label_key
 from common.time_layers import CELLS
 from common.tokenizer import choose_unit, lacks_spaces
 from common.vectors import WordVectors, possible_pieces, split_token
 
 HELD_OUT, MOST_HELD_OUT = 0.1, 3000  # for validation and for the test, where none is given
+MANY_ROWS = 8  # for each class, and for each label that stands alone
 MANY_NEW = 0.1  # of the tokens; more text of the same kind has fewer new ones
 
 
@@ -86,7 +97,7 @@ class LabelData:
         class_names: dict[str, Label] | None = None,
     ) -> None:
         self.tags, self.init = kind == "tagger", init
-        self.say = print if verbose else lambda *_: None
+        self.say = lambda text: print(printable(text)) if verbose else None
         if init and vectors is not None:
             raise ValueError("give init or vectors, not both")
         if init and init.kind != kind:
@@ -100,6 +111,8 @@ class LabelData:
         examples = {role: cut_rows(rows[role], self.cut, role) for role in rows}
 
         self.class_names = class_names or {}
+        if not self.tags:
+            examples["train"] = self._without_lone_labels(one_spelling(examples["train"]))
         self.labels = init.labels.words if init else self._labels(examples["train"])
         self.given = {
             role: match_labels(examples[role], self.labels, self.class_names, role) for role in rows
@@ -108,20 +121,24 @@ class LabelData:
 
     def split(self, rng: Rng, checkpoints: Checkpoints | None) -> None:
         """Hold out whichever of "valid" and "test" was not given. Near copies stay on one side."""
-        parts, whole = dict(self.given), self.given["train"]
-        share = min(HELD_OUT, MOST_HELD_OUT / len(whole))
-        if shares := {role: share for role in ("valid", "test") if role not in parts}:
-            if key := checkpoints and checkpoints.split_key():
-                parts |= hold_out(whole, (key(e.tokens) for e in whole), shares, rng)
-            else:
-                classes = None if self.tags else [e.labels[0] for e in whole]
-                parts |= hold_out(whole, (copy_key(e.text) for e in whole), shares, rng, classes)
+        parts: dict[str, list[Example]] = {"valid": [], "test": [], **self.given}
+        whole = self.given["train"]
+        missing = [role for role in ("valid", "test") if role not in self.given]
+        if missing and (former := checkpoints and checkpoints.former_split()):
+            parts |= former(whole, missing, rng)
+        elif can_hold_out(self.init, missing):
+            shares = dict.fromkeys(missing, min(HELD_OUT, MOST_HELD_OUT / len(whole)))
+            classes = None if self.tags else [e.labels[0] for e in whole]
+            marks = fingerprints(e.text for e in whole)
+            parts |= hold_out(whole, marks, shares, self.init, classes)
         self.train, self.valid, self.test = parts["train"], parts["valid"], parts["test"]
+        self.marks = fingerprints(e.text for e in self.train)
+        self.picks_epoch = len(self.valid) >= FEWEST_TO_PICK
         self.say(
             f"{len(self.train):,} to train on, {len(self.valid):,} to validate, "
             f"{len(self.test):,} to test"
         )
-        if copies := self._copies("valid").sum():
+        if copies := self._copies(self.valid).sum():
             self.say(f"{copies:,} of the validation texts have a near copy in training.")
         if self.init:
             self._count_new_tokens(self.init.features)
@@ -150,6 +167,7 @@ class LabelData:
     def labeller(self, model: Any, design: dict[str, Any], features: Features) -> Labeller:
         """The model with this way from text to ids. Any word vectors go into its embedding."""
         labeller = Labeller(model, design, self.cut, features, self.labels, self.class_names)
+        labeller.trained_on = with_earlier(self.marks, self.init)
         if self.vectors is not None:
             self._start_from_vectors(labeller, self.vectors)
         return labeller
@@ -160,6 +178,8 @@ class LabelData:
 
     def score(self, labeller: Labeller, workers: int | None) -> None:
         """Give the labeller its `report` on the test data, beside a baseline."""
+        if not self.test:
+            return
         labeller.report = report = labeller.score(self.test, workers)
         labeller.history.test = report.scores()
         baseline = "each word's commonest tag" if self.tags else "always the commonest label"
@@ -170,17 +190,27 @@ class LabelData:
             unseen = [word.lower() not in seen for e in self.test for word in e.tokens]
             if any(unseen):
                 report.note("On unseen words", "test_unseen_accuracy", report.correct[unseen])
-        report.set_apart(self._copies("test"))
+        report.set_apart(self._copies(self.test))
         self.say(f"\nOn the test data\n{report}")
 
     def _epochs(self, s: LabelSettings) -> int:
         return s.epochs_for(math.ceil(len(self.train) / s.batch_size))
 
-    def _copies(self, role: str) -> Array:
-        """Which of the texts that the caller gave for this role have a near copy in training."""
-        if role not in self.given:  # it was held out, with its near copies
-            return np.zeros(0, bool)
-        return overlap((e.text for e in self.given[role]), (e.text for e in self.given["train"]))
+    def _copies(self, examples: list[Example]) -> Array:
+        return has_copy((example.text for example in examples), self.marks, self.init)
+
+    def _without_lone_labels(self, train: list[Example]) -> list[Example]:
+        """A label on one row, beside classes of many, is a typing mistake or a header."""
+        counts = label_counts(train)
+        known = {label_key(label) for label in self.init.labels} if self.init else set()
+        known |= set(map(label_key, self.class_names))
+        lone = {label for label, n in counts.items() if n == 1 and label_key(label) not in known}
+        classes, rows = len(counts) - len(lone), len(train) - len(lone)
+        if not lone or classes < 2 or rows < MANY_ROWS * max(classes, len(lone)):
+            return train
+        names = ", ".join(sorted(repr(label)[:30] for label in lone)[:10])
+        notice(f"Left out {len(lone):,} row(s) whose label no other row has: {names}.")
+        return [example for example in train if example.labels[0] not in lone]
 
     def _start_from_vectors(self, labeller: Labeller, vectors: WordVectors) -> None:
         """Give each training token its word vector, or else the mean of those of its pieces.

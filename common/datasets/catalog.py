@@ -18,14 +18,14 @@ def _files(folder: str, upstream: str, *files: str) -> Dataset:
     }
 
 
-def _gpt2(model: str, weights: str, config: str) -> Dataset:
+def _gpt2(model: str, revision: str, weights: str, config: str) -> Dataset:
     files = {
         "model.safetensors": weights,
         "config.json": config,
         "vocab.json": "196139668be63f3b5d6574427317ae82f612a97c5d1cdaf36ed2256dbf636783",
         "merges.txt": "1ce1664773c50f3e0cc8842619a93edc4624525b728b188a9e0be33b7726adc5",
     }
-    folder, upstream = f"models/{model.split('/')[1]}", f"{HUGGING_FACE}/{model}/resolve/main"
+    folder, upstream = f"models/{model.split('/')[1]}", f"{HUGGING_FACE}/{model}/resolve/{revision}"
     return {
         name: RemoteFile(f"{folder}/{name}", f"{upstream}/{name}", sha256)
         for name, sha256 in files.items()
@@ -169,11 +169,13 @@ DATASETS: dict[str, Dataset] = {
     ),
     "gpt2": _gpt2(
         "openai-community/gpt2",
+        revision="607a30d783dfa663caf39e06633721c8d4cfcd7e",
         weights="248dfc3911869ec493c76e65bf2fcf7f615828b0254c12b473182f0f81d3a707",
         config="0daed7749b4f02b8f76240d5444551d7b08712dab4d0adb8239c56ba823bb7b4",
     ),
     "distilgpt2": _gpt2(
         "distilbert/distilgpt2",
+        revision="2290a62682d06624634c1f46a6ad5be0f47f38aa",
         weights="e1ff18884359fe8beb795a5f414feb85a6ce3d929ad019c0d958c039d2b94a1b",
         config="4ec5947c1d59fee6212cdf3b0ec1a53eac02092554c5ff0a733488cbd2c64f3a",
     ),

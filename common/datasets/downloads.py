@@ -41,10 +41,15 @@ class RemoteFile:
 
     def download(self, root: Path) -> Path:
         """Fetch the file into `root`, a chunk at a time, so that its size costs no memory."""
-        from common.datasets.network import Response  # slow to import, and rarely needed
+        from common.datasets.network import with_retries  # slow to import, and rarely needed
 
         path = root / self.path
         path.parent.mkdir(parents=True, exist_ok=True)
+        return with_retries(lambda: self._save(path))
+
+    def _save(self, path: Path) -> Path:
+        from common.datasets.network import Response
+
         digest = hashlib.sha256()
         with atomic_write(path) as file:
             response = Response(self.url)
@@ -85,7 +90,7 @@ class RemoteFolder:
         """
         from concurrent.futures import ThreadPoolExecutor  # slow to import, and rarely needed
 
-        from common.datasets.network import Response
+        from common.datasets.network import Response, with_retries
 
         folder, partial = root / self.path, root / f"{self.path}.part"
         partial.mkdir(parents=True, exist_ok=True)
@@ -98,7 +103,7 @@ class RemoteFolder:
         missing = [name for name in self.names if not (partial / name).exists()]
         notice(f"Downloading {len(missing)} files to {folder}")
         with ThreadPoolExecutor(CONNECTIONS) as pool:
-            list(pool.map(get, missing))
+            list(pool.map(lambda name: with_retries(lambda: get(name)), missing))
         checksum = self._checksum(partial)
         if checksum != self.sha256:
             shutil.rmtree(partial)

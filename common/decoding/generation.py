@@ -46,13 +46,15 @@ def greedy(scores: Array) -> Array:
 def sampler(
     temperature: float = 1.0, top_k: int | None = None, rng: Rng = None, top_p: float | None = None
 ) -> Chooser:
-    """Choose at random from softmax(scores / temperature).
+    """Choose at random from softmax(scores / temperature). A temperature of 0 is greedy.
 
     top_k: only among the k likeliest ids
     top_p: then only among the fewest likeliest ids that hold this share of the probability
            (Holtzman et al., 2020): few where the model is sure, and many where it is not
     """
     check_sampling(temperature, top_k, top_p)
+    if temperature == 0:
+        return greedy
     generator = as_rng(rng)
 
     def choose(scores: Array) -> Array:
@@ -150,7 +152,7 @@ def check_sampling(temperature: float, top_k: int | None, top_p: float | None) -
     """Refuse settings with which nothing could be drawn."""
     if top_k is not None and not (isinstance(top_k, Integral) and top_k >= 1):
         raise ValueError(f"top_k must be a whole number of 1 or more, got {top_k}")
-    if not 0 < temperature < math.inf:
-        raise ValueError(f"temperature must be finite and above 0, got {temperature}")
+    if not 0 <= temperature < math.inf:
+        raise ValueError(f"temperature must be finite, and 0 or more, got {temperature}")
     if top_p is not None and not 0 < top_p <= 1:
         raise ValueError(f"top_p must be above 0 and at most 1, got {top_p}")

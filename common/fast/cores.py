@@ -5,12 +5,15 @@ threads run while it computes, so plain threads put all of the work on all of th
 that BLAS is held to one thread meanwhile. The optional package threadpoolctl does that.
 """
 
+import math
 import os
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from functools import cache
 from numbers import Integral
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -22,6 +25,7 @@ from common.core.tree import walk
 Part = TypeVar("Part")
 Answer = TypeVar("Answer")
 
+CGROUP = Path("/sys/fs/cgroup")
 MOST_WORKERS = 64
 MOST_CHOSEN = 8  # beyond this, the threads mostly wait for Python's interpreter lock
 LEAST_WORK = 1e8  # multiplications in a part; a smaller one is mostly Python, which cannot overlap
@@ -58,7 +62,9 @@ def workers_for_step(model: Any, batches: Sequence[Sequence[Any]]) -> int:
 
 def advice() -> str:
     """What to tell the user of a long job that more cores would help, if that needs a package."""
-    if blas() is not None or usable_cores() == 1:
+    library = np.show_config(mode="dicts").get("Build Dependencies", {}).get("blas", {})
+    accelerate = "accelerate" in library.get("name", "").lower()  # threadpoolctl cannot limit it
+    if blas() is not None or usable_cores() == 1 or accelerate:
         return ""
     return (
         f"With threadpoolctl this run could use all {usable_cores()} cores: about 1.3 times as "
@@ -83,6 +89,7 @@ class Threads:
 
     def __init__(self) -> None:
         self.pools: dict[int, ThreadPoolExecutor] = {}  # by their number of threads
+        self.own = threading.local()
 
     def map(
         self, function: Callable[[Part], Answer], parts: Iterable[Part], workers: int
@@ -96,6 +103,8 @@ class Threads:
         error_handling = np.geterr()  # another thread would have NumPy's defaults
 
         def work(part: Part) -> Answer:
+            if not hasattr(self.own, "limit"):  # MKL and OpenMP keep a limit for each thread
+                self.own.limit = one_blas_thread()  # it holds from now on, without `with`
             with np.errstate(**error_handling):
                 return function(part)
 
@@ -150,5 +159,11 @@ def blas() -> Any:
 
 
 def usable_cores() -> int:
-    """The cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may run on, within a container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    for files in ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]:
+        with suppress(OSError, ValueError):  # there is no such file, or it says "max"
+            quota, period = " ".join((CGROUP / name).read_text() for name in files).split()
+            if int(quota) > 0:
+                return min(cores or 1, math.ceil(int(quota) / int(period)))
+    return cores or 1

@@ -26,6 +26,12 @@ class ArrayCheck(NamedTuple):
     error: float  # relative, at the worst entry
     problem: str = ""  # where, by how much and, if the numbers show it, why
     kinks: int = 0  # entries left out because the derivative does not exist there
+    too_small: bool = False  # it is not zero, but rounding would hide even a wrong sign
+
+    @property
+    def verdict(self) -> str:
+        """One cell of the table."""
+        return "WRONG" if self.problem else "too small to tell" if self.too_small else "ok"
 
 
 @dataclass(repr=False)
@@ -51,10 +57,11 @@ class GradientReport:
         return self.ok
 
     def __repr__(self) -> str:
-        rows = [
-            (a.name, a.shape, f"{a.error:.1e}", "WRONG" if a.problem else "ok") for a in self.arrays
-        ]
-        lines = [f"{self.layer}: the gradients are {'right' if self.ok else 'WRONG'}"]
+        rows = [(a.name, a.shape, f"{a.error:.1e}", a.verdict) for a in self.arrays]
+        verdict = "right" if self.ok else "WRONG"
+        if self.ok and any(a.too_small for a in self.arrays):
+            verdict = "right where they can be measured; some are too small to tell"
+        lines = [f"{self.layer}: the gradients are {verdict}"]
         lines.append(format_table(rows, ["array", "shape", "error", "verdict"]))
         return "\n".join(lines + self.problems + self.notes)
 
@@ -67,12 +74,14 @@ def check_gradients(layer: Any, *inputs: Any, **keywords: Any) -> GradientReport
     Every weight is checked, and every float input for which `backward` returns a gradient.
     A weight that the layer holds but `params` lacks is a fault.
     The work is done on a float64 copy that repeats the same dropout masks and starts from the
-    same state each time, so `layer` itself is left untouched.
+    same state each time, so `layer` itself is left untouched. Its weights are moved a little.
     """
     rng = np.random.default_rng(0)
     with sandbox(layer, inputs, keywords, np.float64) as box, np.errstate(all="ignore"):
         arrays = {name: x for name, x in box.named_inputs().items() if is_float_array(x)}
         arrays |= _weights(box)
+        for W in filter(is_float_array, _weights(box).values()):
+            _perturb(W, rng)
         derivatives = Derivatives(box, list(arrays.values()), rng)
         for grad in filter(is_float_array, box.grads):
             grad[...] = 0
@@ -105,6 +114,15 @@ def _weights(box: Sandbox) -> dict[str, Array]:
     """The distinct weights, under names that no input has."""
     named, taken = named_params(box.layer) if box.params else {}, box.named_inputs()
     return {f"weight {name}" if name in taken else name: W for name, W in named.items()}
+
+
+def _perturb(W: Array, rng: "np.random.Generator") -> None:
+    """Move W off special values: a gain of 1 hides a lost factor, and a bias of 0 sits on a kink.
+
+    Every entry keeps its sign and about its size. A zero becomes about 0.1.
+    """
+    factor = rng.uniform(0.7, 1.3, W.shape)
+    W[...] = factor * np.where(W == 0, rng.choice([-0.1, 0.1], W.shape), W)
 
 
 def _claimed(box: Sandbox, douts: list[Array]) -> tuple[dict[str, Array], list[str]]:
@@ -176,7 +194,8 @@ def _check(derivatives: Derivatives, name: str, x: Array, grad: Array) -> ArrayC
     if not wrong:
         errors = (abs(s.claimed - s.measured) for s in smooth.values())
         scale = max(float(abs(grad).max(initial=0)), 1e-4)
-        return ArrayCheck(name, x.shape, max(errors, default=0.0) / scale, kinks=kinks)
+        too_small = derivatives.hides(float(abs(grad).max(initial=0)))
+        return ArrayCheck(name, x.shape, max(errors, default=0.0) / scale, "", kinks, too_small)
 
     entry, worst = max(wrong.items(), key=lambda item: abs(item[1].claimed - item[1].measured))
     index = [int(i) for i in np.unravel_index(entry, x.shape)]

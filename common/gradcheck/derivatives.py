@@ -73,6 +73,10 @@ class Derivatives:
         kink = np.isfinite(claimed) and bends[-1] > min(max(0.3 * bends[-2], 0), gap)
         return tries[0]._replace(kink=bool(kink))
 
+    def hides(self, size: float) -> bool:
+        """Whether a derivative of this size is lost in rounding, yet too large to be a zero."""
+        return self.noise < size < 10 * self.noise / self.precision.steps[0]
+
     def at(self, x: Array, grad: Array, entry: int) -> Derivative:
         """Compare one entry of `grad` with df/dx."""
         return self.along(x, grad, np.array([entry]), np.ones(1))

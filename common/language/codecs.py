@@ -137,6 +137,20 @@ class TokenCodec:
         return "\n".join(map(join, lines))
 
 
+def unknown_charge(codec: TextCodec, text: str, ids: Array) -> float:
+    """What to multiply the perplexity of `ids` by, so that <unk> does not flatter it.
+
+    To predict <unk> only says that some other word comes. Naming it counts as a blind guess among
+    V. A <unk> that a tokenised corpus spells out is a token like any other.
+    """
+    vocabulary = codec.vocabulary
+    if not (vocabulary.unknown and len(ids)):
+        return 1.0
+    written = text.count(UNK) if isinstance(codec, TokenCodec) else 0
+    unknown = max(int((ids == vocabulary[UNK]).sum()) - written, 0)
+    return len(vocabulary) ** (unknown / len(ids))
+
+
 def stored_codec(settings: Mapping[str, Any], lists: Mapping[str, list[str]]) -> TextCodec:
     """The inverse of `stored`."""
     if "codec" in settings:

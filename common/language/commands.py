@@ -50,18 +50,16 @@ def split_as_nanogpt(text: str) -> tuple[str, str, str]:
 def report(run: Run, writer: Writer, name: str) -> None:
     """Print the test scores and a sample, draw the curves, and finish the run."""
     args, scores, history = run.args, dict(writer.scores), writer.history
+    levels = {}
     if "initial_perplexity" in scores:
-        levels = {"before this training": scores["initial_perplexity"]}
-    else:
-        levels = {"token counts alone": scores["baseline_perplexity"]}
+        levels["before this training"] = scores["initial_perplexity"]
+    elif "baseline_perplexity" in scores:
+        levels["token counts alone"] = scores["baseline_perplexity"]
     # The grammar's floor counts whole words.
     if lesson := not (args.data or args.train) and writer.settings["unit"] in ("words", "spaces"):
         levels["the grammar itself"] = BEST_PERPLEXITY
-    rows = {**levels, name: scores["test_perplexity"]}
-    table = sorted(((label, p, math.log(p)) for label, p in rows.items()), key=lambda row: -row[1])
-    print(f"\n{format_table(table, ['model', 'test perplexity', 'loss'])}")
-    if "test_bits_per_character" in scores:
-        print(f"That is {scores['test_bits_per_character']:.3f} bits a character.")
+    if "test_perplexity" in scores:
+        print_scores(scores, {**levels, name: scores["test_perplexity"]})
     print(f"\nA sample:\n{writer.sample(args.seed)}")
     if lesson:
         share = scores["grammatical"] = grammatical_share(writer.write(length=800, rng=args.seed))
@@ -71,16 +69,27 @@ def report(run: Run, writer: Writer, name: str) -> None:
     run.finish(history, **scores)
 
 
+def print_scores(scores: Mapping[str, float], rows: Mapping[str, float]) -> None:
+    """Print the test perplexities in `rows`, the highest first, and the other test scores."""
+    table = sorted(((label, p, math.log(p)) for label, p in rows.items()), key=lambda row: -row[1])
+    print(f"\n{format_table(table, ['model', 'test perplexity', 'loss'])}")
+    if "test_bits_per_character" in scores:
+        print(f"That is {scores['test_bits_per_character']:.3f} bits a character.")
+    if "test_overlap" in scores:
+        print(f"{scores['test_overlap']:,} lines or sentences of the test are also in training.")
+    if "test_perplexity_without_overlap" in scores:
+        print(f"Without them the perplexity is {scores['test_perplexity_without_overlap']:.3f}.")
+
+
 def draw_curves(history: History, levels: Mapping[str, float], title: str) -> "Figure":
     """Perplexity against steps, with a labelled line at each of `levels`.
 
     Both axes are logarithmic. Most is learnt in the first steps, and the rest would look flat.
     """
     ends = history.steps // history.epochs * np.arange(1, history.epochs + 1)
-    curves: dict[str, Any] = {
-        "training": (history.loss_steps, np.exp(history.losses)),
-        "validation": (ends, history.scores),
-    }
+    curves: dict[str, Any] = {"training": (history.loss_steps, np.exp(history.losses))}
+    if history.scores:
+        curves["validation"] = ends, history.scores
     figure = plot_curves(curves, title, "step", "perplexity", log_y=True)
     (ax,) = figure.axes
     ax.set_xscale("log")
@@ -106,7 +115,7 @@ def write_command(
     add("model", help=writer_class.opens)
     add("prompts", nargs="*", default=[], help="texts to go on from (default: a new line)")
     add("--length", type=positive_int, default=100, metavar="N", help="tokens to add")
-    add("--temperature", type=finite_number, default=1.0, metavar="X", help="lower is duller")
+    add("--temperature", type=finite_number, default=1.0, metavar="X", help="0 is greedy")
     add("--top-k", type=positive_int, metavar="K", help="draw among the K likeliest; 1 is greedy")
     add("--top-p", type=finite_number, metavar="P", help="draw among the likeliest that sum to P")
     args = parser.parse_intermixed_args(argv)

@@ -1,24 +1,31 @@
 """A language model's data: its settings, and the text as one long row of ids in three parts."""
 
 import math
+import os
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, TypeAlias, cast
 
 import numpy as np
 
 from common.core.arrays import Array
-from common.language.codecs import UNITS, LayoutCodec, TextCodec, TokenCodec
+from common.language.codecs import UNITS, LayoutCodec, TextCodec, TokenCodec, unknown_charge
+from common.language.passages import hold_out_text, passages
+from common.output.printing import notice
+from common.resume import Checkpoints
 from common.runs.settings import TrainingSettings, fixed, setting
 from common.runs.sizes import DEEPEST
+from common.splits import can_hold_out, fingerprints, has_copy, with_earlier
 from common.tokenizer import choose_unit
 from common.vocabulary import UNK
 
+_FILE_NAME = re.compile(r"(?i)\S{1,300}\.(txt|csv|tsv|md|gz)")
 Text: TypeAlias = str | Iterable[str]  # one string, or its lines
 
-PIECE = 500  # tokens in a held-out piece, at most: long enough for context to count
-TURNS = {"valid": 9, "test": 19}  # of every CYCLE pieces, these are held out
-CYCLE = 20
+FEWEST_TOKENS_TO_PICK = 200  # a shorter validation text is too noisy to pick the best epoch
+MOST_UNKNOWN = 0.5  # of the tokens of a further training
 MOST_TOKENS = 32_768  # in one step; each has a score for the whole vocabulary
 
 
@@ -45,6 +52,11 @@ class TextSettings(TrainingSettings):
 def as_text(text: Text, name: str = "text") -> str:
     """One string. The items of a list, an array or a pandas column become its lines."""
     if isinstance(text, str):
+        if _FILE_NAME.fullmatch(text) or ("\n" not in text and os.path.isfile(text)):
+            raise ValueError(
+                f"{name} must be the text itself, but {text!r} is a file's name; "
+                "common.text.read_text reads one"
+            )
         return text
     is_column = isinstance(text, Iterable) and getattr(text, "ndim", 1) == 1
     lines: list[Any] = list(text) if is_column else [text]
@@ -60,11 +72,11 @@ def as_text(text: Text, name: str = "text") -> str:
 class TextData:
     """The ids to train on, to pick the best epoch by, and to score once at the end.
 
-    codec: that of the model to train further. Without it, one is learnt from `text`
-    units: those to choose from, if `s` names none. `unit` is the choice
+    init:   the model to train further. Without it, a codec is learnt from the training part
+    units:  those to choose from, if `s` names none. `unit` is the choice
 
-    A missing part takes 5% of the training text, in pieces from all over it: the end alone
-    may be an index or a licence, and would pick the wrong epoch.
+    `ids` has the parts that there are: "train", "valid", "test", and "novel", which is the test
+    without the passages that it `repeats` from training. `charges` has each one's `unknown_charge`.
     """
 
     def __init__(
@@ -73,34 +85,43 @@ class TextData:
         valid: Text | None,
         test: Text | None,
         s: TextSettings,
-        codec: TextCodec | None = None,
+        init: Any = None,
+        checkpoints: Checkpoints | None = None,
         units: Collection[str] = ("words", "characters"),
     ) -> None:
         if not text.strip():
             raise ValueError("the text to train on is empty")
         text = text.removesuffix("\n") + "\n"  # an editor may or may not end the last line
-        if codec is None:
-            self.unit, self.why = choose_unit([text], units, s.unit)
-            codec = learn_codec(text, replace(s, unit=self.unit))
-        else:
-            self.unit = s.unit
-            self.why = f"Unit: {getattr(self.unit, '__name__', self.unit)}, as the model's"
-        self.codec, self.vocab_size = codec, len(codec.vocabulary)
+        given = {"train": text, "valid": valid, "test": test}
+        texts = {role: as_text(x, role) for role, x in given.items() if x is not None}
+        missing = [role for role in given if role not in texts]
+        former = checkpoints and checkpoints.former_split()
+        if not former and can_hold_out(init, missing):
+            texts |= hold_out_text(text, missing, init)
 
-        texts = {"train": text, "valid": valid, "test": test}
-        ids = {role: codec.encode(as_text(t, role)) for role, t in texts.items() if t is not None}
-        for role, part in ids.items():
-            least = 2 * CYCLE if role == "train" and len(ids) < 3 else 2
-            if len(part) < least:
-                raise ValueError(
-                    f"the {role} text has {len(part)} tokens, and needs {least} or more"
-                )
-        whole = ids["train"]
-        turn = np.arange(len(whole)) // max(1, min(PIECE, len(whole) // CYCLE)) % CYCLE
-        missing = {role: number for role, number in TURNS.items() if role not in ids}
-        ids |= {role: whole[turn == number] for role, number in missing.items()}
-        self.train = whole[~np.isin(turn, list(missing.values()))]
-        self.valid, self.test = ids["valid"], ids["test"]
+        if init is None:
+            self.unit, self.why = choose_unit([text], units, s.unit)
+            self.codec = learn_codec(texts["train"], replace(s, unit=self.unit))
+        else:
+            self.unit, self.codec = s.unit, init.codec
+            self.why = f"Unit: {getattr(self.unit, '__name__', self.unit)}, as the model's"
+        self.vocab_size = len(self.codec.vocabulary)
+
+        own = fingerprints(passages(texts["train"]))
+        self.trained_on = with_earlier(own, init)
+        self.repeats = self._set_repeats_apart(texts, own, init)
+        self.ids = {role: self.codec.encode(part) for role, part in texts.items()}
+        self.charges = {r: unknown_charge(self.codec, texts[r], self.ids[r]) for r in texts}
+        if former:
+            self.ids |= former(self.ids["train"], missing, None)
+        for role in "train", "valid", "test":
+            if given[role] is not None and len(self.ids[role]) < 2:
+                count = len(self.ids[role])
+                raise ValueError(f"the {role} text has {count} tokens, and needs 2 or more")
+        self.train, self.valid, self.test = (self.ids.get(r, self.ids["train"][:0]) for r in given)
+        self.picks_epoch = len(self.valid) >= FEWEST_TOKENS_TO_PICK
+        if init is not None and not (checkpoints and checkpoints.resume):
+            self._check_known(texts["train"])
 
     def steps(self, batch_size: int, time_size: int) -> int:
         """The steps of one pass over the training text."""
@@ -122,9 +143,9 @@ class TextData:
         scores = {
             "test_perplexity": perplexity,
             "test_loss": loss,
-            "baseline_perplexity": math.exp(baseline),
+            "baseline_perplexity": math.exp(baseline) * self.charges.get("test", 1),
         }
-        if self._unknown_share() < 0.001:  # one <unk> is far easier to predict than a rare word
+        if self._unknown_share(self.test) < 0.001:  # or many characters would not be predicted
             characters = max(1, len(self.codec.decode(self.test)))
             scores["test_bits_per_character"] = loss * len(self.test) / characters / math.log(2)
         return scores
@@ -135,13 +156,31 @@ class TextData:
             f"{len(self.train):,} tokens to train on, {len(self.valid):,} for validation and "
             f"{len(self.test):,} for the test; {self.vocab_size:,} in the vocabulary"
         )
-        if (share := self._unknown_share()) < 0.001:
+        if (share := self._unknown_share(self.test)) < 0.001:
             return sizes
-        return f"{sizes}\n{share:.1%} of the test tokens are rare or new, and count as one, {UNK}."
+        return f"{sizes}\n{share:.1%} of the test tokens are rare or new, and are read as {UNK}."
 
-    def _unknown_share(self) -> float:
+    def _set_repeats_apart(self, texts: dict[str, str], own: Array, init: Any) -> int:
+        """Count the test's passages that training has too, and put the others under "novel"."""
+        parts = passages(texts.get("test", ""))
+        filled = np.array([bool(part.strip()) for part in parts], bool)
+        repeated = has_copy(parts, own, init) & filled
+        if repeated.any() and repeated.sum() < filled.sum():
+            texts["novel"] = "".join(compress(parts, ~repeated))
+        elif repeated.any():
+            notice("Every line of the test text is also trained on, so its score measures memory.")
+        return int(repeated.sum())
+
+    def _check_known(self, text: str) -> None:
+        if (share := self._unknown_share(self.train)) > MOST_UNKNOWN:
+            raise ValueError(
+                f"{share:.0%} of the tokens, such as {self.codec.unseen(text[:10_000])[:3]}, are "
+                "outside the vocabulary that init keeps; train a new model on this text"
+            )
+
+    def _unknown_share(self, ids: Array) -> float:
         vocabulary = self.codec.vocabulary
-        return float(np.mean(self.test == vocabulary[UNK])) if vocabulary.unknown else 0.0
+        return float(np.mean(ids == vocabulary[UNK])) if vocabulary.unknown and len(ids) else 0.0
 
 
 def learn_codec(text: str, s: TextSettings) -> TextCodec:

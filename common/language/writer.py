@@ -12,7 +12,7 @@ from common.checkpoint import ModelCard
 from common.core.arrays import Array, Rng
 from common.core.tree import evaluating
 from common.evaluation import eval_perplexity
-from common.language.codecs import TextCodec
+from common.language.codecs import TextCodec, unknown_charge
 from common.language.data import Text, TextData, as_text
 from common.output.printing import notice
 from common.resume import Checkpoints
@@ -77,7 +77,7 @@ class Writer(Result):
         if not len(ids):
             raise ValueError("the text to score is empty")
         self._mention_unseen(text)
-        return self.perplexity_of_ids(ids, workers)
+        return self.perplexity_of_ids(ids, workers) * unknown_charge(self.codec, text, ids)
 
     def log_probabilities(self, sentences: Iterable[str]) -> list[float]:
         """The natural log of the probability of each sentence, as a whole line with its end."""
@@ -86,13 +86,16 @@ class Writer(Result):
         lines = [as_text([sentence], "sentences") for sentence in sentences]
         self._mention_unseen("".join(lines))
 
-        def log_probability(ids: Array) -> float:
-            return -len(ids) * math.log(self.perplexity_of_ids(ids)) if len(ids) else 0.0
+        def log_probability(line: str) -> float:
+            if not len(ids := self.codec.encode(line)):
+                return 0.0
+            perplexity = self.perplexity_of_ids(ids) * unknown_charge(self.codec, line, ids)
+            return -len(ids) * math.log(perplexity)
 
-        return [log_probability(self.codec.encode(line)) for line in lines]
+        return list(map(log_probability, lines))
 
     def perplexity_of_ids(self, ids: Array, workers: int | None = None) -> float:
-        """`perplexity` for ids. A long text is read as several streams side by side."""
+        """exp(mean loss) on ids. A long text is read as several streams side by side."""
         most_streams, time_size = self.window()
         streams = min(max(len(ids) // 2000, 1), most_streams)
         ids = np.append(self.codec.start_id, ids)
@@ -102,14 +105,24 @@ class Writer(Result):
         """The most streams, and the steps, that scoring gives the model at once."""
         return 10, 35
 
+    def perplexity_on(self, data: TextData, role: str, workers: int | None = None) -> float:
+        """`perplexity` for one part of a training's data."""
+        return self.perplexity_of_ids(data.ids[role], workers) * data.charges.get(role, 1)
+
     def measure_start(self, data: TextData, checkpoints: Checkpoints | None) -> None:
         """Score the weights that further training starts from. A resumed run is past that."""
-        if not (checkpoints and checkpoints.resume):
-            self.scores["initial_perplexity"] = self.perplexity_of_ids(data.test)
+        if len(data.test) and not (checkpoints and checkpoints.resume):
+            self.scores["initial_perplexity"] = self.perplexity_on(data, "test")
 
     def measure_end(self, data: TextData, workers: int | None) -> None:
         """Score the test text. The history keeps those scores, and is saved with the model."""
-        self.scores |= data.scores(self.perplexity_of_ids(data.test, workers))
+        if len(data.test):
+            self.scores |= data.scores(self.perplexity_on(data, "test", workers))
+        if data.repeats:
+            self.scores["test_overlap"] = data.repeats
+        if len(data.ids.get("novel", ())):
+            without = self.perplexity_on(data, "novel", workers)
+            self.scores["test_perplexity_without_overlap"] = without
         tests = {name: x for name, x in self.scores.items() if name.startswith("test_")}
         self.history.test = {name.removeprefix("test_"): x for name, x in tests.items()}
 

@@ -5,6 +5,7 @@ Nothing here touches matplotlib's global settings, which belong to the user's ow
 """
 
 import io
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -17,8 +18,9 @@ from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
-from common.output.printing import notice
+from common.output.printing import notice, printable
 
+_POWER = re.compile(r"\$\\mathdefault\{[-\d.]*(\\times\d+)?(\^\{-?[\d.]+\})?\}\$")  # on a log axis
 BASE_FONT = "DejaVu Sans"  # comes with matplotlib
 # Files of the usual Hangul fonts on Linux, Windows and macOS. They are tried first.
 PREFERRED = ("nanumgothic", "notosanscjk-regular", "malgun", "applesdgothicneo", "applegothic")
@@ -58,8 +60,9 @@ class TokenFigure(Figure):
 
 
 def _settle(text: Text) -> None:
-    string = text.get_text()
-    if "$" in string and r"\mathdefault" not in string:  # a log axis writes its powers that way
+    string = printable(text.get_text())
+    text.set_text(string)
+    if "$" in string and not _POWER.fullmatch(string):
         text.set_parse_math(False)
     if not string.isascii():
         fonts = {_font_for(char) for char in string if char.isprintable()}

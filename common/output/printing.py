@@ -1,5 +1,6 @@
 """Remarks for the user, and plain-text tables that line up, with Hangul too."""
 
+import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -7,11 +8,18 @@ from itertools import zip_longest
 from numbers import Integral, Real
 from typing import Any
 
+_CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Spell out what a terminal would obey, and an SVG file cannot hold: ESC becomes \\x1b."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
 
 def notice(text: str) -> None:
     """Print one remark on standard error, so that piped results stay clean."""
     sys.stdout.flush()  # keeps the order when both streams go to one file
-    print(text, file=sys.stderr, flush=True)
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def display_width(text: str) -> int:
@@ -41,4 +49,4 @@ def format_table(rows: Iterable[Iterable[Any]], header: Sequence[Any] | None = N
 def _format_cell(value: Any) -> str:
     if isinstance(value, Real) and not isinstance(value, Integral):
         return f"{value:.3f}"
-    return "" if value is None else str(value)
+    return "" if value is None else printable(str(value))

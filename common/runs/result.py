@@ -13,8 +13,9 @@ from common.checkpoint import (
     layer_options,
     read_model,
     save_model,
+    trained_group,
 )
-from common.core.arrays import Rng
+from common.core.arrays import Array, Rng
 from common.core.tree import walk
 from common.resume import Checkpoints, History, generators, state_names
 from common.runs.settings import BaseSettings
@@ -36,6 +37,8 @@ class Result:
         self.design = design or {}  # the arguments of the model's constructor
         self.settings: dict[str, Any] = {}  # those of the training function
         self.history = History()
+        self.trained_on: Array | None = None  # fingerprints of the texts, where they are known
+        self.columns: dict[str, Any] = {}  # of the table that a script trained it on
 
     def to_card(self) -> ModelCard:
         """What `from_saved` needs."""
@@ -52,8 +55,8 @@ class Result:
         if path.exists() and not overwrite:
             raise FileExistsError(f"{path} exists; choose another folder, or pass overwrite=True")
         path.parent.mkdir(parents=True, exist_ok=True)
-        notes = {"settings": self.settings, "history": vars(self.history)}
-        save_model(path, self.model, self.to_card(), notes)
+        notes = {"settings": self.settings, "history": vars(self.history), "columns": self.columns}
+        save_model(path, self.model, self.to_card(), notes, **trained_group(self.trained_on))
         if overwrite:  # or --resume would bring the old model back
             path.with_suffix(".resume.npz").unlink(missing_ok=True)
         return path
@@ -72,6 +75,7 @@ class Result:
         saved.load_into(result.model)
         result.settings = saved.with_classes(saved.notes.get("settings", {}), classes)
         result.history = History.from_saved(saved)
+        result.trained_on, result.columns = saved.trained_on, saved.notes.get("columns", {})
         return result
 
     @classmethod
@@ -129,3 +133,4 @@ class Result:
         self.settings = dict(vars(s))
         if checkpoints:
             checkpoints.describe(self.to_card(), self.settings, *data)
+            checkpoints.trained_on = self.trained_on

@@ -5,12 +5,17 @@ The weights and their names are the same in every version.
 
     version 1, release 0.1.0    no list of layers. Only model.resume.npz has notes, and those mix
                                 the flags with the settings
-    version 2, release 0.2.0    a few settings have other names, or were recorded wrongly
+    version 2, release 0.2.0    a few settings have other names, or were recorded wrongly. No
+                                fingerprints of the training texts
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+from common.splits import copy_key, split_by_key
 from common.tokenizer import tokenize
 
 Header = dict[str, Any]
@@ -21,18 +26,13 @@ UNLISTED_FILES = [
     f"{name}.png"
     for name in ("loss", "validation", "alignment", "learning", "tags", "perplexity", "word_map")
 ]
-# Release 0.1.0 held out data by other keys than `copy_key`. A run that it stopped goes on with
-# them, or it would train on its own test data. Its notes name one of these under "split".
-SPLIT_KEYS: dict[str, Callable[[Any], str]] = {
-    "words": lambda source: " ".join(tokenize(source)).removesuffix(" ."),
-    "tokens": lambda tokens: " ".join(tokens).lower(),
-}
 # These had no flag, and one value for each kind of model.
 _UNRECORDED: dict[str, Header] = {
     **dict.fromkeys(LABELLERS, {"optimizer": "adam", "warmup": 20, "hold": 0.0, "max_grad": 1.0}),
     "language-model": {"warmup": 20, "hold": 0.4, "max_grad": 0.25},
     "gpt": {"warmup": 10, "hold": 0.1, "max_grad": 1.0},
 }
+_ROLES = ("text", "label", "source", "target")
 _RENAMED_FLAGS = {"layers": "num_layers", "tokenizer": "unit"}
 _NO_SETTINGS = (
     *("script", "seed", "encoding", "preset", "models", "vectors"),
@@ -87,8 +87,7 @@ def _from_version_2(header: Header) -> None:
         settings |= card["reader"] | card["model"]
         settings |= {name: card[name] for name in ("features", "unit")}
         settings["class_names"] = card.get("class_names")
-        if not settings.pop("near_copies", True):
-            notes["split"] = "tokens"
+        notes["split"] = f"{kind}-2" if settings.pop("near_copies", True) else "labeller-1"
         if kind == "tagger":
             del settings["class_names"]
             settings.pop("balance", None)
@@ -100,8 +99,13 @@ def _from_version_2(header: Header) -> None:
         notes["settings"] = card
     elif kind in ("SimpleCBOW", "SimpleSkipGram"):
         notes.pop("data", None)  # a hash of the settings, since the text never changes
-    elif kind == "language-model" and "unit" in card:
-        settings |= {"unit": card["unit"], "tokenized": True}
+    elif kind in ("language-model", "gpt"):
+        notes["split"] = "ids"
+        if "unit" in card:
+            settings |= {"unit": card["unit"], "tokenized": True}
+    flags = notes.get("flags", {})
+    if columns := {role: flags[f"{role}_column"] for role in _ROLES if flags.get(f"{role}_column")}:
+        notes["columns"] = columns
 
 
 def _translator_from_version_2(header: Header) -> None:
@@ -128,8 +132,8 @@ def _translator_from_version_2(header: Header) -> None:
         settings[f"{side}_unit"] = settings.get(f"{side}_unit") or unit
     if settings["source_unit"] == settings["target_unit"]:
         settings["unit"] = settings.get("unit") or settings["source_unit"]
-    if not card["target"].get("spell") and not notes.get("flags", {}).get("init"):
-        notes["split"] = "words"
+    first = not card["target"].get("spell") and not notes.get("flags", {}).get("init")
+    notes["split"] = "translator-1" if first else "translator-2"
 
 
 def _unit_of(words: list[str]) -> str:
@@ -137,3 +141,43 @@ def _unit_of(words: list[str]) -> str:
     if all(len(word) == 1 for word in words):
         return "characters"
     return "words" if all(len(tokenize(word)) == 1 for word in words) else "spaces"
+
+
+# A stopped run goes on with the split that it began with, or it would train on its own test data.
+# Each function takes the rows, the parts to hold out and the run's generator.
+
+
+def _pairs(key: Callable[[str], str], pairs: list, roles: list[str], rng: Any) -> Header:
+    keys = [key(source) for source, _ in pairs]
+    if (sources := len(set(keys))) < 50:
+        return {"train": pairs}
+    most = {"valid": 1000, "test": 5000}
+    return _dealt(pairs, keys, {role: min(0.1, most[role] / sources) for role in roles}, 0)
+
+
+def _examples(key: Callable, by_class: bool, rows: list, roles: list[str], rng: Any) -> Header:
+    classes = [example.labels[0] for example in rows] if by_class else None
+    shares = dict.fromkeys(roles, min(0.1, 3000 / len(rows)))
+    return _dealt(rows, map(key, rows), shares, rng, classes)
+
+
+def _dealt(rows: list, keys: Any, shares: Header, rng: Any, classes: Any = None) -> Header:
+    dealt = split_by_key(keys, (1 - sum(shares.values()), *shares.values()), rng, classes)
+    return {role: [rows[i] for i in chosen] for role, chosen in zip(["train", *shares], dealt)}
+
+
+def _ids(ids: Any, roles: list[str], rng: Any) -> Header:
+    turn = np.arange(len(ids)) // max(1, min(500, len(ids) // 20)) % 20
+    turns = {role: {"valid": 9, "test": 19}[role] for role in roles}
+    held_out = {role: ids[turn == number] for role, number in turns.items()}
+    return held_out | {"train": ids[~np.isin(turn, list(turns.values()))]}
+
+
+FORMER_SPLITS: dict[str, Callable[..., Header]] = {
+    "translator-1": partial(_pairs, lambda source: " ".join(tokenize(source)).removesuffix(" .")),
+    "translator-2": partial(_pairs, copy_key),
+    "labeller-1": partial(_examples, lambda example: " ".join(example.tokens).lower(), False),
+    "tagger-2": partial(_examples, lambda example: copy_key(example.text), False),
+    "classifier-2": partial(_examples, lambda example: copy_key(example.text), True),
+    "ids": _ids,
+}

@@ -13,7 +13,7 @@ from contextlib import redirect_stderr, redirect_stdout, suppress
 from typing import Any, NoReturn, TextIO
 
 from common import ignore_false_matmul_warnings
-from common.output.printing import notice
+from common.output.printing import notice, printable
 
 
 class _Parser(argparse.ArgumentParser):
@@ -77,6 +77,7 @@ def script_parser(
     workers:  adds --workers, for a script that does not train
     """
     parser = _Parser(description=doc, epilog=f"example:\n  {example}", formatter_class=_Help)
+    vars(parser)["color"] = False  # Python 3.14's colour codes would be spelt out
     parser.allow_abbrev = False  # or a mistaken --text FILE would pass as --text-column
     add = parser.add_argument_group("common options").add_argument
     add("--seed", type=whole_number, default=0, help="one seed gives one result")
@@ -96,7 +97,10 @@ def script_parser(
 
 
 class _PatientStream:
-    """An output stream that outlives its reader, so that `train | head` still writes its files."""
+    """An output stream that outlives its reader, so that `train | head` still writes its files.
+
+    What it is given comes out as text: a user's label cannot steer the terminal.
+    """
 
     def __init__(self, stream: TextIO) -> None:
         self.stream, self.reader_left = stream, False
@@ -105,7 +109,7 @@ class _PatientStream:
         return getattr(self.stream, name)
 
     def write(self, text: str) -> int:
-        self._try(self.stream.write, text)
+        self._try(self.stream.write, printable(text))
         return len(text)
 
     def flush(self) -> None:
@@ -142,8 +146,9 @@ def run_script(main: Callable[[], object]) -> None:
         notice(f"Stopped{saved}.")
         sys.exit(130)
     except OSError as error:
-        sys.exit(f"error: {f'{error.filename}: {error.strerror}' if error.filename else error}")
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        sys.exit(printable(f"error: {cause}"))
     except MemoryError as error:
         sys.exit(f"error: out of memory; use smaller sizes or less data. {error}")
     except (ValueError, FloatingPointError) as error:
-        sys.exit(f"error: {error}")
+        sys.exit(printable(f"error: {error}"))

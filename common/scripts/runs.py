@@ -3,11 +3,11 @@
 import argparse
 import json
 import os
-import sqlite3
 import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ from common.output.storage import atomic_write, unused_path
 from common.resume import Checkpoints, History
 from common.runs.settings import BaseSettings
 from common.runs.upgrade import UNLISTED_FILES
+from common.scripts.lock import FolderLock
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -64,6 +65,12 @@ class Run:
             if not self.existed:
                 self.folder.rmdir()  # succeeds only if the run wrote nothing
 
+    @cached_property
+    def columns(self) -> dict[str, Any]:
+        """The `remembered` columns for the table readers: `init`'s, and then this run's."""
+        stored = read_model(self.init, header_only=True).notes if self.init else {}
+        return self.checkpoints.notes.setdefault("columns", stored.get("columns", {}))
+
     def keywords(self, settings: type[BaseSettings]) -> dict[str, Any]:
         """The flags as arguments for a training function: the common ones, and its `settings`."""
         return {
@@ -80,10 +87,9 @@ class Run:
         A file that no run wrote keeps its name, and ours gets a number, unless --overwrite says
         to replace it.
         """
-        self.remove_outdated()
         path = self.folder / name
         if path not in self.paths:
-            path = path if self.args.overwrite else unused_path(path)
+            path = path if self.args.overwrite or path in self.outdated else unused_path(path)
             self.paths.append(path)
         return path
 
@@ -107,18 +113,20 @@ class Run:
         report = {"settings": self.flags | self.checkpoints.settings, **metrics, "files": files}
         with atomic_write(path) as file:
             file.write(to_json(report, indent=2).encode() + b"\n")
+        self.remove_outdated()
         self.lock.release()
         print("\nSaved:", *self.paths, sep="\n  ")
         if self.args.show and self.figures:
             plotting.show_figures(*self.figures)
 
     def remove_outdated(self) -> None:
-        """Remove all that the former run left, just before the first file of this one is written.
+        """Remove what is left of the former run, once this one has a whole model or has ended.
 
-        So a mistake in the command costs nothing, and the folder never holds a mixture.
+        So neither a mistake in the command nor a full disk costs anything.
         """
         while self.outdated:
-            self.outdated.pop().unlink(missing_ok=True)
+            if (file := self.outdated.pop()) not in self.paths:
+                file.unlink(missing_ok=True)
 
     def _claim_folder(self, resume: bool) -> None:
         folder = self.folder
@@ -193,42 +201,17 @@ class _RunCheckpoints(Checkpoints):
     """Checkpoints that store the command, and count among the files of its run."""
 
     def __init__(self, run: Run, resume: bool) -> None:
-        super().__init__(run.folder, resume=resume)
+        super().__init__(run.folder, resume=resume, overwrite=True)  # `Run` has checked that
         self.run, self.notes = run, {"flags": run.flags}
 
     def save(self, *state: Any) -> None:
-        self.run.remove_outdated()
         super().save(*state)
         if self.model_path not in self.run.paths:
             self.run.paths.append(self.model_path)
-
-
-class FolderLock:
-    """Keep other runs out of a folder until `release`, or until this process ends.
-
-    SQLite's is the one file lock in the standard library that works on every system. The
-    operating system holds it, so a killed run leaves an empty file at most, never a lock.
-    """
-
-    def __init__(self, folder: Path) -> None:
-        self.path = folder / ".lock"
-        self.connection = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
-        self.held = True
-        try:
-            self.connection.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.Error as error:
-            self.connection.close()
-            raise ValueError(
-                f"another run is using {folder} ({error}); wait for it, or choose another --out"
-            ) from None
-
-    def release(self) -> None:
-        """Let the next run in."""
-        if self.held:
-            self.held = False
-            self.connection.close()
-            with suppress(OSError):
-                self.path.unlink()
+        own = self.model_path, self.resume_path
+        self.run.outdated = [file for file in self.run.outdated if file not in own]
+        if self.name == "model":
+            self.run.remove_outdated()
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,10 @@ from common.text import FilePath, read_text
 Column = int | str | None  # a number counted from 1, a name in the header, or None for "find it"
 
 
+class NoTable(ValueError):
+    """The file has no rows, or only one column."""
+
+
 class Table:
     """The rows of a file below its title and header.
 
@@ -35,13 +39,19 @@ class Table:
         for line in delimited.joined_rows(rows, width)[:5]:
             notice(f"{path}, line {line}: quote marks join what look like several rows.")
 
+    def matches(self, column: Column) -> list[int]:
+        """The indices of the columns with this name or number."""
+        if column is None:
+            return []
+        if str(column).isdecimal():
+            return [i for i in range(len(self.names)) if i + 1 == int(column)]
+        return [i for i, words in enumerate(self.words) if words == name_words(str(column))]
+
     def given(self, column: Column, flag: str) -> int | None:
         """The index of the column that the user chose with `flag`, if any."""
         if column is None:
             return None
-        found = [i for i, words in enumerate(self.words) if words == name_words(str(column))]
-        if str(column).isdecimal():
-            found = [i for i in range(len(self.names)) if i + 1 == int(column)]
+        found = self.matches(column)
         if len(found) != 1:
             cause = "more than one such column" if found else "no such column"
             raise ValueError(f"{flag} {column}: {self.path} has {cause}; it has {self.describe()}")
@@ -88,10 +98,10 @@ def _read_rows(path: FilePath, encoding: str, names: list[str]) -> tuple[list[st
         skip([line for line, row in rows.items() if row == header_row], "repeating the header")
     skip([n for n in list(rows)[-1:] if is_total(rows[n])], "of totals")
     if not rows:
-        raise ValueError(f"{path} has no rows of data")
+        raise NoTable(f"{path} has no rows of data")
     divided = [len(cells) > 1 for _, cells in (top[start:] if header else top)]
     if 2 * sum(divided) < len(divided):
-        raise ValueError(f"{path} needs two columns, separated by tabs, commas or semicolons")
+        raise NoTable(f"{path} needs two columns, separated by tabs, commas or semicolons")
     return header, rows
 
 

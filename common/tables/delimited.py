@@ -19,6 +19,11 @@ DELIMITERS = "\t|;,"  # the rarer in prose, the earlier
 SAMPLE_ROWS = 1000  # enough to judge a table by
 
 _LABEL_FIRST = re.compile(r"^ *(?:__label__(\S+)|([-+]?\d+))[ \xa0]+(?! |__label__)", re.MULTILINE)
+# These also start like that, but are rows of a table: "5 stars, Loved it", "1 , Loved it",
+# "3 March 2020,2020-03-03" and "__label__good,Loved it". In prose, a space follows each comma.
+_TABLE_ROW = re.compile(
+    r"\t|^ *__label__[^\s,;|]* *[,;|]|^ *[-+]?\d+ +\S*[,;|]|^(?! *__label__).*\S[,;|](?! )"
+)
 _INSIDE = r'[^"]*(?:""[^"]*)*'  # of a quoted cell
 # Between tabs, two marks with both a tab and a line break between them are strays in two rows.
 _INSIDE_TABS = r'[^"\t]*(?:""[^"\t]*)*|[^"\n]*(?:""[^"\n]*)*'
@@ -74,8 +79,7 @@ def joined_rows(rows: Rows, width: int) -> list[int]:
 def _has_labels_first(text: str) -> bool:
     lines = re.sub(rf'(?m)(^|[{DELIMITERS}] *)"{_INSIDE}"', r"\1cell", text).split("\n")
     labelled = list(filter(_LABEL_FIRST.match, lines))
-    # "5 stars,Loved it" and "1 , Loved it" also start with a number, but are rows of a table.
-    delimited = sum(bool(re.search(r"\t|\S[,;|]|^ *\S+ +[,;|]", line)) for line in labelled)
+    delimited = sum(bool(_TABLE_ROW.search(line)) for line in labelled)
     return 2 * len(labelled) > len(lines) and delimited < 0.9 * len(labelled)
 
 

@@ -19,11 +19,16 @@ SOURCE_NAMES = {"source", "src", "input", "original", "question", "q", "prompt",
 SOURCE_NAMES |= {"frage", "원문", "입력", "질문"}
 TARGET_NAMES = {"target", "tgt", "trg", "output", "translation", "answer", "response", "reply"}
 TARGET_NAMES |= {"completion", "antwort", "번역", "번역문", "출력", "답변", "응답", "대답"}
-LANGUAGE_NAMES = {"english", "korean", "german", "french", "spanish", "japanese", "chinese"}
-LANGUAGE_NAMES |= {"en", "eng", "ko", "kor", "kr", "de", "deu", "fr", "fra", "es", "ja", "zh"}
-LANGUAGE_NAMES |= {"deutsch", "français", "영문", "국문", "한글", "일문", "중문"}
-LANGUAGE_NAMES |= {"영어", "한국어", "독일어", "프랑스어", "일본어", "중국어"}
-LANGUAGE_NAMES |= {"englisch", "anglais", "日本語", "英語", "中文", "英文"}
+_LANGUAGES = [
+    {"english", "en", "eng", "englisch", "anglais", "영어", "영문", "英語", "英文"},
+    {"korean", "ko", "kor", "kr", "한국어", "한글", "국문"},
+    {"german", "de", "deu", "deutsch", "독일어"},
+    {"french", "fr", "fra", "français", "프랑스어"},
+    {"spanish", "es"},
+    {"japanese", "ja", "일본어", "일문", "日本語"},
+    {"chinese", "zh", "중국어", "중문", "中文"},
+]
+LANGUAGE_NAMES = set[str]().union(*_LANGUAGES)
 ABOUT_THE_ROW = re.compile(r"idx?|index|no|unnamed.*|번호|순번|.* (length|len|count|수|길이)")
 _NAMES = TEXT_NAMES | LABEL_NAMES | MAYBE_LABEL_NAMES | SOURCE_NAMES | TARGET_NAMES | LANGUAGE_NAMES
 _NAMES |= {"col", "column", "field", "v", "context", "summary", "article", "user", "assistant"}
@@ -52,19 +57,33 @@ def find_start(rows: list[Row], given_names: Collection[str]) -> tuple[int, bool
         return 0, False
     first = next((i for i in full if len(rows[i][1]) >= usual_width(rows)), full[0])
     # A title with a comma in it looks like a row, so a header may also come after such a row or
-    # after the first blank line.
+    # after the first blank line. One familiar name is then too little: rows would be lost.
     after_blank = [i for i in full if i and rows[i][0] > rows[i - 1][0] + 1][:1]
     given = [name_words(name) for name in given_names]
-    for needed, places in ((2, [first, *after_blank, *full[:2]]), (1, [first, *after_blank])):
-        for i in places:
-            if _count_names(rows[i][1], rows[i + 1 :], given) >= needed:
-                return i, True
-    return (first, True) if _stands_out(rows[first][1], rows[first + 1 :]) else (full[0], False)
+    for i in [first, *after_blank, *full[:2]]:
+        if _count_names(rows[i][1], rows[i + 1 :], given) >= 2:
+            return i, True
+    if _count_names(rows[first][1], rows[first + 1 :], given):
+        return first, True
+    for i in [first, *after_blank]:
+        named = i == first or _count_names(rows[i][1], rows[i + 1 :], given)
+        if named and _stands_out(rows[i][1], rows[i + 1 :]):
+            return i, True
+    return full[0], False
+
+
+def _is_word_pair(cells: list[str]) -> bool:
+    """Whether two cells are one name twice, as a word list's row "answer,Antwort" is."""
+    words = {cell.casefold() for cell in cells}
+    meanings = TEXT_NAMES, LABEL_NAMES, SOURCE_NAMES, TARGET_NAMES, *_LANGUAGES
+    return len(cells) == 2 and (len(words) == 1 or any(words <= names for names in meanings))
 
 
 def _count_names(cells: list[str], below: list[Row], given: list[list[str]]) -> int:
     """Typed names count 2, and familiar ones 1 unless they recur: "question" can be a label."""
     typed = any(name_words(cell) in given for cell in cells if cell)
+    if not typed and _is_word_pair(cells):
+        return 0
     return 2 * typed + sum(
         is_familiar(cell) and cell not in _values(below, column, cells)
         for column, cell in enumerate(cells)

@@ -12,8 +12,10 @@ from pathlib import Path
 from common.output.printing import notice
 from common.tables.columns import Column, Table, report_skipped
 from common.tables.headers import TARGET_NAMES
-from common.tables.roles import find_label, find_sides, find_text
+from common.tables.roles import SPLIT_NAME, find_label, find_sides, find_text
 from common.text import ENCODING, FilePath, read_text, text_files
+
+Remembered = dict[str, Column]
 
 _SPREADSHEET_ERROR = re.compile(r"^#(?:n/a|(?:div/0|value|ref|num|name)[!?])$")
 _WHOLE_NUMBER = re.compile(r"^\+?(-?\d+)(?:[.,](?!000$)0+)?(?:e\+00)?$")  # +1, 1.0; not 1,000
@@ -25,19 +27,23 @@ def read_labelled(
     text_column: Column = None,
     label_column: Column = None,
     verbose: bool = False,
+    remembered: Remembered | None = None,
 ) -> tuple[list[str], list[str]]:
     """(texts, labels) from a table, or from a folder with one subfolder of files for each label.
 
     Labels come in lower case, so "Pos" and "POS" are one class. `verbose` prints the columns.
+
+    remembered: a model's columns by role. They are used where none is given and the table has
+                them. An empty dict is filled in, and so is one that a given column overrules
     """
     if Path(path).is_dir():
         return _read_class_folders(Path(path), encoding)
-    table = Table(path, encoding, (text_column, label_column))
-    text = table.given(text_column, "--text-column")
-    label = table.given(label_column, "--label-column")
+    given = {"text": text_column, "label": label_column}
+    table, (text, label) = _open(path, encoding, given, remembered)
     label = find_label(table, text) if label is None else label
     text = find_text(table, label) if text is None else text
     _announce(table, verbose, text=text, label=label)
+    _remember(table, given, remembered, text=text, label=label)
     labels = _clean_labels(table.columns[label])
     rows = _complete(path, table.lines, table.columns[text], labels, "text or label")
     counts = Counter(label for _, label in rows)
@@ -54,14 +60,16 @@ def read_pairs(
     source_column: Column = None,
     target_column: Column = None,
     verbose: bool = False,
+    remembered: Remembered | None = None,
 ) -> list[tuple[str, str]]:
-    """(source, target) sentences from a table. `verbose` prints the columns."""
-    table = Table(path, encoding, (source_column, target_column))
-    source = table.given(source_column, "--source-column")
-    source, target = find_sides(table, source, table.given(target_column, "--target-column"))
+    """(source, target) sentences from a table. The last two are as for `read_labelled`."""
+    given = {"source": source_column, "target": target_column}
+    table, chosen = _open(path, encoding, given, remembered)
+    source, target = find_sides(table, *chosen)
     _announce(table, verbose, source=source, target=target)
+    _remember(table, given, remembered, source=source, target=target)
     left, right = table.names[source], table.names[target]
-    if left and not (source_column or target_column) and right.lower() not in TARGET_NAMES:
+    if left and chosen == [None, None] and right.lower() not in TARGET_NAMES:
         notice(f"{path}: translating from {left!r} to {right!r}; --source-column turns it round.")
     return _complete(path, table.lines, table.columns[source], table.columns[target], "side")
 
@@ -88,6 +96,27 @@ def _parallel_lines(path: FilePath, encoding: str) -> list[str]:
     text = read_text(path, encoding, newline="")
     lines = text.split("\n") if "\n" in text else text.removesuffix("\r").split("\r")
     return [line.replace("\r", " ").strip() for line in lines]
+
+
+def _open(
+    path: FilePath, encoding: str, given: Remembered, remembered: Remembered | None
+) -> tuple[Table, list[int | None]]:
+    """The table, and for each role the column that was given or remembered, if any."""
+    if any(column is not None for column in given.values()) or not remembered:
+        table = Table(path, encoding, list(given.values()))
+        return table, [table.given(column, f"--{role}-column") for role, column in given.items()]
+    table = Table(path, encoding, list(remembered.values()))
+    found = (table.matches(remembered.get(role)) for role in given)
+    return table, [columns[0] if len(columns) == 1 else None for columns in found]
+
+
+def _remember(table: Table, given: Remembered, remembered: Remembered | None, **roles: int) -> None:
+    """Keep each column's name or, without a header, the number that the user gave."""
+    if remembered is not None and (any(given.values()) or not remembered):
+        remembered.clear()
+        for role, i in roles.items():
+            if column := (table.names[i] if not table.names[i].isdecimal() else "") or given[role]:
+                remembered[role] = column
 
 
 def _announce(table: Table, verbose: bool, **roles: int) -> None:
@@ -126,6 +155,13 @@ def _complete(
 
 
 def _read_class_folders(root: Path, encoding: str) -> tuple[list[str], list[str]]:
+    folders = sorted({path.relative_to(root).parts[:-1] for path in text_files(root)} - {()})
+    splits = [parts for parts in folders if SPLIT_NAME.fullmatch(parts[0])]
+    if splits and (len(splits) == len(folders) or any(len(parts) > 1 for parts in splits)):
+        raise ValueError(
+            f"{root} is divided into parts such as {splits[-1][0]}, not into classes; give the "
+            f"folder that holds one subfolder for each label, such as {root / splits[-1][0]}"
+        )
     texts, labels, skipped = [], [], []
     for path in text_files(root):
         folder, *below = path.relative_to(root).parts

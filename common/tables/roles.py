@@ -9,7 +9,9 @@ from common.tables.columns import Table
 _FEW = 10  # so many different values can be labels, however short the table
 _ANY_LABEL_NAME = headers.LABEL_NAMES | headers.MAYBE_LABEL_NAMES
 _NO_TEXT = {"id", "date", "time", "url", "author", "날짜", "작성일", "작성자"}
-_SPLIT = re.compile(r"(?i)(train|test)(ing)?|dev|e?val|valid(ation)?|학습|훈련|검증|평가|테스트")
+SPLIT_NAME = re.compile(
+    r"(?i)(train|test)(ing)?|dev|e?val|valid(ation)?|학습|훈련|검증|평가|테스트"
+)
 _CODE = re.compile(r"(?a)[\w#:./-]*\d[\w#:./-]*|https?://\S+")  # 7, r17, doc_3.txt, a hash
 _DATE = re.compile(r"\d+[-./년] ?\w+[-./월] ?\d.{0,20}|(\d\d? )?[A-Z][a-z]+ (\d\d?, )?\d{4}")
 
@@ -79,7 +81,8 @@ def _candidates(table: Table, taken: int | None = None) -> list[int]:
         i
         for i, cells in enumerate(table.samples)
         if not headers.ABOUT_THE_ROW.fullmatch(" ".join(table.words[i]))
-        and not (cells and all(_SPLIT.fullmatch(c) or c.startswith("CC-BY") for c in cells))
+        and not (cells and all(map(SPLIT_NAME.fullmatch, cells)))
+        and 2 * sum(cell.startswith("CC-BY") for cell in cells) <= len(cells)
     ]
     plain = _named(table, {"text", "label", "source", "target"}, found)
     for unlikely in (

@@ -42,7 +42,7 @@ def recipe_name(args: argparse.Namespace) -> str | None:
     return args.data or (None if args.pairs or args.source else "lesson")
 
 
-def read_data(args: argparse.Namespace) -> Given:
+def read_data(args: argparse.Namespace, columns: dict[str, Any] | None = None) -> Given:
     """The pairs that the flags name, and those for validation and the test, or None."""
     if bool(args.source) != bool(args.target):
         raise ValueError("--source and --target go together; for one table, use --pairs")
@@ -55,8 +55,8 @@ def read_data(args: argparse.Namespace) -> Given:
             raise ValueError("--valid, --test and --init need --pairs, or --source with --target")
         print(f"Synthetic {SYNTHETIC[name]}" if name in SYNTHETIC else name, flush=True)
         return named_pairs(name)
-    pairs = pairs_in([args.pairs] if args.pairs else [args.source, args.target], args)
-    valid, test = (files and pairs_in(files, args) for files in (args.valid, args.test))
+    pairs = pairs_in([args.pairs] if args.pairs else [args.source, args.target], args, columns)
+    valid, test = (files and pairs_in(files, args, columns) for files in (args.valid, args.test))
     return pairs, valid, test
 
 
@@ -110,7 +110,9 @@ def translate_command(doc: str | None, script: str, argv: list[str] | None, *cla
 
     translator, search = Translator.load(args.model, *classes), (args.beam, args.length_penalty)
     if args.test:
-        report = translator.evaluate(pairs_in(args.test, args), *search, args.workers)
+        report = translator.evaluate(
+            pairs_in(args.test, args, translator.columns), *search, args.workers
+        )
         print(f"{report.samples()}\n\nScores on {len(report.sources):,} sources:\n{report}")
         return
 
@@ -133,13 +135,14 @@ def add_side_flags(add: Callable[..., Any]) -> None:
     add("--target-column", metavar="C", help="a table's target column, by name or number")
 
 
-def pairs_in(files: Sequence[str], args: argparse.Namespace) -> list[Pair]:
+def pairs_in(files: Sequence[str], args: argparse.Namespace, remembered: Any) -> list[Pair]:
     """The pairs in one table, or in two parallel files."""
     if len(files) > 2:
         raise ValueError(f"{' '.join(files)}: give {FILES}")
     if len(files) == 2:
         return read_parallel(files[0], files[1], args.encoding)
-    return read_pairs(files[0], args.encoding, args.source_column, args.target_column, verbose=True)
+    columns = args.source_column, args.target_column
+    return read_pairs(files[0], args.encoding, *columns, verbose=True, remembered=remembered)
 
 
 def _draw(result: Translation, path: Path) -> str:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from common.datasets import fetch
 from common.output.printing import notice
 from common.resume import Checkpoints
-from common.splits import copy_key, hold_out
+from common.splits import can_hold_out, fingerprints, hold_out
 from common.tables import read_pairs, read_parallel
 from common.text import read_lines
 from common.translation.codec import attach_clitics
@@ -58,12 +58,16 @@ def named_pairs(name: str) -> Given:
 
 
 def split_pairs(
-    pairs: Any, valid: Any = None, test: Any = None, checkpoints: Checkpoints | None = None
+    pairs: Any,
+    valid: Any = None,
+    test: Any = None,
+    init: Any = None,
+    checkpoints: Checkpoints | None = None,
 ) -> Parts:
     """Check the pairs, and hold out up to a tenth each for whichever of the other two is None.
 
-    Near copies of a source stay on one side. The split has its own seed, so that every model is
-    tested on the same sentences.
+    Near copies of a source stay on one side, and every model is tested on the same sentences.
+    A source that the translator `init` was trained on is never held out.
     """
     train, parts, missing = checked_pairs(pairs, "pairs"), {}, []
     for role, given in ("valid", valid), ("test", test):
@@ -71,16 +75,19 @@ def split_pairs(
         missing += [role] if given is None else []
     if not train:
         raise ValueError("there are 0 sentence pairs to train on")
+    parts["train"] = train
+    if missing and (former := checkpoints and checkpoints.former_split()):
+        return parts | former(train, missing, None)
+    if not can_hold_out(init, missing):
+        return parts
 
-    key = (checkpoints and checkpoints.split_key()) or copy_key
-    keys = [key(source) for source, _ in train] if missing else []
-    sources = len(set(keys))
-    if sources >= FEWEST_TO_SPLIT:
+    marks = fingerprints(source for source, _ in train)
+    if (sources := len(set(marks.tolist()))) >= FEWEST_TO_SPLIT:
         shares = {role: min(0.1, MOST_HELD_OUT[role] / sources) for role in missing}
-        return parts | hold_out(train, keys, shares, rng=0)
+        return parts | hold_out(train, marks, shares, init)
     if test is None:
         notice(
             f"All pairs are used for training and nothing is scored: a test set takes "
             f"{FEWEST_TO_SPLIT} different sources, and these have {sources}."
         )
-    return parts | {"train": train}
+    return parts

@@ -9,6 +9,7 @@ from itertools import chain, compress
 import numpy as np
 
 from common.core.arrays import Array
+from common.output.printing import printable
 from common.runs.report import Report
 from common.splits import format_accuracy
 from common.translation.codec import Codec
@@ -58,10 +59,11 @@ class TranslationReport(Report):
     def samples(self) -> str:
         """A few of the translations."""
         rows = list(zip(self.sources, self.translations, self.references))
-        return "\n".join(
+        lines = (
             f"  {source}\n    model:     {result.text}\n    reference: {' | '.join(references)}"
             for source, result, references in rows[:: math.ceil(len(rows) / SAMPLES)]
         )
+        return printable("\n".join(lines))
 
     @cached_property
     def _tokenized(self) -> bool:

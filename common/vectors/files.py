@@ -93,6 +93,8 @@ def write_vectors(
 ) -> None:
     """Write word2vec's format in UTF-8. An older file stays whole until the new one is complete."""
     name = Path(path).name.lower()
+    if name.endswith(".npz"):
+        raise ValueError(f"{path}: .npz is for models; end a vector file's name in .bin or .txt")
     binary = name.removesuffix(".gz").endswith(".bin") if binary is None else binary
     if not all(words) or re.search("[ \t\r\n\0]", "".join(words)):
         word = next(word for word in words if not re.fullmatch("[^ \t\r\n\0]+", word))

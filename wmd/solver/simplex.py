@@ -43,8 +43,8 @@ def solve_transport(supply: ArrayLike, demand: ArrayLike, cost: ArrayLike) -> Tr
     """
     a, b, C = _check_problem(supply, demand, cost)
     if C.ndim == 2:
-        return Transport(*(x[0] for x in _solve_with_proof(a[None], b[None], C[None])))
-    return _solve_with_proof(a, b, C)
+        return Transport(*(x[0] for x in _solve_exactly(a[None], b[None], C[None])))
+    return _solve_exactly(a, b, C)
 
 
 def least_cost(a: Array, b: Array, C: Array) -> Array:
@@ -128,6 +128,36 @@ def _in_grains(a: Array, b: Array) -> Array:
     totals = np.add.reduceat(mass, [0, m], axis=1)
     mass[np.arange(B), m + b.argmax(axis=1)] += totals[:, 0] - totals[:, 1]
     return mass
+
+
+def _solve_exactly(a: Array, b: Array, C: Array) -> Transport:
+    """Beside a price of 1e18 a saving of 6 is lost in rounding, so such costs are lowered.
+
+    A plan that is cheapest under the lower costs, and uses none of them, is cheapest under C too.
+    """
+    plan = _solve_with_proof(a, b, C)
+    for k in np.flatnonzero(_is_doubtful(plan, C)):
+        ceiling = 1e4 * abs(plan.total[k]) / a[k].sum()
+        lowered = np.minimum(C[k], ceiling)[None]
+        again = _solve_with_proof(a[k, None], b[k, None], lowered)
+        if _is_doubtful(again, lowered)[0] or (again.flows[0][C[k] > ceiling] > 0).any():
+            raise ValueError(
+                f"the costs reach {abs(C[k]).max():g}, so rounding could hide a cheaper plan; "
+                "forbid a move with a cost of about 10,000 times the others"
+            )
+        for field, value in zip(plan, again):
+            field[k] = value[0]
+    return plan
+
+
+def _is_doubtful(plan: Transport, C: Array) -> Array:
+    """(B,): whether the rounding of the prices is more than a millionth of what the plan pays."""
+    B, m, n = C.shape
+    used = plan.flows > 0
+    prices = np.concatenate([plan.u * used.any(axis=2), plan.v * used.any(axis=1)], axis=1)
+    rounding = 1e-15 * (m + n) * abs(prices).max(axis=1) * plan.flows.sum(axis=(1, 2))
+    paid = (plan.flows * abs(C)).sum(axis=(1, 2))
+    return (rounding > 1e-6 * paid) & ((paid > 0) | (C.min(axis=(1, 2)) < 0))
 
 
 def _solve_with_proof(a: Array, b: Array, C: Array) -> Transport:

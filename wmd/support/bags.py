@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from common.core.arrays import Array
+from common.output.printing import notice
 from common.tokenizer import tokenize
 from common.vectors import WordVectors, split_token
 
@@ -59,6 +60,12 @@ def make_bag(document: Document, vectors: WordVectors, stop_words: frozenset[str
     total = sum(counts.values())
     weights = np.array([count / total for count in counts.values()])
     return Bag(list(counts), weights, list(unknown), list(dict.fromkeys(ignored)))
+
+
+def mention_dropped(bags: Iterable[Bag], where: str = "") -> None:
+    """Name the words that have no vector: without them, two texts can seem the same."""
+    if unknown := dict.fromkeys(word for bag in bags for word in bag.unknown):
+        notice(f"Dropped{where}, no vector: {listing(unknown)}")
 
 
 def tokens_of(document: Document) -> Iterable[str]:

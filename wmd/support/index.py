@@ -16,7 +16,16 @@ from common.vectors import WordVectors
 from wmd.bounds import price_bound, relaxed_bound
 from wmd.distance import rounded
 from wmd.solver.simplex import check_size, least_cost
-from wmd.support.bags import STOP_WORDS, Bag, Document, StopWords, listing, make_bag, stop_set
+from wmd.support.bags import (
+    STOP_WORDS,
+    Bag,
+    Document,
+    StopWords,
+    listing,
+    make_bag,
+    mention_dropped,
+    stop_set,
+)
 from wmd.support.costs import RoughCosts, cost_table, embed, squared_lengths
 from wmd.support.packed import PackedBags, batches
 from wmd.support.pruning import ForDocuments, Hits, k_nearest
@@ -56,6 +65,7 @@ class DocumentIndex:
         if names is not None and len(names) != len(bags):
             raise ValueError(f"DocumentIndex: {len(bags):,} documents but {len(names):,} names")
         self.names = names
+        mention_dropped(bags, " from the documents")
         self.empty = _report_empty(bags, "documents", names)
         self.bags = PackedBags([bag.words for bag in bags], [bag.weights for bag in bags])
         self.matrix = embed(list(self.bags.vocabulary), vectors, normalize)  # (V, D)
@@ -67,6 +77,7 @@ class DocumentIndex:
         method: "wmd" (exact), "rwmd" (relaxed) or "wcd" (the distance between centroids)
         """
         bag = make_bag(query, self.vectors, self.stop_words).require_words("the query")
+        mention_dropped([bag], " from the query")
         return self._search([bag], k, method)[0]
 
     def nearest_many(
@@ -82,6 +93,7 @@ class DocumentIndex:
         """
         bags = self._make_bags(queries, "queries")
         _report_empty(bags, "queries")
+        mention_dropped(bags, " from the queries")
         words = sum(len(bag.words) for bag in bags)
         long = words >= LONG_QUERY * len(bags) and len(self.bags.ids) >= LONG_QUERY * len(self)
         workers = choose_workers(workers, words * self.matrix.size if long else 0)
