@@ -1,5 +1,6 @@
 """A GPT with its vocabulary, ours or OpenAI's."""
 
+import copy
 import time
 from pathlib import Path
 
@@ -48,10 +49,24 @@ class GPTWriter(Writer):
         settings, lists = saved.card.settings, saved.card.vocabularies
         codec: TextCodec
         if settings.get("bytes"):
-            codec = ByteCodec(lists["words"], lists["merges"])
+            added, ends = lists.get("added", ()), settings.get("ends", ())
+            codec = ByteCodec(lists["words"], lists["merges"], added, *ends)
         else:
             codec = stored_codec(settings, lists)
         return cls(GPT(**settings["model"], rng=Undrawn()), codec, settings["model"])
+
+    def model_after(self, prompt_length: int) -> GPT:
+        """In its last few positions GPT-2 predicts only the end of the text, so those are left."""
+        model = self.model
+        if isinstance(self.codec, ByteCodec):
+            model = copy.copy(model)
+            model.context_size -= model.context_size // 64
+        if prompt_length > model.context_size:
+            notice(
+                f"The prompt has {prompt_length:,} tokens, and the model reads only the last "
+                f"{model.context_size:,}."
+            )
+        return model
 
     def window(self) -> tuple[int, int]:
         """Whole contexts, side by side and each from a blank start, as nanoGPT scores them."""

@@ -56,33 +56,46 @@ class ByteCodec:
     """A `TextCodec` from GPT-2's two files: `words` as in vocab.json, `merges` as in merges.txt.
 
     As in `transformers`, the text is not normalised, and a typed <|endoftext|> is that token.
+    So is any of `added`, the tokens that a fine-tuned model was given, such as <pad>.
     """
 
     unit: Any = "subwords"
     never_ids: Sequence[int] = ()
 
-    def __init__(self, words: Sequence[str], merges: Sequence[str]) -> None:
-        self.vocabulary, self.subwords = Vocabulary(words), Subwords(merges)
-        made = {END_OF_TEXT, *SYMBOLS, *(merge.replace(" ", "") for merge in merges)}
+    def __init__(
+        self,
+        words: Sequence[str],
+        merges: Sequence[str],
+        added: Sequence[str] = (),
+        start: str = END_OF_TEXT,
+        end: str = END_OF_TEXT,
+    ) -> None:
+        self.vocabulary, self.subwords, self.end = Vocabulary(words), Subwords(merges), end
+        self.added = sorted(
+            {*added, *{END_OF_TEXT}.intersection(words)}, key=lambda t: (-len(t), t)
+        )
+        made = {start, end, *added, *SYMBOLS, *(merge.replace(" ", "") for merge in merges)}
         if lacking := made.difference(words):
             raise ValueError(f"the vocabulary lacks the token {min(lacking)!r}")
         # Markers such as <pad>, and spare tokens, come from no merge. Two made tokens joined do.
         for word in (word for word in words if word not in made and word[:1] not in "<["):
             if any(word[:i] in made and word[i:] in made for i in range(len(word))):
                 raise ValueError(f"no merge makes the token {word!r}, so some are missing")
-        self.start_id = self.vocabulary[END_OF_TEXT]
-        self.end_id: int | None = self.start_id
+        self.start_id = self.vocabulary[start]
+        self.end_id: int | None = self.vocabulary[end]
+        self._whole = re.compile(f"({'|'.join(map(re.escape, self.added)) or '(?!)'})")
         self._pieces_of: dict[str, list[str]] = {}  # most words come many times
 
     def pieces(self, text: str) -> list[str]:
         """The tokens, as vocab.json spells them."""
+        parts = self._whole.split(text)  # text, an added token, text, ...
         pieces = []
-        for document in text.split(END_OF_TEXT):
-            for word in split_words(document):
+        for part, token in zip(parts[::2], [*parts[1::2], ""]):
+            for word in split_words(part):
                 if word not in self._pieces_of:
                     self._pieces_of[word] = self.subwords.merge(SYMBOLS[b] for b in word.encode())
                 pieces += self._pieces_of[word]
-            pieces.append(END_OF_TEXT)
+            pieces.append(token)
         return pieces[:-1]
 
     def encode(self, text: str) -> Array:
@@ -93,10 +106,13 @@ class ByteCodec:
 
     def bytes_of(self, token_id: int) -> bytes:
         """One token's bytes, which may be a part of a character."""
-        return bytes(_BYTES.get(symbol, ord("?")) for symbol in self.vocabulary.words[token_id])
+        if (token := self.vocabulary.words[token_id]) in self.added:
+            return token.encode()
+        return bytes(_BYTES.get(symbol, ord("?")) for symbol in token)
 
     def prompt_ids(self, prompt: str) -> list[int]:
-        return self.encode(prompt).tolist() or [self.start_id]
+        # A space at the end belongs to the next word, which the model has yet to choose.
+        return self.encode(prompt.removesuffix(" ")).tolist() or [self.start_id]
 
     def unseen(self, text: str) -> list[str]:
         return []
@@ -104,7 +120,12 @@ class ByteCodec:
     def write_out(self, prompt: str, ids: Iterable[int]) -> Iterator[str]:
         yield prompt
         # The bytes of an unfinished character wait for the next token.
-        yield from codecs.iterdecode(map(self.bytes_of, ids), "utf-8", "replace")
+        texts = codecs.iterdecode(map(self.bytes_of, ids), "utf-8", "replace")
+        if prompt.endswith(" "):
+            yield next(texts, "").removeprefix(" ")
+        yield from texts
 
     def stored(self) -> tuple[dict[str, Any], dict[str, list[str]]]:
-        return {"bytes": True}, {"words": self.vocabulary.words, "merges": self.subwords.merges}
+        words = self.vocabulary.words
+        settings = {"bytes": True, "ends": [words[self.start_id], self.end]}
+        return settings, {"words": words, "merges": self.subwords.merges, "added": self.added}

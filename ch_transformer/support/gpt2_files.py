@@ -1,6 +1,5 @@
-"""GPT-2 in Hugging Face's four files, read into our `GPT` and written from it."""
+"""GPT-2 in Hugging Face's files, read into our `GPT` and written from it."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,14 @@ import numpy as np
 
 from ch_transformer.gpt import GPT
 from ch_transformer.support.byte_codec import ByteCodec
+from ch_transformer.support.gpt2_tokenizer_files import (
+    TOKENIZER_FILES,
+    blamed,
+    codec_files,
+    read_codec,
+    read_json,
+    require,
+)
 from ch_transformer.support.safetensors import Safetensors, write_safetensors
 from common.checkpoint import to_json
 from common.core.arrays import Array
@@ -19,7 +26,7 @@ from common.output.storage import atomic_write
 from common.runs.sizes import Undrawn
 
 MODELS = ("gpt2", "distilgpt2")  # in the catalogue of `common.datasets`
-FILES = ("config.json", "vocab.json", "merges.txt", "model.safetensors")
+FILES = ("config.json", "model.safetensors", *TOKENIZER_FILES)
 SIZES = {  # our names, and theirs
     "vocab_size": "vocab_size",
     "d_model": "n_embd",
@@ -37,6 +44,7 @@ ARCHITECTURE = {
     "add_cross_attention": False,
     "tie_word_embeddings": True,
 }
+SAME_GELU = ("gelu_pytorch_tanh", "gelu_fast", "gelu_accurate", "gelu_python_tanh")  # as gelu_new
 
 
 def gpt2_weights(model: GPT) -> dict[str, list[Array]]:
@@ -64,12 +72,10 @@ def gpt2_weights(model: GPT) -> dict[str, list[Array]]:
 
 def read_gpt2(folder: Path) -> tuple[GPT, ByteCodec, dict[str, Any]]:
     """The model, its tokenizer, and the arguments that the model was built with."""
-    if missing := [name for name in FILES if not (folder / name).is_file()]:
-        raise ValueError(
-            f"{folder} lacks {' and '.join(missing)}; a GPT-2 folder holds {', '.join(FILES)} "
-            "(pytorch_model.bin is a pickle, which can run code, and is never read)"
-        )
-    design = _parsed(folder / "config.json", _design)
+    _check_files(folder)
+    config = read_json(folder / "config.json")
+    with blamed(folder / "config.json"):
+        design = _design(config)
     file = Safetensors(folder / "model.safetensors")
     names = {name.removeprefix("transformer."): name for name in file.shapes}
     # Before any memory is taken, the file must hold all that config.json promises.
@@ -77,12 +83,15 @@ def read_gpt2(folder: Path) -> tuple[GPT, ByteCodec, dict[str, Any]]:
     promised = (V + T) * D + design["num_layers"] * (4 * D + 2 * design["d_ff"]) * D
     if promised > file.path.stat().st_size / 2 or design["num_layers"] > len(names):
         raise ValueError(f"{file.path} is too small for the model that config.json describes")
-    words = _parsed(folder / "vocab.json", lambda text: _words(text, V))
-    codec = _parsed(folder / "merges.txt", lambda text: ByteCodec(words, _merges(text)))
+    codec = read_codec(folder, config)
 
     model = GPT(**design, rng=Undrawn())
     weights = gpt2_weights(model)
-    for name in names.keys() - weights.keys() - {"lm_head.weight"}:
+    if "lm_head.weight" in names:
+        _check_tied(
+            file, names.pop("lm_head.weight"), names.setdefault("wte.weight", "lm_head.weight")
+        )
+    for name in names.keys() - weights.keys():
         if not name.endswith((".attn.bias", ".attn.masked_bias")):  # those are the causal mask
             raise ValueError(f"{file.path} holds {name}, which config.json's GPT-2 does not have")
     for name, parts in weights.items():
@@ -120,8 +129,7 @@ def write_gpt2(model: GPT, codec: TextCodec, path_for: Callable[[str], Path]) ->
     }
     texts = {"config.json": to_json(config, indent=1)}
     if isinstance(codec, ByteCodec):
-        texts["vocab.json"] = to_json(codec.vocabulary.index)
-        texts["merges.txt"] = "\n".join(["#version: 0.2", *codec.subwords.merges, ""])
+        texts |= codec_files(codec, model.context_size)
     else:
         settings, lists = codec.stored()
         texts["codec.json"] = to_json({**lists, **settings.get("codec", settings)}, indent=1)
@@ -132,20 +140,38 @@ def write_gpt2(model: GPT, codec: TextCodec, path_for: Callable[[str], Path]) ->
     write_safetensors(path_for("model.safetensors"), {k: np.hstack(v) for k, v in tensors.items()})
 
 
-def _parsed(path: Path, parse: Callable[[str], Any]) -> Any:
-    try:
-        return parse(path.read_text("utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is damaged, or is not GPT-2's: {error}") from None
+def _check_files(folder: Path) -> None:
+    present = {name for name in FILES if (folder / name).is_file()}
+    if "model.safetensors" not in present and any(folder.glob("model-*-of-*.safetensors")):
+        raise ValueError(
+            f"{folder} has its weights in several shards, and only one file is read; save them "
+            'again with save_pretrained(folder, max_shard_size="20GB")'
+        )
+    tokenizer = ["tokenizer.json"] if "tokenizer.json" in present else ["vocab.json", "merges.txt"]
+    if missing := sorted({"config.json", "model.safetensors", *tokenizer} - present):
+        raise ValueError(
+            f"{folder} lacks {' and '.join(missing)}; a GPT-2 folder holds config.json, "
+            "model.safetensors, and either tokenizer.json or vocab.json with merges.txt "
+            "(pytorch_model.bin is a pickle, which can run code, and is never read)"
+        )
 
 
-def _design(text: str) -> dict[str, Any]:
-    config = json.loads(text)
-    if not isinstance(config, dict):
-        raise ValueError("it holds no settings")
-    for key, ours in ARCHITECTURE.items():
-        if config.get(key, ours) != ours:
-            raise ValueError(f"{key} is {config[key]!r}, and only {ours!r} can be run")
+def _check_tied(file: Safetensors, head: str, table: str) -> None:
+    """Our GPT has one matrix for the embedding and the scores."""
+    blocks = (slice(i, i + 1024) for i in range(0, file.shapes[table][0], 1024))
+    if file.shapes[head] != file.shapes[table] or not all(
+        np.array_equal(file.read(head, rows), file.read(table, rows)) for rows in blocks
+    ):
+        raise ValueError(
+            f"{file.path} cannot be used: lm_head.weight differs from wte.weight, and only a "
+            "model that ties them can be run"
+        )
+
+
+def _design(config: dict[str, Any]) -> dict[str, Any]:
+    if config.get("activation_function") in SAME_GELU:
+        config = config | {"activation_function": "gelu_new"}
+    require(config, ARCHITECTURE)
     sizes = {key: config.get(key) for key in SIZES.values()}
     sizes["n_inner"] = config.get("n_inner") or sizes["n_embd"]
     for key, size in sizes.items():
@@ -156,16 +182,3 @@ def _design(text: str) -> dict[str, Any]:
         raise ValueError(f"resid_pdrop is {dropout!r}, and should be a number")
     design = {ours: config[theirs] for ours, theirs in SIZES.items()}
     return design | {"d_ff": config.get("n_inner") or 4 * config["n_embd"], "dropout": dropout}
-
-
-def _words(text: str, V: int) -> list[str]:
-    ids = json.loads(text)
-    numbers = [i for i in ids.values() if type(i) is int] if isinstance(ids, dict) else []
-    if not numbers or sorted(numbers) != list(range(len(ids))) or len(ids) > V:
-        raise ValueError(f"it does not number at most {V:,} tokens from 0")
-    # Some models have spare rows, or added tokens that only other files name.
-    return sorted(ids, key=ids.get) + [f"<|spare{i}|>" for i in range(len(ids), V)]
-
-
-def _merges(text: str) -> list[str]:
-    return [line for line in text.split("\n") if line and not line.startswith("#version")]

@@ -59,12 +59,15 @@ class Writer(Result):
         codec = self.codec
         self._mention_unseen(prompt.rstrip(" "))
         *context, last = codec.prompt_ids(prompt)
-        with evaluating(self.model):
-            state = self.model.start(np.array([context], np.intp))
-        steps = decoding.stream(
-            self.model, state, [last], length, codec.end_id, choose, codec.never_ids
-        )
+        model = self.model_after(len(context) + 1)
+        with evaluating(model):
+            state = model.start(np.array([context], np.intp))
+        steps = decoding.stream(model, state, [last], length, codec.end_id, choose, codec.never_ids)
         return codec.write_out(prompt, (int(i) for _, (i,), _ in steps if i != codec.end_id))
+
+    def model_after(self, prompt_length: int) -> Any:
+        """The model that writes on after a prompt of so many tokens."""
+        return self.model
 
     def sample(self, rng: Rng = 0) -> str:
         """A few lines that the model writes after its `cue`, to show how well it has learnt."""

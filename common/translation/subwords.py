@@ -14,6 +14,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, pairwise
 
+from common.fast.long_words import merge_long
 from common.tokenizer import check_tokens
 
 Pair = tuple[str, str]
@@ -73,6 +74,8 @@ class Subwords:
     def merge(self, symbols: Iterable[str]) -> list[str]:
         """Replay the merges that apply to these symbols, earliest first: l o w -> lo w -> low"""
         pieces = list(symbols)
+        if len(pieces) > LONGEST_PIECE:  # only GPT-2's tokenizer leaves so long a word whole
+            return merge_long("".join(pieces), self._ranks)
         while pairs := self._ranks.keys() & pairwise(pieces):
             pieces = _merge(pieces, min(pairs, key=self._ranks.__getitem__))
         return pieces

@@ -82,6 +82,41 @@ def test_what_transformers_saves_is_read(torch, transformers):
         assert_allclose(read, W, rtol=0.01)
 
 
+def test_a_fine_tuned_models_own_tokens_are_followed_and_exported(torch, transformers):
+    write_tiny_gpt2()
+    tokenizer = transformers.AutoTokenizer.from_pretrained("tiny")
+    assert tokenizer.model_max_length == 32
+    tokenizer.add_tokens(["<a>", "<a>b", "밥 x"])
+    tokenizer.add_special_tokens({"pad_token": "[PAD]", "eos_token": "</s>"})
+    model = transformers.GPT2LMHeadModel.from_pretrained("tiny")
+    model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    model.generation_config.eos_token_id = tokenizer.eos_token_id
+    for part in model, tokenizer:
+        part.save_pretrained("tuned")
+    GPTWriter.load("tuned").save("run")
+    export_pytorch.main(["run", "--out", "exported"])
+
+    text = "I <a>b<a> 밥 x[PAD] </s><|endoftext|> end"
+    assert transformers.AutoTokenizer.from_pretrained("exported").encode(text) == tokenizer.encode(
+        text
+    )
+    for folder in "tuned", "run", "exported":
+        codec = GPTWriter.load(folder).codec
+        assert codec.encode(text).tolist() == tokenizer.encode(text)
+        assert codec.decode(codec.encode(text)) == text and codec.end_id == tokenizer.eos_token_id
+
+
+@pytest.mark.skipif(REAL != "distilgpt2", reason="these are distilgpt2's answers")
+def test_a_last_space_and_a_full_context_do_not_derail_distilgpt2():
+    writer = GPTWriter.load("distilgpt2")
+    assert (
+        writer.write("My sister works at the ", 2, 0) == "My sister works at the local restaurant"
+    )
+    for count in 1010, 1023:
+        prompt = writer.codec.decode(writer.codec.encode(PAGE.read_text("utf-8"))[:count])
+        assert len(list(writer.stream(prompt, 20))) > 15
+
+
 @pytest.mark.parametrize("init, block", [("tiny", 1), (None, 2)])
 def test_the_manuals_programs_run_what_was_trained(init, block, torch, transformers, capsys):
     write_tiny_gpt2()

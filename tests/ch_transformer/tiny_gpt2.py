@@ -1,4 +1,4 @@
-"""A random GPT-2 in Hugging Face's four files, small enough to write in every test."""
+"""A random GPT-2 in Hugging Face's files, small enough to write in every test."""
 
 from collections import Counter
 from pathlib import Path

@@ -12,6 +12,7 @@ from ch_transformer.gpt_writer import GPTWriter
 from ch_transformer.support.byte_codec import END_OF_TEXT, SYMBOLS, ByteCodec, split_words
 from ch_transformer.support.safetensors import Safetensors
 from common.scripts.runs import Run
+from common.translation.subwords import Subwords
 from tests.ch_transformer.tiny_gpt2 import TEXTS, write_tiny_gpt2
 
 WEIGHTS = Path("tiny/model.safetensors")
@@ -38,9 +39,30 @@ def change_table(**entry):
     change_header(lambda header, _: {**header, TABLE: header[TABLE] | entry})
 
 
-def change_config(**values):
-    path = Path("tiny/config.json")
+def change_config(name="config.json", **values):
+    path = Path("tiny", name)
     path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | values), "utf-8")
+
+
+def add_head(values):
+    data = np.float32(values).tobytes()
+
+    def with_head(header, end):
+        entry = header[TABLE] | {"data_offsets": [end, end + len(data)]}
+        return header | {"lm_head.weight": entry}
+
+    change_header(with_head, data)
+
+
+def as_one_file(**changes):
+    """The tokenizer as transformers 5 saves it."""
+    codec = GPTWriter.load("tiny").codec
+    merges = [merge.split(" ") for merge in codec.subwords.merges]
+    model = {"type": "BPE", "vocab": codec.vocabulary.index, "merges": merges}
+    whole = {"model": model, "pre_tokenizer": {"type": "ByteLevel"}, **changes}
+    Path("tiny/tokenizer.json").write_text(json.dumps(whole), "utf-8")
+    Path("tiny/vocab.json").unlink()
+    Path("tiny/merges.txt").unlink()
 
 
 def test_words_are_cut_by_unicodes_letters_and_numbers():
@@ -99,7 +121,15 @@ def test_half_precision_is_read(kind, data):
         (lambda: change_config(n_positions=16), r"wpe.weight is \(32, 8\)"),
         (lambda: change_config(n_head="2"), "n_head is '2'"),
         (lambda: change_config(model_type="bert"), "model_type is 'bert'"),
-        (lambda: change_config(activation_function="relu"), "activation_function"),
+        (lambda: change_config(activation_function="relu"), "cannot be used: activation_function"),
+        (lambda: change_config(eos_token_id=[1, 2]), r"eos_token_id is \[1, 2\]"),
+        (lambda: change_config("tokenizer_config.json", add_prefix_space=True), "add_prefix_space"),
+        (lambda: add_head(Safetensors(WEIGHTS).read(TABLE) + 1), "lm_head.weight differs"),
+        (lambda: WEIGHTS.rename("tiny/model-00001-of-00002.safetensors"), "several shards"),
+        (lambda: as_one_file(model={"vocab": {"▁": 0}}), "▁ for a space, as KoGPT2"),
+        (lambda: as_one_file(normalizer={"type": "NFKC"}), "has a normalizer"),
+        (lambda: as_one_file(added_tokens=[{"lstrip": True}]), "lstrip is True"),
+        (lambda: as_one_file(model=3), "tokenizer.json is damaged"),
         (lambda: Path("tiny/config.json").write_bytes(b"\xff"), "config.json is damaged"),
         (lambda: Path("tiny/vocab.json").write_bytes(b"[1]"), "vocab.json is damaged"),
         (lambda: Path("tiny/merges.txt").write_bytes(b"q q"), "merges.txt is damaged.*'qq'"),
@@ -157,3 +187,34 @@ def test_the_tour_shows_bytes_and_names_a_head_that_is_not_there(tiny, capsys, m
 def test_a_spare_token_that_no_merge_makes_is_no_damage():
     codec = ByteCodec([*SYMBOLS, "ab", "unused0", END_OF_TEXT], ["a b"])
     assert codec.pieces("abc") == ["ab", "c"]
+
+
+def test_other_spellings_of_the_same_model_load(tiny):
+    perplexity = GPTWriter.load("tiny").perplexity(TEXTS)
+    as_one_file()
+    add_head(tiny[0].embed.params[0])
+    change_config(activation_function="gelu_pytorch_tanh", bos_token_id=50256, eos_token_id=7)
+    loaded = GPTWriter.load("tiny")
+    assert loaded.perplexity(TEXTS) == perplexity and loaded.codec.end_id == 7
+
+
+def test_a_space_at_the_end_of_a_prompt_belongs_to_the_next_word(tiny):
+    _, codec = tiny
+    assert codec.prompt_ids("I don't ") == codec.prompt_ids("I don't")
+    ids = codec.encode(" think so").tolist()
+    assert "".join(codec.write_out("I don't ", ids)) == "I don't think so"
+
+
+def test_a_prompt_past_the_context_is_continued_with_a_notice(tiny, capsys):
+    assert len(list(GPTWriter.load("tiny").stream("qz" * 20, 5, lambda _: np.array([97])))) == 6
+    assert "has 40 tokens, and the model reads only the last 32" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_long_word_is_cut_as_the_plain_method_cuts_it(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    word = "".join(rng.choice([*"aab"], 300))
+    subwords = Subwords(rng.permutation(Subwords.from_counts({word: 2}, 30).merges).tolist())
+    quick = subwords.merge(word)
+    monkeypatch.setattr("common.translation.subwords.LONGEST_PIECE", 300)
+    assert quick == subwords.merge(word) and len(quick) < 250
