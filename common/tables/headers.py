@@ -57,17 +57,18 @@ def find_start(rows: list[Row], given_names: Collection[str]) -> tuple[int, bool
         return 0, False
     first = next((i for i in full if len(rows[i][1]) >= usual_width(rows)), full[0])
     # A title with a comma in it looks like a row, so a header may also come after such a row or
-    # after the first blank line. One familiar name is then too little: rows would be lost.
+    # after the first blank line. Below several such rows, one familiar name is too little.
     after_blank = [i for i in full if i and rows[i][0] > rows[i - 1][0] + 1][:1]
     given = [name_words(name) for name in given_names]
-    for i in [first, *after_blank, *full[:2]]:
-        if _count_names(rows[i][1], rows[i + 1 :], given) >= 2:
+    places = [first, *after_blank, *full[:2]]
+    names = {i: _count_names(rows[i][1], rows[i + 1 :], given) for i in places}
+    for i in places:
+        if names[i] >= 2:
             return i, True
-    if _count_names(rows[first][1], rows[first + 1 :], given):
-        return first, True
-    for i in [first, *after_blank]:
-        named = i == first or _count_names(rows[i][1], rows[i + 1 :], given)
-        if named and _stands_out(rows[i][1], rows[i + 1 :]):
+    for i in first, *after_blank:
+        if names[i] and (i in (first, *full[:2]) or _tops_labels(rows[i][1], rows[i + 1 :])):
+            return i, True
+        if (names[i] or i == first) and _stands_out(rows[i][1], rows[i + 1 :]):
             return i, True
     return full[0], False
 
@@ -88,6 +89,13 @@ def _count_names(cells: list[str], below: list[Row], given: list[list[str]]) -> 
         is_familiar(cell) and cell not in _values(below, column, cells)
         for column, cell in enumerate(cells)
     )
+
+
+def _tops_labels(cells: list[str], below: list[Row]) -> bool:
+    """Whether a name such as "label" has values below it that recur."""
+    named = (i for i, cell in enumerate(cells) if LABEL_NAMES.intersection(name_words(cell)))
+    columns = (_values(below, i, cells) for i in named)
+    return any(3 * len(set(values)) <= 2 * len(values) for values in columns)
 
 
 def _stands_out(cells: list[str], below: list[Row]) -> bool:

@@ -47,7 +47,7 @@ def test_a_result_predicts_saves_and_loads_and_quiet_means_quiet(capsys):
     assert loaded.evaluate(TEXTS, LABELS).accuracy == loaded.evaluate(TEXTS, LABELS).macro_f1 == 1
 
 
-@pytest.mark.parametrize("pair", [(7, 0), (True, False), (1.5, 2.0), ("Pos", "pos")])
+@pytest.mark.parametrize("pair", [(7, 0), (True, False), (1.5, 2.0), ("Pos", "neg")])
 def test_labels_come_back_as_given(pair, trained):
     ours = learn(np.array(TEXTS), np.array(pair * 20))
     assert same_weights(ours, trained)

@@ -103,12 +103,13 @@ def test_sampling_follows_the_tempered_and_truncated_distribution():
 
     np.testing.assert_allclose(shares(), [0.1, 0.2, 0.3, 0.4], atol=0.015)
     np.testing.assert_allclose(shares(temperature=0.5), np.array([1, 4, 9, 16]) / 30, atol=0.015)
+    np.testing.assert_allclose(shares(temperature=0), [0, 0, 0, 1])
     np.testing.assert_allclose(shares(top_k=2), [0, 0, 3 / 7, 4 / 7], atol=0.015)
 
 
 def test_bad_settings_are_named():
     with pytest.raises(ValueError, match="temperature"):
-        sampler(temperature=0)
+        sampler(temperature=-1)
     with pytest.raises(ValueError, match="beam_size"):
         beam_search(TableModel(0), start(0), [START], 3, END, beam_size=0)
 

@@ -3,7 +3,15 @@
 import numpy as np
 import pytest
 
-from common.splits import accuracy_interval, copy_key, format_accuracy, overlap, split_by_key
+from common.splits import (
+    accuracy_interval,
+    copy_key,
+    fingerprints,
+    format_accuracy,
+    has_copy,
+    hold_out,
+    split_by_key,
+)
 
 
 @pytest.mark.parametrize(
@@ -30,7 +38,18 @@ def test_different_texts_do_not(a, b):
 
 
 def test_overlap_marks_the_held_out_texts_that_were_trained_on():
-    assert overlap(["Good!", "new", "bad"], ["good", "BAD."]).tolist() == [True, False, True]
+    trained = fingerprints(["good", "BAD."])
+    assert has_copy(["Good!", "new", "bad"], trained, None).tolist() == [True, False, True]
+
+
+def test_fingerprints_never_change_since_model_files_hold_them():
+    assert fingerprints(["Good!", "좋다"]).tolist() == [3509812042012788487, 17135926592387893754]
+
+
+def test_more_rows_leave_nearly_all_the_others_on_their_side():
+    rows = [f"row {i}" for i in range(1030)]
+    before, after = (hold_out(r, fingerprints(r), {"test": 0.1}) for r in (rows[30:], rows))
+    assert len(before["test"]) == 100 and len({*before["test"]} - {*after["test"]}) < 6
 
 
 def test_the_interval_is_wilsons():

@@ -31,7 +31,9 @@ TEXT = np.arange(61) * 3 % 7
 
 
 def checkpoints(resuming=False, words=("a",)):
-    return Checkpoints("run", ModelCard("toy", {}, {"words": list(words)}), resuming)
+    return Checkpoints(
+        "run", ModelCard("toy", {}, {"words": list(words)}), resuming, overwrite=True
+    )
 
 
 def press_ctrl_c_in_step(trainer, step):

@@ -108,8 +108,12 @@ def test_a_flag_that_an_old_run_lacked_cannot_change_it():
 
 def test_a_translators_run_of_version_1_is_split_as_it_was():
     first, second = (Checkpoints(release / "peeky", resume=True) for release in RELEASES)
-    assert list(map(first.split_key(), ["Run.", "run", "Run!"])) == ["run", "run", "run !"]
-    assert second.split_key() is None
+    pairs = [(f"Run {i}{end}", "") for i in range(60) for end in (".", "!")]
+    tests = [run.former_split()(pairs, ["valid", "test"], None)["test"] for run in (first, second)]
+    assert [[source for source, _ in test[:3]] for test in tests] == [
+        ["Run 14!", "Run 16!", "Run 20!"],
+        ["Run 15.", "Run 15!", "Run 29."],
+    ]
 
 
 @pytest.mark.parametrize("name", ANSWERS)

@@ -250,3 +250,13 @@ def test_a_problem_past_the_limit_is_refused_before_its_costs_are_read():
     with pytest.raises(ValueError, match="limit of 4,000.*relaxed"):
         solve_transport(ones, ones, np.broadcast_to(1.0, (100_000, 100_000)))
     assert time.process_time() - start < 1
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_huge_cost_forbids_a_move_without_hiding_the_cheapest_plan(seed):
+    rng = np.random.default_rng(seed)
+    C = np.where(rng.random((4, 4)) < 0.4, 10.0 ** rng.integers(6, 30), rng.integers(0, 10, (4, 4)))
+    best = min(C[range(4), order].sum() for order in map(list, permutations(range(4))))
+    assert solve_transport([1] * 4, [1] * 4, C).total == pytest.approx(best)
+    B = 1e18
+    assert solve_transport([1] * 3, [1] * 3, [[1, 2, B], [2, 9, B], [B, B, 5]]).total == 9

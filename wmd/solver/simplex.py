@@ -140,7 +140,7 @@ def _solve_exactly(a: Array, b: Array, C: Array) -> Transport:
         ceiling = 1e4 * abs(plan.total[k]) / a[k].sum()
         lowered = np.minimum(C[k], ceiling)[None]
         again = _solve_with_proof(a[k, None], b[k, None], lowered)
-        if _is_doubtful(again, lowered)[0] or (again.flows[0][C[k] > ceiling] > 0).any():
+        if _is_doubtful(again, lowered)[0] or _is_used(again.flows)[0][C[k] > ceiling].any():
             raise ValueError(
                 f"the costs reach {abs(C[k]).max():g}, so rounding could hide a cheaper plan; "
                 "forbid a move with a cost of about 10,000 times the others"
@@ -151,13 +151,18 @@ def _solve_exactly(a: Array, b: Array, C: Array) -> Transport:
 
 
 def _is_doubtful(plan: Transport, C: Array) -> Array:
-    """(B,): whether the rounding of the prices is more than a millionth of what the plan pays."""
+    """(B,): whether the prices' rounding is over 1e-10, and a millionth of what a unit pays."""
     B, m, n = C.shape
-    used = plan.flows > 0
+    used = _is_used(plan.flows)
     prices = np.concatenate([plan.u * used.any(axis=2), plan.v * used.any(axis=1)], axis=1)
-    rounding = 1e-15 * (m + n) * abs(prices).max(axis=1) * plan.flows.sum(axis=(1, 2))
-    paid = (plan.flows * abs(C)).sum(axis=(1, 2))
-    return (rounding > 1e-6 * paid) & ((paid > 0) | (C.min(axis=(1, 2)) < 0))
+    rounding = 1e-15 * (m + n) * abs(prices).max(axis=1)
+    paid = (used * plan.flows * abs(C)).sum(axis=(1, 2)) / plan.flows.sum(axis=(1, 2))
+    is_free = (paid == 0) & (C >= 0).all(axis=(1, 2))
+    return (rounding > np.maximum(1e-10, 1e-6 * paid)) & ~is_free
+
+
+def _is_used(flows: Array) -> Array:
+    return flows > 1e-13 * flows.sum(axis=(1, 2), keepdims=True)  # less is left by rounding
 
 
 def _solve_with_proof(a: Array, b: Array, C: Array) -> Transport:

@@ -155,7 +155,7 @@ def test_one_seed_gives_one_result_and_resuming_is_exact(workers):
             return step(*arguments)
 
         trainer.step = stopping
-        saves = Checkpoints("run", ModelCard("toy"), resume)
+        saves = Checkpoints("run", ModelCard("toy"), resume, overwrite=True)
         trainer.fit(TEXT[:-1], TEXT[1:], 2, 8, 5, 0.1, validate=lambda: 0, checkpoints=saves)
         return trainer.model
 

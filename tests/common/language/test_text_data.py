@@ -12,18 +12,34 @@ def corpus(text, valid=None, test=None, **settings):
 
 
 def test_held_out_text_comes_from_all_over_and_is_not_trained_on():
-    words = [f"w{i}" for i in range(39_999)]
-    data = corpus(" ".join(words), min_count=1, max_words=50_000)
-    parts = [data.codec.vocabulary.decode(ids) for ids in (data.train, data.valid, data.test)]
-    assert list(map(len, parts)) == [36_000, 2000, 2000]
-    assert sorted(sum(parts, [])) == sorted(["\n", *(f"▁{word}" for word in words)])
-    assert (parts[1][0], parts[1][-1]) == ("▁w4500", "▁w34999")
+    lines = [f"This is line {i}.\n" for i in range(10_000)]
+    data = corpus(lines := "".join(lines), unit="characters")
+    parts = [data.codec.decode(ids).splitlines() for ids in (data.train, data.valid, data.test)]
+    assert [len(part) / 10_000 for part in parts] == pytest.approx([0.9, 0.05, 0.05], abs=0.01)
+    assert sorted(sum(parts, [])) == sorted(lines.splitlines())
+    assert len(parts[1][0]) < len(parts[1][-1]) and parts[1][-1] > "This is line 9"
+
+
+def test_no_word_is_cut_and_one_sentence_is_trained_whole(capsys):
+    words = [f"w{i}" for i in range(3000)]
+    data = corpus(" ".join(words), unit="characters")
+    parts = [data.codec.decode(ids).split() for ids in (data.train, data.valid, data.test)]
+    assert all(parts) and sorted(sum(parts, [])) == sorted(words)
+    data = corpus(sentence := "The old man walked slowly by the mill on his way back home.")
+    assert len(data.test) == 0 and "none is held out" in capsys.readouterr().err
+    assert data.codec.decode(data.train) == sentence + "\n"
+
+
+def test_the_vocabulary_never_sees_the_held_out_text():
+    lines = [f"the w{i} and w{i}" for i in range(100)]
+    data = corpus(as_text(lines), unit="words")
+    assert data.codec.decode(data.test).split()[:4] == ["the", "<unk>", "and", "<unk>"]
 
 
 def test_a_given_part_is_used_as_it_is():
-    data = corpus("Hi밥" * 20, test=["Hi", "", "밥"], unit="characters")
+    data = corpus("Hi밥\n" * 20, test=["Hi", "", "밥"], unit="characters")
     assert data.codec.decode(data.test) == "Hi\n\n밥\n"
-    assert (len(data.train), len(data.valid)) == (58, 3)
+    assert (len(data.train), len(data.valid)) == (76, 4)
 
 
 @pytest.mark.parametrize(

@@ -154,7 +154,7 @@ def test_a_run_stopped_mid_epoch_resumes_to_the_same_weights(kind, workers, monk
 @pytest.mark.parametrize(
     "text, settings, cause",
     [
-        ("too short", {"unit": "spaces", "min_count": 1}, "3 tokens, and needs 40"),
+        ("data/input.txt", {}, "is a file's name"),
         (LAYOUT, {"valid": ""}, "valid text has 0 tokens"),
         (" \n", {}, "text to train on is empty"),
         (LAYOUT, {"unit": "bytes"}, "unit must be one of"),

@@ -194,7 +194,7 @@ def test_script_and_function_give_the_same_weights_and_count_overlap(capsys):
 
 
 def test_only_the_missing_split_is_held_out(capsys):
-    result = learn(PAIRS, valid=PAIRS[:2], verbose=True)
+    result = learn(PAIRS, valid=PAIRS[5:7], verbose=True)
     assert "2 of the validation pairs have a near copy" in capsys.readouterr().out
     assert len(result.report.sources) == round(len(PAIRS) / 10) and result.report.novel is None
     assert learn(PAIRS, valid=[], test=[]).report is None
