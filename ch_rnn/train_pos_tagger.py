@@ -86,8 +86,8 @@ def learn_tagger(
     init = Labeller.start_from(init, changes)
     asked = LabelSettings().changed(changes, init)  # the recipe is suited to the data later
     columns = {"train": (sentences, tags), "valid": valid, "test": test}
-    data = LabelData(columns, "tagger", asked.unit, init, vectors, verbose)
-    data.split(rng, checkpoints)
+    data = LabelData(columns, "tagger", asked.unit, init, vectors, verbose, checkpoints)
+    data.split(rng)
     s = data.choose_settings(choose_recipe(RECIPES, recipe or "ud-english-ewt"), changes)
     features = data.features(s)
 

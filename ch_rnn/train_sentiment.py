@@ -107,8 +107,10 @@ def learn_classifier(
     init = Labeller.start_from(init, changes)
     asked = Settings().changed(changes, init)  # the recipe depends on the data, so it comes later
     columns = {"train": (texts, labels), "valid": valid, "test": test}
-    data = LabelData(columns, "classifier", asked.unit, init, vectors, verbose, asked.class_names)
-    data.split(rng, checkpoints)
+    data = LabelData(
+        columns, "classifier", asked.unit, init, vectors, verbose, checkpoints, asked.class_names
+    )
+    data.split(rng)
     recipe = recipe or ("nsmc" if data.unit in ("characters", "subwords") else "sst2")
     s = data.choose_settings(choose_recipe(RECIPES, recipe), changes)
     features = data.features(s)

@@ -94,6 +94,7 @@ class LabelData:
         init: Labeller | None,
         vectors: WordVectors | str | Path | None,
         verbose: bool,
+        checkpoints: Checkpoints | None,
         class_names: dict[str, Label] | None = None,
     ) -> None:
         self.tags, self.init = kind == "tagger", init
@@ -111,7 +112,8 @@ class LabelData:
         examples = {role: cut_rows(rows[role], self.cut, role) for role in rows}
 
         self.class_names = class_names or {}
-        if not self.tags:
+        self.former = checkpoints and checkpoints.former_split()  # of an older release's run
+        if not (self.tags or self.former):
             examples["train"] = self._without_lone_labels(one_spelling(examples["train"]))
         self.labels = init.labels.words if init else self._labels(examples["train"])
         self.given = {
@@ -119,13 +121,13 @@ class LabelData:
         }
         self.say(describe(self.given["train"]))
 
-    def split(self, rng: Rng, checkpoints: Checkpoints | None) -> None:
+    def split(self, rng: Rng) -> None:
         """Hold out whichever of "valid" and "test" was not given. Near copies stay on one side."""
         parts: dict[str, list[Example]] = {"valid": [], "test": [], **self.given}
         whole = self.given["train"]
         missing = [role for role in ("valid", "test") if role not in self.given]
-        if missing and (former := checkpoints and checkpoints.former_split()):
-            parts |= former(whole, missing, rng)
+        if missing and self.former:
+            parts |= self.former(whole, missing, rng)
         elif can_hold_out(self.init, missing):
             shares = dict.fromkeys(missing, min(HELD_OUT, MOST_HELD_OUT / len(whole)))
             classes = None if self.tags else [e.labels[0] for e in whole]

@@ -25,6 +25,7 @@ _FILE_NAME = re.compile(r"(?i)\S{1,300}\.(txt|csv|tsv|md|gz)")
 Text: TypeAlias = str | Iterable[str]  # one string, or its lines
 
 FEWEST_TOKENS_TO_PICK = 200  # a shorter validation text is too noisy to pick the best epoch
+MANY_RARE = 0.2  # of the tokens; with more, whole words are no good unit
 MOST_UNKNOWN = 0.5  # of the tokens of a further training
 MOST_TOKENS = 32_768  # in one step; each has a score for the whole vocabulary
 
@@ -102,6 +103,8 @@ class TextData:
         if init is None:
             self.unit, self.why = choose_unit([text], units, s.unit)
             self.codec = learn_codec(texts["train"], replace(s, unit=self.unit))
+            if s.unit is None and not (s.tokenized or former):
+                self._spell_if_many_are_rare(texts["train"], s)
         else:
             self.unit, self.codec = s.unit, init.codec
             self.why = f"Unit: {getattr(self.unit, '__name__', self.unit)}, as the model's"
@@ -159,6 +162,12 @@ class TextData:
         if (share := self._unknown_share(self.test)) < 0.001:
             return sizes
         return f"{sizes}\n{share:.1%} of the test tokens are rare or new, and are read as {UNK}."
+
+    def _spell_if_many_are_rare(self, text: str, s: TextSettings) -> None:
+        """A model never writes <unk>, so with many of them it could not write even its own text."""
+        if (share := self._unknown_share(self.codec.encode(text))) > MANY_RARE:
+            self.unit, self.why = "subwords", f"Unit: subwords, since {share:.0%} of it is rare"
+            self.codec = learn_codec(text, replace(s, unit=self.unit))
 
     def _set_repeats_apart(self, texts: dict[str, str], own: Array, init: Any) -> int:
         """Count the test's passages that training has too, and put the others under "novel"."""

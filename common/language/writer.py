@@ -121,6 +121,9 @@ class Writer(Result):
         """Score the test text. The history keeps those scores, and is saved with the model."""
         if len(data.test):
             self.scores |= data.scores(self.perplexity_on(data, "test", workers))
+            is_worse = self.scores["test_perplexity"] > self.scores["baseline_perplexity"]
+            if is_worse and not data.picks_epoch:
+                notice("So short a text is learnt by heart, which does badly on new text.")
         if data.repeats:
             self.scores["test_overlap"] = data.repeats
         if len(data.ids.get("novel", ())):
