@@ -115,6 +115,8 @@ def learn_language_model(
     init = TextModel.start_from(init, changes)
     s = settings_for(choose_recipe(RECIPES, recipe or "small"), changes, init)
     data = TextData(as_text(text), valid, test, s, init, checkpoints)
+    if not changes.get("batch_size"):  # a short text in many streams would have no context
+        s = replace(s, batch_size=min(s.batch_size, max(1, len(data.train) // s.time_size)))
     steps = data.steps(s.batch_size, s.time_size)
     s = replace(s, unit=data.unit, epochs=s.epochs_for(steps))
     if verbose:

@@ -25,7 +25,7 @@ from ch_rnn.support.sentences import (
 from ch_rnn.tagger import Tagger
 from common.core.arrays import Rng, as_rng
 from common.output.plotting import new_figure
-from common.output.printing import format_table
+from common.output.printing import format_table, printable
 from common.resume import Checkpoints
 from common.runs.settings import choose_optimizer, choose_recipe
 from common.runs.sizes import check_size
@@ -141,7 +141,7 @@ def show_google(tagger: Labeller, run: Run) -> None:
         print(f'"{word}" is a {first} in the first sentence, and a {second} in the second.')
         for shift, text, y in zip([-0.2, 0.2], GOOGLE_SENTENCES, ys):
             ax.barh(np.arange(len(tags)) + shift, y[word], 0.4, label=text)
-        ax.set_yticks(range(len(tags)), tags)
+        ax.set_yticks(range(len(tags)), map(printable, tags))
         ax.set(title=f'"{word}": {first}, then {second}', xlabel="probability", xlim=(0, 1))
     axes[0].set(ylabel="tag", ylim=(len(tags) - 0.5, -0.5))
     axes[0].legend(frameon=False)

@@ -63,7 +63,7 @@ LARGE = Settings(
 MEDIUM = replace(LARGE, batch_size=64, dropout=0.25)
 RECIPES = {
     # For your own pairs: under 2,000, under 15,000, or more.
-    "small": replace(SMALL, least_epochs=32, least_steps=300),
+    "small": replace(SMALL, optimizer="muon", lr=0.01, warmup=50, least_epochs=32, least_steps=300),
     "medium": replace(MEDIUM, least_epochs=5, least_steps=4000),
     "large": replace(LARGE, least_epochs=5, least_steps=4000),
     # For the named sets. TEXT_SETTINGS has each one's unit, subwords and metric.
@@ -123,7 +123,8 @@ def learn_translator(
     defaults = recipe_for(RECIPES, recipe, parts, init)
     if changes.get("paper"):
         defaults = defaults.changed(PAPER)
-    s = defaults.changed(changes, init)
+    too_fast = changes.get("optimizer") == "adam" and defaults.lr > SMALL.lr  # it is Muon's rate
+    s = defaults.retuned({"lr": SMALL.lr, "warmup": 100} if too_fast else {}, changes, init)
     data = PairData(parts, s, init)
     s = data.settings  # now with the epochs and the units filled in
 

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -18,14 +19,14 @@ from common.resume import Checkpoints
 from common.runs.settings import TrainingSettings, fixed, setting
 from common.runs.sizes import DEEPEST
 from common.splits import can_hold_out, fingerprints, has_copy, with_earlier
-from common.tokenizer import choose_unit
+from common.tokenizer import choose_unit, tokenize
 from common.vocabulary import UNK
 
 _FILE_NAME = re.compile(r"(?i)\S{1,300}\.(txt|csv|tsv|md|gz)")
 Text: TypeAlias = str | Iterable[str]  # one string, or its lines
 
 FEWEST_TOKENS_TO_PICK = 200  # a shorter validation text is too noisy to pick the best epoch
-MANY_RARE = 0.2  # of the tokens; with more, whole words are no good unit
+SHORT_TEXT, MANY_RARE = 50_000, 0.2  # characters; a share of the tokens
 MOST_UNKNOWN = 0.5  # of the tokens of a further training
 MOST_TOKENS = 32_768  # in one step; each has a score for the whole vocabulary
 
@@ -102,9 +103,10 @@ class TextData:
 
         if init is None:
             self.unit, self.why = choose_unit([text], units, s.unit)
+            may_change = self.unit == "words" and not (s.unit or s.tokenized or former)
+            if may_change and _has_many_rare_words(texts["train"], s.min_count):
+                self.unit, self.why = "subwords", "Unit: subwords, since the text is very short"
             self.codec = learn_codec(texts["train"], replace(s, unit=self.unit))
-            if s.unit is None and not (s.tokenized or former):
-                self._spell_if_many_are_rare(texts["train"], s)
         else:
             self.unit, self.codec = s.unit, init.codec
             self.why = f"Unit: {getattr(self.unit, '__name__', self.unit)}, as the model's"
@@ -163,12 +165,6 @@ class TextData:
             return sizes
         return f"{sizes}\n{share:.1%} of the test tokens are rare or new, and are read as {UNK}."
 
-    def _spell_if_many_are_rare(self, text: str, s: TextSettings) -> None:
-        """A model never writes <unk>, so with many of them it could not write even its own text."""
-        if (share := self._unknown_share(self.codec.encode(text))) > MANY_RARE:
-            self.unit, self.why = "subwords", f"Unit: subwords, since {share:.0%} of it is rare"
-            self.codec = learn_codec(text, replace(s, unit=self.unit))
-
     def _set_repeats_apart(self, texts: dict[str, str], own: Array, init: Any) -> int:
         """Count the test's passages that training has too, and put the others under "novel"."""
         parts = passages(texts.get("test", ""))
@@ -190,6 +186,12 @@ class TextData:
     def _unknown_share(self, ids: Array) -> float:
         vocabulary = self.codec.vocabulary
         return float(np.mean(ids == vocabulary[UNK])) if vocabulary.unknown and len(ids) else 0.0
+
+
+def _has_many_rare_words(text: str, min_count: int) -> bool:
+    """A model never writes <unk>, so with many of them it could not write even its own text."""
+    counts = Counter(tokenize(text, lower=False) if len(text) < SHORT_TEXT else ())
+    return sum(n for n in counts.values() if n < min_count) > MANY_RARE * counts.total()
 
 
 def learn_codec(text: str, s: TextSettings) -> TextCodec:

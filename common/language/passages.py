@@ -56,4 +56,5 @@ def hold_out_text(text: str, roles: list[str], init: Any) -> dict[str, str]:
         known = np.setdiff1d(trained_by(init), marks[role_of == "train"])  # type: ignore[arg-type]
         role_of[np.isin(marks, known)] = "train"
     texts = {r: "".join(p for p, own in zip(parts, role_of) if own == r) for r in ("train", *roles)}
+    texts["train"] = texts["train"].rstrip(" ").removesuffix("\n") + "\n"  # which starts a prompt
     return {role: part.rstrip(" ") for role, part in texts.items() if part.strip()}

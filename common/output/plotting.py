@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from common.core.checks import check_shape
-from common.output.printing import notice
+from common.output.printing import notice, printable
 from common.output.storage import atomic_write
 
 if TYPE_CHECKING:
@@ -171,4 +171,4 @@ def _labelled(ax: Any, title: str, xlabel: str, ylabel: str) -> "Figure":
 
 def _ticks(labels: Sequence[Any]) -> tuple[range, list[str]]:
     positions = range(0, len(labels), -(-len(labels) // MOST_LABELS))
-    return positions, [str(labels[i]) for i in positions]
+    return positions, [printable(str(labels[i])) for i in positions]

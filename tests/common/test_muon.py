@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -48,3 +50,12 @@ def test_pytorchs_muon_takes_the_same_steps_with_the_manuals_options():
         peer.step()
     # PyTorch orthogonalises in bfloat16, which has 2 to 3 digits.
     assert np.linalg.norm(W - theirs.detach().numpy()) < 0.02 * np.linalg.norm(W - start)
+
+
+def test_a_copy_steps_as_muon_too():
+    W, g = np.random.default_rng(0).standard_normal((2, 4, 9))
+    muon = Muon([W], 0.1)
+    W_copy, muon_copy = copy.deepcopy((W, muon))
+    muon.update([W], [g])
+    muon_copy.update([W_copy], [g])
+    assert_array_equal(W, W_copy)

@@ -183,3 +183,14 @@ def test_a_long_comparison_prints_and_draws_a_part_and_says_so():
     (ax,) = wmd.plot_flows(result).axes
     assert len(ax.lines) == 30 and f"of {len(result.moves)}" in ax.get_xlabel()
     assert len(wmd.plot_costs(result).axes[0].collections[0].get_offsets()) == len(result.moves)
+
+
+@pytest.mark.parametrize("distance", [word_movers_distance, relaxed_distance, centroid_distance])
+def test_words_without_a_vector_are_named(distance, capsys):
+    assert distance("the cat is superb", "the cat is dreadful", VECTORS) == 0
+    wmd.DocumentIndex(["cat superb"], VECTORS).nearest("dog dreadful", 1)
+    assert capsys.readouterr().err.splitlines() == [
+        "Dropped, no vector: superb, dreadful",
+        "Dropped from the documents, no vector: superb",
+        "Dropped from the query, no vector: dreadful",
+    ]

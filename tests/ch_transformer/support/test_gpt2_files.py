@@ -1,6 +1,7 @@
 """GPT-2's tokenizer and files, on a tiny GPT-2 that the tests write themselves."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -218,3 +219,9 @@ def test_a_long_word_is_cut_as_the_plain_method_cuts_it(seed, monkeypatch):
     quick = subwords.merge(word)
     monkeypatch.setattr("common.translation.subwords.LONGEST_PIECE", 300)
     assert quick == subwords.merge(word) and len(quick) < 250
+
+
+def test_fine_tuning_on_a_part_of_a_long_text_says_so(tiny, capsys):
+    lines = [f"line {i}" for i in range(500)]
+    learn_gpt(lines, init="tiny", epochs=1, epoch_steps=1, batch_size=2, verbose=False)
+    assert re.search(r"reads 1.\d% of the text, 64 of .* in about", capsys.readouterr().err)

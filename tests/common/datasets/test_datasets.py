@@ -33,7 +33,7 @@ class Handler(BaseHTTPRequestHandler):
         if "missing" in self.path:
             return self.send_error(404)
         if waits := self.server.busy.get(self.path):
-            self.send_response(429)
+            self.send_response(self.server.status)
             self.send_header("Retry-After", waits.pop(0))
             return self.end_headers()
         body = self.server.content
@@ -55,11 +55,16 @@ def no_proxy(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda _: None)
+
+
 @pytest.fixture
 def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
-        server.content, server.busy = CONTENT, {}
+        server.content, server.busy, server.status = CONTENT, {}, 429
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -113,6 +118,20 @@ def test_no_network_or_no_answer(get, monkeypatch, listening):
             silent.listen()
         url = f"http://127.0.0.1:{silent.getsockname()[1]}/file"
         assert_refused(get, RemoteFile("set/file.txt", url, SHA256), "check the network")
+
+
+def test_a_bad_gateway_and_a_cut_connection_get_another_try(server, get):
+    server.status, server.busy = 502, {"/file": [""]}
+    assert get(RemoteFile("file.txt", f"{server.url}/file", SHA256)).read_bytes() == CONTENT
+    assert_refused(get, RemoteFile("set/file.txt", f"{server.url}/cut", SHA256), "was cut")
+    assert server.requests == ["/file"] * 2 + ["/cut"] * (network.RETRIES + 1)
+
+
+def test_hugging_faces_files_come_from_its_mirror_at_a_fixed_revision(server, get, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", f"{server.url}/")
+    get(RemoteFile("file.txt", DATASETS["distilgpt2"]["config.json"].url, SHA256))
+    revision = "2290a62682d06624634c1f46a6ad5be0f47f38aa"
+    assert server.requests == [f"/distilbert/distilgpt2/resolve/{revision}/config.json"]
 
 
 def test_a_file_inside_a_zip(server, get):

@@ -1,11 +1,24 @@
 """`check_gradients` finds a learner's mistakes, names them, and raises no false alarm."""
 
+from functools import reduce
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 from common import check_gradients
-from common.layers import LSTM, Affine, Dropout, Embedding, MatMul, ReLU, SoftmaxWithLoss, Tanh
+from common.layers import (
+    LSTM,
+    Affine,
+    Dropout,
+    Embedding,
+    Layer,
+    LayerNorm,
+    MatMul,
+    ReLU,
+    SoftmaxWithLoss,
+    Tanh,
+)
 from tests.common.toy_models import Chain, classifier, normal, three_classes, tied_language_model
 
 X = normal(3, 4, dtype=np.float32)
@@ -231,3 +244,46 @@ class Unrepeatable(Tanh):
 def test_what_cannot_be_checked_is_refused(layer, inputs, error, words):
     with pytest.raises(error, match=words):
         check_gradients(layer, *inputs)
+
+
+def test_a_forgotten_weight_of_ones_is_found():
+    class Forgetful(LayerNorm):
+        def backward(self, dy):
+            gamma = self.params[0]
+            kept, gamma[...] = gamma.copy(), 1
+            dx = super().backward(dy)
+            gamma[...] = kept
+            return dx
+
+    assert check_gradients(LayerNorm.create(4), X) and not check_gradients(Forgetful.create(4), X)
+
+
+class Row(Layer):
+    def __init__(self, *layers):
+        super().__init__()
+        self.row = list(layers)
+
+    def forward(self, x):
+        return reduce(lambda x, layer: layer.forward(x), self.row, x)
+
+    def backward(self, dy):
+        return reduce(lambda dy, layer: layer.backward(dy), reversed(self.row), dy)
+
+
+def test_gradients_lost_in_rounding_are_not_called_right():
+    class Negated(Row):
+        def backward(self, dy):
+            return super().backward(-dy)
+
+    layers = [Affine(0.01 * normal(4, 4), np.zeros(4)) for _ in range(7)]
+    report = check_gradients(Negated(*layers), X)
+    assert not report.ok and "too small to tell" in repr(report)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_right_layers_near_many_kinks_raise_no_alarm(seed):
+    rng = np.random.default_rng(seed)
+    affines = (Affine(0.05 * rng.standard_normal((4, 4)), np.zeros(4)) for _ in range(6))
+    assert check_gradients(Row(*(x for affine in affines for x in (affine, ReLU()))), X)
+    net = Row(Affine(np.ones((1, 1)), np.zeros(1)), ReLU())
+    assert check_gradients(net, np.array([[-5e-8], [2e-6], [1.0]]))

@@ -33,7 +33,7 @@ def test_no_word_is_cut_and_one_sentence_is_trained_whole(capsys):
 def test_the_vocabulary_never_sees_the_held_out_text():
     lines = [f"the w{i} and w{i}" for i in range(100)]
     data = corpus(as_text(lines), unit="words")
-    assert data.codec.decode(data.test).split()[:4] == ["the", "<unk>", "and", "<unk>"]
+    assert data.codec.vocabulary.decode(data.test[:4]) == ["▁the", "<unk>", "▁and", "<unk>"]
 
 
 def test_a_given_part_is_used_as_it_is():

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
@@ -137,3 +138,10 @@ def test_a_long_title_stays_inside_its_panel():
     save_figure(plot_curves({"a": ([1], [1])}, title, "x", "y", ax=left), "title.png")
     box = left.title.get_window_extent().transformed(figure.transFigure.inverted())
     assert left.get_title().split() == title.split() and 0 < box.x0 < box.x1 < 0.55 and box.y1 < 1
+
+
+def test_control_characters_and_false_maths_stay_text():
+    labels = ["a\x1b[31mb", r"\mathdefault $\bad{$"]
+    save_figure(plot_heatmap(np.eye(2), labels, labels, "", "", ""), "labels.svg")
+    assert ElementTree.parse("labels.svg").getroot().tag.endswith("svg")
+    assert format_table([labels]).startswith(r"a\x1b[31mb")
