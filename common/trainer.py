@@ -141,7 +141,9 @@ class Trainer:
                     with evaluating(self.model):  # dropout off
                         score = float(validate())
                     records.add_score(score)
-                    if keep_best and is_best(score, records.best_score, higher_is_better):
+                    if not keep_best:
+                        records.forget_best()  # a resumed run may have one
+                    elif is_best(score, records.best_score, higher_is_better):
                         records.keep_as_best(score)  # with a copy of the weights
                 records.show_epoch()
         records.go_back_to_best()

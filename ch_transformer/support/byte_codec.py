@@ -31,6 +31,7 @@ _BYTES = {symbol: b for b, symbol in enumerate(SYMBOLS)}
 _WORD = re.compile(
     r"'(?:s|t|re|ve|m|ll|d)| ?[A-Za-z]+| ?[0-9]+| ?[^\sA-Za-z0-9]+|\s+(?!\S)|\s+", re.ASCII
 )
+_LAST_SPACES = re.compile(r"(?<=\S) +\Z| \Z")  # of an indentation, only the last one
 
 
 def split_words(text: str) -> list[str]:
@@ -112,7 +113,7 @@ class ByteCodec:
 
     def prompt_ids(self, prompt: str) -> list[int]:
         # A space at the end belongs to the next word, which the model has yet to choose.
-        return self.encode(prompt.removesuffix(" ")).tolist() or [self.start_id]
+        return self.encode(_LAST_SPACES.sub("", prompt)).tolist() or [self.start_id]
 
     def unseen(self, text: str) -> list[str]:
         return []

@@ -18,7 +18,7 @@ RECORDS = {*WEIGHT_LISTS, "_params", "_grads", "_cache", "_added"}
 NO_LAYERS = np.ndarray, int, float, type(None)  # most attributes; they need no closer look
 MOST_LAYERS = 1000  # in one list. A longer one is data, such as a corpus, and is not searched
 
-_OPEN_BLOCKS: dict[int, list[Any]] = {}  # for each model, the modes that `evaluating` will restore
+_MODES: dict[tuple[int, str], list[Any]] = {}  # for each layer, what `evaluating` will restore
 
 
 def is_layer(value: Any) -> bool:
@@ -102,22 +102,23 @@ def named_params(model: Any) -> dict[str, Array]:
 @contextmanager
 def evaluating(model: Any) -> Iterator[None]:
     """Turn dropout off inside a `with` block, then put every layer back in its former mode."""
-    before: list[Any] = []
     # Two streams that are read in turn end in any order, and the last to end must undo the first.
-    blocks = _OPEN_BLOCKS.setdefault(id(model), [])
-    blocks.append(before)
+    # So each layer has a stack of modes.
+    changed = []
     try:
         for _, layer in walk(model):
             for flag in "training", "train_flg":  # our name for the mode, and the textbook's
                 if hasattr(layer, flag):
-                    before.append((layer, flag, getattr(layer, flag)))
+                    _MODES.setdefault((id(layer), flag), []).append(getattr(layer, flag))
+                    changed.append((layer, flag))
                     setattr(layer, flag, False)
         yield
     finally:
-        for layer, flag, mode in blocks.pop():
-            setattr(layer, flag, mode)
-        if not blocks:
-            _OPEN_BLOCKS.pop(id(model), None)
+        for layer, flag in reversed(changed):
+            modes = _MODES[id(layer), flag]
+            setattr(layer, flag, modes.pop())
+            if not modes:
+                del _MODES[id(layer), flag]
 
 
 def _join(path: str, name: str) -> str:

@@ -17,6 +17,8 @@ from common.output.printing import format_table
 
 SAMPLES = 12  # entries measured one by one in an array; the rest are tested together
 
+TOO_SMALL = "Rounding hides every gradient; use larger weights or inputs."
+
 
 class ArrayCheck(NamedTuple):
     """The verdict on the gradient of one weight or input."""
@@ -59,6 +61,8 @@ class GradientReport:
     def __repr__(self) -> str:
         rows = [(a.name, a.shape, f"{a.error:.1e}", a.verdict) for a in self.arrays]
         verdict = "right" if self.ok else "WRONG"
+        if self.problems == [TOO_SMALL]:
+            verdict = "too small to tell"
         if self.ok and any(a.too_small for a in self.arrays):
             verdict = "right where they can be measured; some are too small to tell"
         lines = [f"{self.layer}: the gradients are {verdict}"]
@@ -80,8 +84,7 @@ def check_gradients(layer: Any, *inputs: Any, **keywords: Any) -> GradientReport
     with sandbox(layer, inputs, keywords, np.float64) as box, np.errstate(all="ignore"):
         arrays = {name: x for name, x in box.named_inputs().items() if is_float_array(x)}
         arrays |= _weights(box)
-        for W in filter(is_float_array, _weights(box).values()):
-            _perturb(W, rng)
+        _perturb(box, rng)
         derivatives = Derivatives(box, list(arrays.values()), rng)
         for grad in filter(is_float_array, box.grads):
             grad[...] = 0
@@ -100,6 +103,10 @@ def check_gradients(layer: Any, *inputs: Any, **keywords: Any) -> GradientReport
     if not checks and not faults:
         raise ValueError(f"{type(layer).__name__} has no weights and no float inputs to check")
 
+    largest = max((float(abs(grad).max(initial=0)) for grad in grads.values()), default=0.0)
+    if 0 < largest < derivatives.least:
+        faults.append(TOO_SMALL)
+
     notes = []
     if not is_loss(derivatives.outputs) and (unchecked := [x for x in arrays if x not in grads]):
         notes.append(f"Not checked, since backward returns no gradient: {', '.join(unchecked)}.")
@@ -116,13 +123,19 @@ def _weights(box: Sandbox) -> dict[str, Array]:
     return {f"weight {name}" if name in taken else name: W for name, W in named.items()}
 
 
-def _perturb(W: Array, rng: "np.random.Generator") -> None:
-    """Move W off special values: a gain of 1 hides a lost factor, and a bias of 0 sits on a kink.
+def _perturb(box: Sandbox, rng: "np.random.Generator") -> None:
+    """Move the weights off special values: a gain of 1 hides a lost factor, and 0 sits on a kink.
 
-    Every entry keeps its sign and about its size. A zero becomes about 0.1.
+    Every entry keeps its sign and about its size. A zero becomes about 0.1. If that takes a weight
+    out of its range, as under a square root, the weights stay as they were.
     """
-    factor = rng.uniform(0.7, 1.3, W.shape)
-    W[...] = factor * np.where(W == 0, rng.choice([-0.1, 0.1], W.shape), W)
+    weights = [(W, W.copy()) for W in _weights(box).values() if is_float_array(W)]
+    for W, _ in weights:
+        factor = rng.uniform(0.7, 1.3, W.shape)
+        W[...] = factor * np.where(W == 0, rng.choice([-0.1, 0.1], W.shape), W)
+    if not all(np.isfinite(output).all() for output in box.forward()):
+        for W, given in weights:
+            W[...] = given
 
 
 def _claimed(box: Sandbox, douts: list[Array]) -> tuple[dict[str, Array], list[str]]:

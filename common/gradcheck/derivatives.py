@@ -54,6 +54,7 @@ class Derivatives:
         self.precision = SINGLE if self._rounds_to_float32(arrays) else DOUBLE
         terms = sum(float(np.linalg.norm(o * d)) for o, d in zip(self.outputs, self.douts))
         self.noise = self.precision.rounding * max(terms, 1.0)
+        self.least = 10 * self.noise / self.precision.steps[0]  # that can be measured
 
     def along(self, x: Array, grad: Array, entries: Array, direction: Array) -> Derivative:
         """Move `x.flat[entries]` in `direction`, and compare the derivative of f with `grad`."""
@@ -75,7 +76,7 @@ class Derivatives:
 
     def hides(self, size: float) -> bool:
         """Whether a derivative of this size is lost in rounding, yet too large to be a zero."""
-        return self.noise < size < 10 * self.noise / self.precision.steps[0]
+        return self.noise < size < self.least
 
     def at(self, x: Array, grad: Array, entry: int) -> Derivative:
         """Compare one entry of `grad` with df/dx."""

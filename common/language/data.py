@@ -18,15 +18,16 @@ from common.output.printing import notice
 from common.resume import Checkpoints
 from common.runs.settings import TrainingSettings, fixed, setting
 from common.runs.sizes import DEEPEST
-from common.splits import can_hold_out, fingerprints, has_copy, with_earlier
+from common.splits import can_hold_out, copy_key, fingerprints, has_copy, with_earlier
 from common.tokenizer import choose_unit, tokenize
 from common.vocabulary import UNK
 
-_FILE_NAME = re.compile(r"(?i)\S{1,300}\.(txt|csv|tsv|md|gz)")
+_FILE_NAME = re.compile(r"(?i)(.{1,300}[/\\])?\S{1,300}\.(txt|csv|tsv|md|gz)")
 Text: TypeAlias = str | Iterable[str]  # one string, or its lines
 
 FEWEST_TOKENS_TO_PICK = 200  # a shorter validation text is too noisy to pick the best epoch
 SHORT_TEXT, MANY_RARE = 50_000, 0.2  # characters; a share of the tokens
+MOST_SEARCHED = 500_000  # characters of training text, for a passage of the test
 MOST_UNKNOWN = 0.5  # of the tokens of a further training
 MOST_TOKENS = 32_768  # in one step; each has a score for the whole vocabulary
 
@@ -68,6 +69,12 @@ def as_text(text: Text, name: str = "text") -> str:
                 f"{name} must be a string or a list of lines, but item {number} is a "
                 f"{type(line).__name__}"
             )
+    if (
+        name == "text"
+        and lines
+        and all(_FILE_NAME.fullmatch(x) and os.path.isfile(x) for x in lines)
+    ):
+        return as_text(lines[0])  # which is refused
     return "".join(line.removesuffix("\n") + "\n" for line in lines)
 
 
@@ -170,6 +177,9 @@ class TextData:
         parts = passages(texts.get("test", ""))
         filled = np.array([bool(part.strip()) for part in parts], bool)
         repeated = has_copy(parts, own, init) & filled
+        if parts and len(texts["train"]) < MOST_SEARCHED:  # a repeat may break at other places
+            whole = copy_key(texts["train"])
+            repeated |= [len(key) >= 30 and key in whole for key in map(copy_key, parts)]
         if repeated.any() and repeated.sum() < filled.sum():
             texts["novel"] = "".join(compress(parts, ~repeated))
         elif repeated.any():

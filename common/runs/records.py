@@ -101,6 +101,10 @@ class Records:
         self.position.best_score = score
         self.position.best_weights = {k: W.copy() for k, W in named_params(self.model).items()}
 
+    def forget_best(self) -> None:
+        """Let the latest weights stand."""
+        self.position.best_score, self.position.best_weights = None, {}
+
     def go_back_to_best(self) -> None:
         """Give the model the weights that were kept, if any were."""
         if self.position.best_weights:

@@ -80,7 +80,10 @@ def _has_labels_first(text: str) -> bool:
     lines = re.sub(rf'(?m)(^|[{DELIMITERS}] *)"{_INSIDE}"', r"\1cell", text).split("\n")
     labelled = list(filter(_LABEL_FIRST.match, lines))
     delimited = sum(bool(_TABLE_ROW.search(line)) for line in labelled)
-    return 2 * len(labelled) > len(lines) and delimited < 0.9 * len(labelled)
+    # So are lines such as "2 red apples, 2 rote Äpfel", if all have equally many cells.
+    counts = ({line.count(delimiter) for line in labelled} for delimiter in DELIMITERS)
+    is_even = "__label__" not in text and any(len(n) == 1 and n != {0} for n in counts)
+    return 2 * len(labelled) > len(lines) and delimited < 0.9 * len(labelled) and not is_even
 
 
 def _fitness(text: str, delimiter: str) -> tuple[bool, float]:

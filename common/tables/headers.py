@@ -32,6 +32,7 @@ LANGUAGE_NAMES = set[str]().union(*_LANGUAGES)
 ABOUT_THE_ROW = re.compile(r"idx?|index|no|unnamed.*|번호|순번|.* (length|len|count|수|길이)")
 _NAMES = TEXT_NAMES | LABEL_NAMES | MAYBE_LABEL_NAMES | SOURCE_NAMES | TARGET_NAMES | LANGUAGE_NAMES
 _NAMES |= {"col", "column", "field", "v", "context", "summary", "article", "user", "assistant"}
+_NAMES |= {"word", "meaning", "단어", "뜻"}
 _SENTENCE_ENDS = (".", "!", "?")
 _NUMBER = re.compile(r"[-+]?\d[\d.,:/ TZ-]*")  # or a date
 
@@ -57,45 +58,52 @@ def find_start(rows: list[Row], given_names: Collection[str]) -> tuple[int, bool
         return 0, False
     first = next((i for i in full if len(rows[i][1]) >= usual_width(rows)), full[0])
     # A title with a comma in it looks like a row, so a header may also come after such a row or
-    # after the first blank line. Below several such rows, one familiar name is too little.
+    # after the first blank line.
     after_blank = [i for i in full if i and rows[i][0] > rows[i - 1][0] + 1][:1]
     given = [name_words(name) for name in given_names]
-    places = [first, *after_blank, *full[:2]]
-    names = {i: _count_names(rows[i][1], rows[i + 1 :], given) for i in places}
-    for i in places:
-        if names[i] >= 2:
-            return i, True
-    for i in first, *after_blank:
-        if names[i] and (i in (first, *full[:2]) or _tops_labels(rows[i][1], rows[i + 1 :])):
-            return i, True
-        if (names[i] or i == first) and _stands_out(rows[i][1], rows[i + 1 :]):
-            return i, True
-    return full[0], False
+    is_word_list = _is_word_list(rows)
+    for needed, places in ((2, [first, *after_blank, *full[:2]]), (1, [first, *after_blank])):
+        for i in places:
+            cells = rows[i][1]
+            is_entry = _is_entry(cells) if is_word_list else i != first and _is_word_pair(cells)
+            if (
+                _is_typed(cells, given)
+                or not is_entry
+                and _count_names(cells, rows[i + 1 :]) >= needed
+            ):
+                return i, True
+    return (first, True) if _stands_out(rows[first][1], rows[first + 1 :]) else (full[0], False)
+
+
+def _is_typed(cells: list[str], given: list[list[str]]) -> bool:
+    return any(name_words(cell) in given for cell in cells if cell)
+
+
+def _is_word_list(rows: list[Row]) -> bool:
+    """Whether most rows are two short cells, and neither column repeats as labels do."""
+    short = [c for _, c in rows if len(c) == 2 and all(len(x) < 20 and x.count(" ") < 2 for x in c)]
+    return 2 * len(short) > len(rows) and all(4 * len({*c}) > 3 * len(c) for c in zip(*short))
+
+
+def _is_entry(cells: list[str]) -> bool:
+    """In a word list, "answer" is a word like any other, unless it is beside another name."""
+    has_language = any(LANGUAGE_NAMES.intersection(name_words(cell)) for cell in cells)
+    return _is_word_pair(cells) or not (has_language or all(map(is_familiar, cells)))
 
 
 def _is_word_pair(cells: list[str]) -> bool:
-    """Whether two cells are one name twice, as a word list's row "answer,Antwort" is."""
+    """Whether two cells are one name twice, as "answer,Antwort" is."""
     words = {cell.casefold() for cell in cells}
     meanings = TEXT_NAMES, LABEL_NAMES, SOURCE_NAMES, TARGET_NAMES, *_LANGUAGES
     return len(cells) == 2 and (len(words) == 1 or any(words <= names for names in meanings))
 
 
-def _count_names(cells: list[str], below: list[Row], given: list[list[str]]) -> int:
-    """Typed names count 2, and familiar ones 1 unless they recur: "question" can be a label."""
-    typed = any(name_words(cell) in given for cell in cells if cell)
-    if not typed and _is_word_pair(cells):
-        return 0
-    return 2 * typed + sum(
+def _count_names(cells: list[str], below: list[Row]) -> int:
+    """The familiar names, unless they recur: "question" can be a label."""
+    return sum(
         is_familiar(cell) and cell not in _values(below, column, cells)
         for column, cell in enumerate(cells)
     )
-
-
-def _tops_labels(cells: list[str], below: list[Row]) -> bool:
-    """Whether a name such as "label" has values below it that recur."""
-    named = (i for i, cell in enumerate(cells) if LABEL_NAMES.intersection(name_words(cell)))
-    columns = (_values(below, i, cells) for i in named)
-    return any(3 * len(set(values)) <= 2 * len(values) for values in columns)
 
 
 def _stands_out(cells: list[str], below: list[Row]) -> bool:

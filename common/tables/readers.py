@@ -17,6 +17,7 @@ from common.text import ENCODING, FilePath, read_text, text_files
 
 Remembered = dict[str, Column]
 
+_SPLIT_FOLDER = re.compile(f"({SPLIT_NAME.pattern})용?[ _-]?(set|data|셋|데이터)?", re.IGNORECASE)
 _SPREADSHEET_ERROR = re.compile(r"^#(?:n/a|(?:div/0|value|ref|num|name)[!?])$")
 _WHOLE_NUMBER = re.compile(r"^\+?(-?\d+)(?:[.,](?!000$)0+)?(?:e\+00)?$")  # +1, 1.0; not 1,000
 
@@ -102,12 +103,16 @@ def _open(
     path: FilePath, encoding: str, given: Remembered, remembered: Remembered | None
 ) -> tuple[Table, list[int | None]]:
     """The table, and for each role the column that was given or remembered, if any."""
-    if any(column is not None for column in given.values()) or not remembered:
-        table = Table(path, encoding, list(given.values()))
-        return table, [table.given(column, f"--{role}-column") for role, column in given.items()]
-    table = Table(path, encoding, list(remembered.values()))
-    found = (table.matches(remembered.get(role)) for role in given)
-    return table, [columns[0] if len(columns) == 1 else None for columns in found]
+    remembered = remembered or {}
+    table = Table(path, encoding, [*given.values(), *remembered.values()])
+    chosen = {role: table.given(column, f"--{role}-column") for role, column in given.items()}
+    for role, column in remembered.items():
+        found = table.matches(column)
+        if chosen.get(role, 0) is None and len(found) == 1 and found[0] not in chosen.values():
+            chosen[role] = found[0]
+            if str(column).isdecimal():  # which says less about another file than a name does
+                notice(f"{path}: column {column} is the {role}, as it was in training.")
+    return table, list(chosen.values())
 
 
 def _remember(table: Table, given: Remembered, remembered: Remembered | None, **roles: int) -> None:
@@ -156,7 +161,7 @@ def _complete(
 
 def _read_class_folders(root: Path, encoding: str) -> tuple[list[str], list[str]]:
     folders = sorted({path.relative_to(root).parts[:-1] for path in text_files(root)} - {()})
-    splits = [parts for parts in folders if SPLIT_NAME.fullmatch(parts[0])]
+    splits = [parts for parts in folders if _SPLIT_FOLDER.fullmatch(parts[0])]
     if splits and (len(splits) == len(folders) or any(len(parts) > 1 for parts in splits)):
         raise ValueError(
             f"{root} is divided into parts such as {splits[-1][0]}, not into classes; give the "

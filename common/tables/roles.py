@@ -10,7 +10,7 @@ _FEW = 10  # so many different values can be labels, however short the table
 _ANY_LABEL_NAME = headers.LABEL_NAMES | headers.MAYBE_LABEL_NAMES
 _NO_TEXT = {"id", "date", "time", "url", "author", "날짜", "작성일", "작성자"}
 SPLIT_NAME = re.compile(
-    r"(?i)(train|test)(ing)?|dev|e?val|valid(ation)?|학습|훈련|검증|평가|테스트"
+    r"(train|test)(ing)?|dev|e?val|valid(ation)?|학습|훈련|검증|평가|테스트", re.IGNORECASE
 )
 _CODE = re.compile(r"(?a)[\w#:./-]*\d[\w#:./-]*|https?://\S+")  # 7, r17, doc_3.txt, a hash
 _DATE = re.compile(r"\d+[-./년] ?\w+[-./월] ?\d.{0,20}|(\d\d? )?[A-Z][a-z]+ (\d\d?, )?\d{4}")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, compress
+from itertools import compress
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -13,11 +13,11 @@ from common.core.arrays import Array, pad
 from common.decoding.beam import MAX_BEAM
 from common.output.printing import notice, printable
 from common.runs.settings import TrainingSettings, choose_recipe, fixed, kept, setting
-from common.splits import FEWEST_TO_PICK, copy_key, fingerprints, has_copy, with_earlier
+from common.splits import FEWEST_TO_PICK, fingerprints, has_copy, with_earlier
 from common.tokenizer import choose_unit, split_sentences
 from common.translation.codec import END_ID, PAD_ID, START_ID, UNK_ID, Codec
 from common.translation.corpora import Parts
-from common.translation.pairs import Pair, within_limit
+from common.translation.pairs import within_limit
 from common.translation.report import METRICS
 from common.translation.translation import MAX_PIECES
 from common.translation.translator import SPARE_STEPS, Translator
@@ -71,8 +71,9 @@ class PairData(Generic[S]):
         steps = math.ceil(len(parts["train"]) / s.batch_size)
         self.settings, self.remarks = replace(s, epochs=s.epochs_for(steps)), list[str]()
         sources, targets = zip(*parts["train"])
-        several = np.array([len(split_sentences(text)) > 1 for text in sources])
-        self.by_sentence = bool(several.mean() < 0.5) and (not init or init.by_sentence)
+        sample = sources[:: 1 + len(sources) // 2000]
+        several = np.mean([len(split_sentences(text)) > 1 for text in sample])
+        self.by_sentence = bool(several < 0.5) and (not init or init.by_sentence)
         if init:
             self.source, self.target = init.source, init.target
             if self.target.spell and any(map(self.source.unseen, sources)):
@@ -85,24 +86,17 @@ class PairData(Generic[S]):
             if s.subwords == 0 and (self.source.merges or self.target.merges):
                 self.settings = self.settings.changed({"subwords": _merges_for(len(sources))})
 
-        # Training cuts a text as translating will. One that cannot be cut is remembered.
-        self.uncut = set(init.uncut if init else ())
-        cut = [
-            self._by_sentence(pair) if is_long and self.by_sentence else [pair]
-            for pair, is_long in zip(parts["train"], several)
-        ]
-        ids = [[(self.source.encode(s), self.target.encode(t)) for s, t in group] for group in cut]
-        fits = [all(0 < len(side) <= MAX_PIECES for side in chain(*group)) for group in ids]
+        xs, ts = list(map(self.source.encode, sources)), list(map(self.target.encode, targets))
+        fits = [0 < len(x) <= MAX_PIECES and 0 < len(t) <= MAX_PIECES for x, t in zip(xs, ts)]
         self.train = within_limit(parts["train"], fits, "training")
         if not self.train:
             raise ValueError(f"no pair has 1 to {MAX_PIECES} tokens a side; give one sentence each")
-        xs, ts = zip(*chain.from_iterable(compress(ids, fits)))
-        self.xs, self.x_lengths = pad(xs, PAD_ID)
-        wrapped = [[START_ID, *t.tolist(), END_ID] for t in ts]
+        self.xs, self.x_lengths = pad(list(compress(xs, fits)), PAD_ID)
+        wrapped = [[START_ID, *t.tolist(), END_ID] for t in compress(ts, fits)]
         self.ts, self.t_lengths = pad(wrapped, PAD_ID)
         if unknown := ((self.xs == UNK_ID).any(axis=1) | (self.ts == UNK_ID).any(axis=1)).sum():
             notice(
-                f"{unknown:,} of {len(xs):,} pairs have text outside the vocabulary of the "
+                f"{unknown:,} of {len(self.train):,} pairs have text outside the vocabulary of the "
                 "model that is trained further; it can neither read nor write that text."
             )
         needed = (self.t_lengths - SPARE_STEPS) / self.x_lengths
@@ -138,7 +132,7 @@ class PairData(Generic[S]):
     def translator(self, model: Any, design: Any = None, kind: Any = Translator) -> Translator:
         """The model with these codecs."""
         translator = kind(model, self.source, self.target, self.growth, self.by_sentence, design)
-        translator.uncut, translator.trained_on = self.uncut, self.trained_on
+        translator.trained_on = self.trained_on
         return translator
 
     def validator(self, model: Any, workers: int | None = None) -> Callable[[], float] | None:
@@ -173,14 +167,6 @@ class PairData(Generic[S]):
             counts += f"\n{copies:,} of the validation pairs have a near copy in training."
         sizes = f"Vocabularies: {len(self.source):,} source and {len(self.target):,} target pieces"
         return "\n".join([first, counts, *self.remarks, sizes])
-
-    def _by_sentence(self, pair: Pair) -> list[Pair]:
-        """A pair for each sentence, if both sides have equally many."""
-        sources, targets = map(split_sentences, pair)
-        if len(sources) == len(targets):
-            return list(zip(sources, targets))
-        self.uncut.add(copy_key(pair[0]))
-        return [pair]
 
     def _source_codec(self, texts: Sequence[str], reverse: bool) -> Codec:
         stopped = np.mean([text.endswith(".") for text in texts])

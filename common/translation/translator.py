@@ -16,7 +16,7 @@ from common.core.tree import evaluating, walk
 from common.fast.cores import choose_workers, map_with_model
 from common.fast.scoring import for_scoring
 from common.runs.result import Result
-from common.splits import copy_key
+from common.splits import fingerprints
 from common.tokenizer import normalize, split_sentences
 from common.translation.codec import END_ID, PAD_ID, START_ID, UNK_ID, Codec
 from common.translation.pairs import checked_pairs, references_by_source, within_limit
@@ -57,7 +57,6 @@ class Translator(Result):
         super().__init__(model, design)
         self.source, self.target, self.growth = source, target, growth
         self.by_sentence = by_sentence
-        self.uncut: set[str] = set()  # the `copy_key` of each text that it was trained on whole
         self.report: TranslationReport | None = None
 
     def __call__(
@@ -166,8 +165,11 @@ class Translator(Result):
     def sentences(self, text: str) -> list[str]:
         """The parts of a text that are translated one at a time."""
         parts = [normalize(text)]
-        if self.by_sentence and not (self.uncut and copy_key(text) in self.uncut):
-            parts = split_sentences(parts[0])
+        if self.by_sentence:
+            cut = split_sentences(parts[0])
+            if len(cut) > 1 and self._was_trained_on(text):  # then it was trained on whole
+                return parts
+            parts = cut
             if self.source.unseen("."):  # its sentences had no full stops
                 parts = [part.removesuffix(".") or part for part in parts]
         return [part for part in parts if self.source.words(part)]
@@ -182,7 +184,6 @@ class Translator(Result):
             raise ValueError("to be saved, a Translator needs the `design` that built its model")
         card = ModelCard(type(self.model).__name__)
         card.settings.update(model=self.design, growth=self.growth, by_sentence=self.by_sentence)
-        card.settings["uncut"] = sorted(self.uncut)
         for side, codec in zip(SIDES, (self.source, self.target)):
             card.settings[side] = codec.options
             card.vocabularies.update({side: codec.vocabulary.words, f"{side}_merges": codec.merges})
@@ -203,9 +204,7 @@ class Translator(Result):
         model = by_kind[kind](**settings["model"], rng=0)
         source, target = (Codec(lists[s], lists[f"{s}_merges"], **settings[s]) for s in SIDES)
         growth, by_sentence = settings["growth"], settings["by_sentence"]
-        translator = cls(model, source, target, growth, by_sentence, settings["model"])
-        translator.uncut = set(settings.get("uncut", ()))
-        return translator
+        return cls(model, source, target, growth, by_sentence, settings["model"])
 
     @classmethod
     def start_from(cls: type[T], init: Any, changes: Mapping[str, Any], *classes: type) -> T | None:
@@ -214,6 +213,9 @@ class Translator(Result):
             held = type(start.model).__name__
             raise TypeError(f"init holds a {held}, which another chapter trains")
         return start
+
+    def _was_trained_on(self, text: str) -> bool:
+        return self.trained_on is not None and fingerprints([text])[0] in self.trained_on
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.model})"

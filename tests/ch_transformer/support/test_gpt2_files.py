@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from ch_transformer import export_pytorch, generate_text, learn_gpt, show_gpt
 from ch_transformer.gpt_writer import GPTWriter
 from ch_transformer.support.byte_codec import END_OF_TEXT, SYMBOLS, ByteCodec, split_words
 from ch_transformer.support.safetensors import Safetensors
+from common.core.tree import walk
 from common.scripts.runs import Run
 from common.translation.subwords import Subwords
 from tests.ch_transformer.tiny_gpt2 import TEXTS, write_tiny_gpt2
@@ -201,7 +203,9 @@ def test_other_spellings_of_the_same_model_load(tiny):
 
 def test_a_space_at_the_end_of_a_prompt_belongs_to_the_next_word(tiny):
     _, codec = tiny
-    assert codec.prompt_ids("I don't ") == codec.prompt_ids("I don't")
+    assert (
+        codec.prompt_ids("I don't  ") == codec.prompt_ids("I don't ") == codec.prompt_ids("I don't")
+    )
     ids = codec.encode(" think so").tolist()
     assert "".join(codec.write_out("I don't ", ids)) == "I don't think so"
 
@@ -225,3 +229,9 @@ def test_fine_tuning_on_a_part_of_a_long_text_says_so(tiny, capsys):
     lines = [f"line {i}" for i in range(500)]
     learn_gpt(lines, init="tiny", epochs=1, epoch_steps=1, batch_size=2, verbose=False)
     assert re.search(r"reads 1.\d% of the text, 64 of .* in about", capsys.readouterr().err)
+
+
+def test_two_streams_of_gpt2_leave_every_layer_in_its_mode(tiny):
+    writer = GPTWriter.load("tiny")
+    list(zip_longest(writer.stream("a", 2), writer.stream("b", 5)))
+    assert all(layer.training for _, layer in walk(writer.model))

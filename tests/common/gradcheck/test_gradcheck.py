@@ -278,6 +278,23 @@ def test_gradients_lost_in_rounding_are_not_called_right():
     layers = [Affine(0.01 * normal(4, 4), np.zeros(4)) for _ in range(7)]
     report = check_gradients(Negated(*layers), X)
     assert not report.ok and "too small to tell" in repr(report)
+    for depth in 7, 12:
+        report = check_gradients(Negated(*(MatMul(0.01 * normal(4, 4)) for _ in range(depth))), X)
+        assert not report and repr(report).startswith("Negated: the gradients are too small to")
+
+
+def test_a_weight_near_the_end_of_its_range_is_left_there():
+    class Damped(Layer):
+        def forward(self, x):
+            (a,) = self.params
+            return x * np.sqrt(1 - a**2)
+
+        def backward(self, dy):
+            (a,) = self.params
+            self.grads[0][...] = -(dy * X).sum(axis=0) * a / np.sqrt(1 - a**2)
+            return dy * np.sqrt(1 - a**2)
+
+    assert check_gradients(Damped(a=np.full(4, 0.99)), X)
 
 
 @pytest.mark.parametrize("seed", range(10))

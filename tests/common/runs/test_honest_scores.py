@@ -2,6 +2,7 @@
 
 import json
 import math
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -79,6 +80,13 @@ def test_a_test_made_only_of_repeats_is_called_memory(capsys):
     assert "its score measures memory" in capsys.readouterr().err
 
 
+def test_a_repeat_is_found_wherever_its_lines_break():
+    prose = " ".join(f"This is sentence {'x' * i} of the story." for i in range(25))
+    writer = language_model(textwrap.fill(" ".join([prose] * 7), 70))
+    assert writer.scores["test_overlap"] > 4
+    assert "test_perplexity_without_overlap" not in writer.scores
+
+
 def test_unknown_tokens_never_flatter_a_score():
     writer = language_model(TEXTS, unit="words", epochs=5)  # every w7 is <unk>
     ids, V = writer.codec.encode("item zebra\n"), len(writer.codec.vocabulary)
@@ -108,6 +116,7 @@ def test_a_few_validation_examples_never_pick_the_epoch(count, kept):
 def test_training_and_translating_cut_alike():
     pairs = [("Hi! I am Tom.", "Hallo! Ich bin Tom."), ("Go! Run away.", "Lauf weg!")]
     pairs += [("I am tired.", "Ich bin müde."), ("Go.", "Geh."), ("Thanks.", "Danke.")]
+    pairs += [("I am tired. Go.", "Geh. Denn ich bin müde.")]
     ch_attention.learn_translator(pairs, epochs=60, rng=0, verbose=False).save("run")
     translator = Translator.load("run", ch_attention.train_attention.BahdanauSeq2seq)
     assert [translator(source).text for source, _ in pairs] == [target for _, target in pairs]

@@ -95,3 +95,15 @@ def test_a_lock_on_a_file_that_was_just_removed_is_taken_again(monkeypatch):
     with pytest.raises(ValueError, match="another run is using"):
         lock.FolderLock(Path())
     second.release()
+
+
+def test_a_resumed_run_that_picks_no_epoch_keeps_its_further_training():
+    def train(epochs, **options):
+        saves, model = Checkpoints("run", resume=True), classifier()
+        Trainer(model, Adam()).fit(
+            *three_classes(), epochs, validate=lambda: 1.0, checkpoints=saves, **options
+        )
+        return model.params[0]
+
+    first = train(1)
+    assert not np.array_equal(train(3, keep_best=False), first)
