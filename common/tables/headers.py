@@ -66,23 +66,16 @@ def find_start(rows: list[Row], given_names: Collection[str]) -> tuple[int, bool
         for i in places:
             cells = rows[i][1]
             is_entry = _is_entry(cells) if is_word_list else i != first and _is_word_pair(cells)
-            if (
-                _is_typed(cells, given)
-                or not is_entry
-                and _count_names(cells, rows[i + 1 :]) >= needed
-            ):
+            names = 0 if is_entry else _count_names(cells, rows[i + 1 :])
+            if names >= needed or any(name_words(cell) in given for cell in cells if cell):
                 return i, True
     return (first, True) if _stands_out(rows[first][1], rows[first + 1 :]) else (full[0], False)
-
-
-def _is_typed(cells: list[str], given: list[list[str]]) -> bool:
-    return any(name_words(cell) in given for cell in cells if cell)
 
 
 def _is_word_list(rows: list[Row]) -> bool:
     """Whether most rows are two short cells, and neither column repeats as labels do."""
     short = [c for _, c in rows if len(c) == 2 and all(len(x) < 20 and x.count(" ") < 2 for x in c)]
-    return 2 * len(short) > len(rows) and all(4 * len({*c}) > 3 * len(c) for c in zip(*short))
+    return 2 * len(short) > len(rows) and all(2 * len({*c}) > len(c) for c in zip(*short))
 
 
 def _is_entry(cells: list[str]) -> bool:
