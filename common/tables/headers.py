@@ -75,7 +75,7 @@ def find_start(rows: list[Row], given_names: Collection[str]) -> tuple[int, bool
 def _is_word_list(rows: list[Row]) -> bool:
     """Whether most rows are two short cells, and neither column repeats as labels do."""
     short = [c for _, c in rows if len(c) == 2 and all(len(x) < 20 and x.count(" ") < 2 for x in c)]
-    return 2 * len(short) > len(rows) and all(2 * len({*c}) > len(c) for c in zip(*short))
+    return 2 * len(short) > len(rows) and all(4 * len({*c}) > 3 * len(c) for c in zip(*short))
 
 
 def _is_entry(cells: list[str]) -> bool:
