@@ -16,7 +16,6 @@ from common.scripts.cli import positive_int
 from common.scripts.runs import Run
 from common.vectors import WordVectors
 
-SHORT_TEXT = 200_000  # words
 PUBLIC_VECTORS = "google-news"
 VECTOR_SOURCES = f"a word2vec, GloVe or fastText file, a word2vec run's folder, or {PUBLIC_VECTORS}"
 
@@ -48,12 +47,6 @@ def report(run: Run, vectors: LearntVectors) -> None:
     vectors.save(run.path("vectors.bin"), overwrite=True)  # `run` has checked that
     groups = [[word, *dict(vectors.most_similar(word))] for word in example_words(vectors.words)]
     print("\n" + format_table([(g[0], ", ".join(g[1:])) for g in groups], ["word", "nearest"]))
-    if vectors.text_size < SHORT_TEXT:
-        fewer = ", and --min-count 2 keeps more words" if vectors.settings["min_count"] > 2 else ""
-        notice(
-            f"\nThis text is short, so only its frequent words get good vectors. More text helps "
-            f"most (a million words or so; --text takes several files){fewer}."
-        )
     history, title = vectors.history, f"Training loss of {type(vectors.model).__name__}"
     curves = {"training": (history.loss_steps, history.losses)}
     run.save_figure(plot_curves(curves, title, "step", "loss"), "loss")

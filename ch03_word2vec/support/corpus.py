@@ -10,11 +10,13 @@ import numpy as np
 
 from ch03_word2vec.support.subwords import learn_subwords
 from common.core.arrays import Array
+from common.output.printing import notice
 from common.tokenizer import choose_unit, get_tokenizer
 from common.vectors import split_token
 from common.vocabulary import Vocabulary
 
 MORE_WORDS = "use more text, or lower the minimum count (--min-count)"
+SHORT_TEXT = 200_000  # words
 FIRST_LINES = 5000  # from which the unit is chosen
 SAFE_COUNT = 10  # subsampling's threshold is never below this many occurrences
 
@@ -92,6 +94,15 @@ class Corpus:
         """
         ratio = max((sample or 1) * len(self.ids), SAFE_COUNT) / np.maximum(self.vocab.counts, 1)
         return np.minimum(np.sqrt(ratio) + ratio, 1).astype(np.float32)
+
+    def mention_if_short(self, min_count: int) -> None:
+        """Say why a short text gives few vectors, and poor ones."""
+        if len(self.ids) < self.size < SHORT_TEXT:  # some of its words are too rare
+            fewer = ", and --min-count 2 keeps more words" if min_count > 2 else ""
+            notice(
+                f"This text is short: {len(self.vocab):,} words get vectors, and only the frequent "
+                f"ones get good ones. More text helps most (a million words or so){fewer}."
+            )
 
     def check_window(self, window: int) -> None:
         """Refuse a text from which this window can learn nothing, and say what to change."""

@@ -26,7 +26,7 @@ _FILE_NAME = re.compile(r"(?i)(.{1,300}[/\\])?\S{1,300}\.(txt|csv|tsv|md|gz)")
 Text: TypeAlias = str | Iterable[str]  # one string, or its lines
 
 FEWEST_TOKENS_TO_PICK = 200  # a shorter validation text is too noisy to pick the best epoch
-SHORT_TEXT, MANY_RARE = 50_000, 0.2  # characters; a share of the tokens
+SHORT_TEXT, MANY_RARE = 50_000, 0.25  # characters; a share of the tokens
 MOST_SEARCHED = 500_000  # characters of training text, for a passage of the test
 MOST_UNKNOWN = 0.5  # of the tokens of a further training
 MOST_TOKENS = 32_768  # in one step; each has a score for the whole vocabulary

@@ -259,3 +259,8 @@ def test_a_window_has_the_neighbours_on_both_sides_and_every_word_is_a_target():
     ((contexts, target),) = context_batches(corpus, 2, sample=0)(np.random.default_rng(0))
     assert sorted(target) == list(range(7))
     assert ((contexts - target[:, None]) % 7 == [5, 6, 1, 2]).all()
+
+
+def test_a_short_text_is_mentioned_in_python_too(capsys):
+    learn_vectors(["the cat sat on the mat"] * 5 + ["a dog"], epochs=1)
+    assert "short: 5 words get vectors" in capsys.readouterr().err
