@@ -89,7 +89,7 @@ RECURRENT_RECIPES = {
     ),
     "multi30k-de-en": replace(
         LARGE, **TEXT_SETTINGS["multi30k-de-en"], hidden_size=240, dropout=0.22, weight_decay=0.3,
-        hold=0.1, least_epochs=8,
+        hold=0.1, least_epochs=10,
     ),
     "multi30k-en-de": replace(LARGE, **TEXT_SETTINGS["multi30k-en-de"], least_epochs=11),
 }
