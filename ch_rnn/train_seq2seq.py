@@ -95,6 +95,7 @@ RECURRENT_RECIPES = {
 }
 # fmt: on
 RECIPES = {name: Settings(**vars(recipe)) for name, recipe in RECURRENT_RECIPES.items()}
+RECIPES["lesson"] = replace(RECIPES["lesson"], least_epochs=45)  # without attention it takes longer
 
 
 class Seq2seqTranslator(Translator):
