@@ -131,7 +131,7 @@ def learn_vectors(
     corpus = Corpus(tokens, s.min_count, unit, init.words if init else None)
     corpus.check_window(s.window)
     if not init:
-        corpus.mention_if_short(s.min_count)
+        corpus.mention_if_short(s.min_count, verbose)
     s = replace(s, unit=unit, epochs=s.epochs or default_epochs(corpus.size))
     if not init and any(word != word.lower() for word in corpus.vocab):  # from lists of tokens
         s = replace(s, keep_case=True)

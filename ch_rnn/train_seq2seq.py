@@ -95,7 +95,8 @@ RECURRENT_RECIPES = {
 }
 # fmt: on
 RECIPES = {name: Settings(**vars(recipe)) for name, recipe in RECURRENT_RECIPES.items()}
-RECIPES["lesson"] = replace(RECIPES["lesson"], least_epochs=45)  # without attention it takes longer
+# Without attention the lesson takes longer, and is more easily learnt by heart.
+RECIPES["lesson"] = replace(RECIPES["lesson"], least_epochs=45, weight_decay=0.2)
 
 
 class Seq2seqTranslator(Translator):

@@ -95,9 +95,9 @@ class Corpus:
         ratio = max((sample or 1) * len(self.ids), SAFE_COUNT) / np.maximum(self.vocab.counts, 1)
         return np.minimum(np.sqrt(ratio) + ratio, 1).astype(np.float32)
 
-    def mention_if_short(self, min_count: int) -> None:
+    def mention_if_short(self, min_count: int, verbose: bool) -> None:
         """Say why a short text gives few vectors, and poor ones."""
-        if len(self.ids) < self.size < SHORT_TEXT:  # some of its words are too rare
+        if self.size < SHORT_TEXT and (verbose or len(self.ids) < self.size):
             fewer = ", and --min-count 2 keeps more words" if min_count > 2 else ""
             notice(
                 f"This text is short: {len(self.vocab):,} words get vectors, and only the frequent "

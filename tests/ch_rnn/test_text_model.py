@@ -36,7 +36,7 @@ def test_characters_keep_their_capitals_and_the_seed_picks_the_sample(optimizer)
 
 
 def test_words_seen_once_teach_the_model_about_new_ones(capsys):
-    writer = learn([f"hello name{i} goodbye" for i in range(200)], epochs=2)
+    writer = learn([f"hello name{i} goodbye" for i in range(200)], epochs=2, unit="words")
     assert writer.scores["test_perplexity"] < 2
     assert "25.0% of the test tokens" in capsys.readouterr().out
 

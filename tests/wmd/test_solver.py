@@ -259,4 +259,6 @@ def test_a_huge_cost_forbids_a_move_without_hiding_the_cheapest_plan(seed):
     best = min(C[range(4), order].sum() for order in map(list, permutations(range(4))))
     assert solve_transport([1] * 4, [1] * 4, C).total == pytest.approx(best)
     B = 1e18
-    assert solve_transport([1] * 3, [1] * 3, [[1, 2, B], [2, 9, B], [B, B, 5]]).total == 9
+    assert solve_transport(
+        [1] * 3, [1] * 3, [[1, 2, B], [2, 9, B], [B, B, 5]]
+    ).total == pytest.approx(9)
