@@ -104,6 +104,11 @@ class Checkpoints:
         """The state of the training."""
         return self.folder / f"{self.name}.resume.npz"
 
+    @property
+    def goes_on(self) -> bool:
+        """Whether resuming is asked for, and there is a state to resume."""
+        return self.resume and self.resume_path.exists()
+
     def named(self, name: str) -> "Checkpoints":
         """The checkpoints of a further model in the same folder."""
         other = copy.copy(self)
@@ -122,7 +127,7 @@ class Checkpoints:
 
     def former_split(self) -> Callable[..., dict[str, Any]] | None:
         """How the run that is resumed held out its data, if that was not today's way."""
-        if not (self.resume and self.resume_path.exists()):
+        if not self.goes_on:
             return None
         name = read_model(self.resume_path, header_only=True).notes.get("split")
         self.notes = {**self.notes, "split": name}
@@ -164,7 +169,7 @@ class Checkpoints:
 
     def restore(self, model: Any, optimizer: Any) -> tuple[History, Position] | None:
         """When resuming, put the model and the optimizer back as they were saved."""
-        if not (self.resume and self.resume_path.exists()):
+        if not self.goes_on:
             return None
         card = self.card or ModelCard(type(model).__name__)
         saved = read_model(self.resume_path, card.kind)
@@ -205,8 +210,7 @@ class Checkpoints:
         return History.from_saved(saved), position
 
     def _check_free(self) -> None:
-        resumed = self.resume and self.resume_path.exists()
-        if self.model_path.exists() and not (resumed or self.overwrite):
+        if self.model_path.exists() and not (self.goes_on or self.overwrite):
             raise FileExistsError(
                 f"{self.model_path} exists; choose another folder, or pass overwrite=True"
                 + (", or resume=True to go on with it" if self.resume_path.exists() else "")

@@ -87,10 +87,9 @@ def read_gpt2(folder: Path) -> tuple[GPT, ByteCodec, dict[str, Any]]:
 
     model = GPT(**design, rng=Undrawn())
     weights = gpt2_weights(model)
-    if "lm_head.weight" in names:
-        _check_tied(
-            file, names.pop("lm_head.weight"), names.setdefault("wte.weight", "lm_head.weight")
-        )
+    if head := names.pop("lm_head.weight", None):
+        table = names.setdefault("wte.weight", head)  # a tied matrix may be saved under either name
+        _check_tied(file, head, table)
     for name in names.keys() - weights.keys():
         if not name.endswith((".attn.bias", ".attn.masked_bias")):  # those are the causal mask
             raise ValueError(f"{file.path} holds {name}, which config.json's GPT-2 does not have")

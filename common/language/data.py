@@ -56,10 +56,7 @@ def as_text(text: Text, name: str = "text") -> str:
     """One string. The items of a list, an array or a pandas column become its lines."""
     if isinstance(text, str):
         if _FILE_NAME.fullmatch(text) or ("\n" not in text and os.path.isfile(text)):
-            raise ValueError(
-                f"{name} must be the text itself, but {text!r} is a file's name; "
-                "common.text.read_text reads one"
-            )
+            raise _not_a_text(text, name)
         return text
     is_column = isinstance(text, Iterable) and getattr(text, "ndim", 1) == 1
     lines: list[Any] = list(text) if is_column else [text]
@@ -74,8 +71,15 @@ def as_text(text: Text, name: str = "text") -> str:
         and lines
         and all(_FILE_NAME.fullmatch(x) and os.path.isfile(x) for x in lines)
     ):
-        return as_text(lines[0])  # which is refused
+        raise _not_a_text(lines[0], name)
     return "".join(line.removesuffix("\n") + "\n" for line in lines)
+
+
+def _not_a_text(file_name: str, name: str) -> ValueError:
+    return ValueError(
+        f"{name} must be the text itself, but {file_name!r} is a file's name; "
+        "common.text.read_text reads one"
+    )
 
 
 class TextData:
@@ -85,7 +89,8 @@ class TextData:
     units:  those to choose from, if `s` names none. `unit` is the choice
 
     `ids` has the parts that there are: "train", "valid", "test", and "novel", which is the test
-    without the passages that it `repeats` from training. `charges` has each one's `unknown_charge`.
+    without the passages that it `repeats` from training. `charges` has the `unknown_charge` of each
+    part that is scored.
     """
 
     def __init__(
@@ -123,7 +128,8 @@ class TextData:
         self.trained_on = with_earlier(own, init)
         self.repeats = self._set_repeats_apart(texts, own, init)
         self.ids = {role: self.codec.encode(part) for role, part in texts.items()}
-        self.charges = {r: unknown_charge(self.codec, texts[r], self.ids[r]) for r in texts}
+        scored = texts.keys() - {"train"}
+        self.charges = {r: unknown_charge(self.codec, texts[r], self.ids[r]) for r in scored}
         if former:
             self.ids |= former(self.ids["train"], missing, None)
         for role in "train", "valid", "test":

@@ -160,7 +160,8 @@ def _complete(
 
 
 def _read_class_folders(root: Path, encoding: str) -> tuple[list[str], list[str]]:
-    folders = sorted({path.relative_to(root).parts[:-1] for path in text_files(root)} - {()})
+    files = list(text_files(root))
+    folders = sorted({path.relative_to(root).parts[:-1] for path in files} - {()})
     splits = [parts for parts in folders if _SPLIT_FOLDER.fullmatch(parts[0])]
     if splits and (len(splits) == len(folders) or any(len(parts) > 1 for parts in splits)):
         raise ValueError(
@@ -168,7 +169,7 @@ def _read_class_folders(root: Path, encoding: str) -> tuple[list[str], list[str]
             f"folder that holds one subfolder for each label, such as {root / splits[-1][0]}"
         )
     texts, labels, skipped = [], [], []
-    for path in text_files(root):
+    for path in files:
         folder, *below = path.relative_to(root).parts
         if below and (text := read_text(path, encoding).strip()):
             texts.append(text)
