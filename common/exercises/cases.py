@@ -18,18 +18,27 @@ CORE = "forward values"  # the check whose cases also mark each gradient
 class Case:
     """Shapes for random arguments, such as "Wx:D,4H b:4H x:N,D".
 
-    about:    what is special here, for the hint
+    about:    what is special here, and `advice` is how to deal with it; both are for the hint
     check:    the mark that this case counts for
+    needs:    a mark that tests a part of this case. If it is lost, its hint serves for both
     scale:    of the inputs
     options:  further arguments of the constructor or of `forward`, or else attributes.
               A function among them is called with the sizes
     """
 
     def __init__(
-        self, shapes: str, about: str = "", check: str = CORE, scale: float = 1, **options: Any
+        self,
+        shapes: str,
+        about: str = "",
+        check: str = CORE,
+        advice: str = "",
+        needs: str = "",
+        scale: float = 1,
+        **options: Any,
     ) -> None:
         self.shapes = dict(item.split(":") for item in shapes.split())
-        self.about, self.check, self.scale, self.options = about, check, scale, options
+        self.about, self.check, self.advice, self.needs = about, check, advice, needs
+        self.scale, self.options = scale, options
 
     def call(self, reference: type, cls: type, seed: tuple[int, int]) -> Call:
         """A new layer of `cls` with its inputs. One seed gives every class the same values."""
@@ -66,11 +75,25 @@ class Case:
 
 
 class Exercise:
-    """Write `layer` again. `hint` goes with wrong forward values, and `note` into the file."""
+    """Write `layer` again.
 
-    def __init__(self, layer: type, hint: str, *cases: Case, note: str = "") -> None:
-        self.layer, self.name, self.hint, self.cases = layer, layer.__name__, hint, cases
-        self.summary, self.note = re.split(r"\. \w+:|\n", str(layer.__doc__))[0], note
+    hint, backward_hint:  a question for each pass, asked if the numbers do not show the slip
+    note:                 goes into the task
+    blocks:               the names of the weights' blocks of columns, such as "fgio"
+    """
+
+    def __init__(
+        self,
+        layer: type,
+        hint: str,
+        *cases: Case,
+        backward_hint: str = "",
+        note: str = "",
+        blocks: str = "",
+    ) -> None:
+        self.layer, self.name, self.cases = layer, layer.__name__, cases
+        self.hint, self.backward_hint, self.note, self.blocks = hint, backward_hint, note, blocks
+        self.summary = re.split(r"\. \w+:|\n", str(layer.__doc__))[0]
         self.weights = [n for n in parameters(layer, "__init__") if n in cases[0].shapes]
         self.marked = {name for case in cases for name in (*case.shapes, *case.options)}
         # TimeLSTM and its like have a parent. With forward blank, they start from bare weights.

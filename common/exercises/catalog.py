@@ -7,18 +7,55 @@ from common import layers
 from common.exercises.cases import Case, Exercise
 
 Large = partial(
-    Case, about="inputs near 1,000 (can exp overflow?)", check="large inputs", scale=1000
+    Case,
+    about="inputs near 1,000",
+    check="large inputs",
+    advice="exp can overflow, and log can meet a zero. What may be subtracted from every score?",
+    scale=1000,
 )
-Masked = partial(Case, about="a mask", check="padding")
-Ignored = partial(Case, about="some targets at ignore_label", check="padding")
-Padded = partial(Case, about="lengths", check="padding")
-LEADING = "two leading axes"
+Leading = partial(
+    Case,
+    about="one more leading axis",
+    check="leading axes",
+    advice="It must take any leading axes, and treat every row alike. Count axes from the end.",
+)
+Masked = partial(
+    Case,
+    about="a mask",
+    check="padding",
+    advice="True means may attend. Which score gives a position the weight 0 in a softmax?",
+)
+Ignored = partial(
+    Case,
+    about="some targets at ignore_label",
+    check="padding",
+    advice="Those targets get no loss and no gradient, and do not count in the mean.",
+)
+Padded = partial(
+    Case,
+    about="lengths",
+    check="padding",
+    advice="A step past a row's length changes no state, gives zeros, and gets no gradient.",
+)
+Off = partial(Case, check="evaluation", advice="Then both passes change nothing.")
+Soft = partial(
+    Case, check="soft targets", advice="Both passes need the whole row of t, which sums to 1."
+)
 SMOOTHED = "label smoothing"
 
+DERIVATIVE = "Derive dy/dx again. Does your formula need x or y? And is dout multiplied in?"
+THROUGH_SOFTMAX = "Every score moves all weights of its row, so softmax's backward has two terms."
 AVERAGE = "Which targets count, and is the loss their sum or their mean?"
 SOFTMAX_AXIS = "Along which axis must the weights sum to 1?"
 LOOP = "Does each step get the state that the step before it left?"
 PADDING = "With `lengths`, hs is zero at the padding, and the state passes it unchanged."
+ROLES = """An input that plays several roles gets the sum of their gradients:
+
+    after forward(query),              return dquery + dkey + dvalue
+    after forward(query, key),         return dquery, dkey + dvalue
+    after forward(query, key, value),  return dquery, dkey, dvalue
+
+This exercise leaves `past` out."""
 HEADS = "Wq:6D,6D bq:6D Wk:6D,6D bk:6D Wv:6D,6D bv:6D Wo:6D,6D bo:6D query:N,T,6D"
 HALVES: dict[str, Any] = {
     "rightward": lambda sizes: layers.TimeRNN.create(sizes["D"], sizes["H"], 0),
@@ -31,16 +68,19 @@ def _cell(k: int, suffix: str = "") -> str:
 
 
 def _activation(layer: type, hint: str = "Compare each term with the equation.") -> Exercise:
-    return Exercise(layer, hint, Case("x:N,V"), Case("x:N,T,V", LEADING))
+    return Exercise(layer, hint, Case("x:N,V"), Case("x:N,T,V"), backward_hint=DERIVATIVE)
 
 
-def _over_time(layer: type, k: int) -> Exercise:
+def _over_time(layer: type, blocks: str) -> Exercise:
+    k = len(blocks)
     return Exercise(
         layer,
         LOOP,
         Case(_cell(k) + "xs:N,T,D"),
         Padded(_cell(k) + "xs:N,T,D lengths:N"),
         Case(_cell(k) + "xs:N,T,D", check="decoding", stateful=True),
+        backward_hint="What does each step pass back? Do all steps add to the weights' gradients?",
+        blocks=blocks,
         note=f"The state starts at zero or, if `stateful`, as the last call left it.\n{PADDING}",
     )
 
@@ -48,7 +88,8 @@ def _over_time(layer: type, k: int) -> Exercise:
 def _attention(layer: type, shapes: str) -> Exercise:
     large, masked = Large(shapes), Masked(f"{shapes} mask:N,S")
     note = "In the mask, True means that the position may be attended to."
-    return Exercise(layer, SOFTMAX_AXIS, Case(shapes), masked, large, note=note)
+    both = "The source states may serve both as keys and as values. " + THROUGH_SOFTMAX
+    return Exercise(layer, SOFTMAX_AXIS, Case(shapes), masked, large, backward_hint=both, note=note)
 
 
 def _positions(layer: type, weights: str = "") -> Exercise:
@@ -57,7 +98,7 @@ def _positions(layer: type, weights: str = "") -> Exercise:
         "Which position does each row of x have, and which column holds what?",
         Case(f"{weights} x:N,T,D"),
         Case(f"{weights} x:N,T,D", check="decoding"),
-        Case(f"{weights} x:N,T,D", "start=3", start=3),
+        Case(f"{weights} x:N,T,D", "start=3", advice="x[:, 0] is at position start.", start=3),
     )
 
 
@@ -69,70 +110,75 @@ _EXERCISES = [
         layers.MatMul,
         "Is it a matrix product?",
         Case("W:D,M x:N,D"),
-        Case("W:D,M x:N,T,D", LEADING),
+        Leading("W:D,M x:N,T,D"),
     ),
     Exercise(
         layers.Affine,
         "Is every term of the equation there?",
         Case("W:D,M b:M x:N,D"),
-        Case("W:D,M b:M x:N,T,D", LEADING),
+        Leading("W:D,M b:M x:N,T,D"),
     ),
     Exercise(
         layers.Softmax,
         SOFTMAX_AXIS,
         Case("x:N,V"),
-        Case("x:N,T,V", LEADING),
+        Leading("x:N,T,V"),
         Large("x:N,V"),
+        backward_hint=THROUGH_SOFTMAX,
     ),
     Exercise(
         layers.SoftmaxWithLoss,
         AVERAGE,
         Case("x:N,V t:N"),
-        Case("x:N,T,V t:N,T", LEADING),
-        Case("x:N,V t:N,V", "probabilities as targets", "soft targets"),
-        Case("x:N,V t:N", SMOOTHED, "soft targets", smoothing=0.2),
-        Ignored("x:N,T,V t:N,T"),
+        Leading("x:N,T,V t:N,T"),
+        Soft("x:N,V t:N,V", "probabilities as targets"),
+        Soft("x:N,V t:N", SMOOTHED, smoothing=0.2),
+        Ignored("x:2N,V t:2N"),
         Large("x:N,V t:N"),
     ),
     Exercise(
         layers.SigmoidWithLoss,
         AVERAGE,
         Case("x:N t:N"),
-        Case("x:N,T t:N,T", "two axes"),
-        Ignored("x:N,T t:N,T"),
-        Large("x:N,T t:N,T"),
+        Leading("x:N,T t:N,T"),
+        Ignored("x:2N t:2N"),
+        Large("x:4N t:4N"),
     ),
     Exercise(
         layers.Embedding,
         "Each id picks one row.",
         Case("W:V,D idx:N"),
-        Case("W:V,D idx:N,T", LEADING),
+        Leading("W:V,D idx:N,T"),
+        backward_hint="An id that occurs twice must add both of its gradients to its row.",
     ),
     Exercise(
         layers.Dropout,
         "What share is dropped, and how does the mean stay as it was? Draw a new mask each time.",
         Case("x:20N,20D", dropout_ratio=0.3, rng=0),
-        Case("x:N,D", "train_flg=False", "evaluation", dropout_ratio=0.3, rng=0, train_flg=False),
-        Case("x:N,D", "self.training off", "evaluation", dropout_ratio=0.3, rng=0, training=False),
+        Off("x:N,D", "train_flg=False", dropout_ratio=0.3, rng=0, train_flg=False),
+        Off("x:N,D", "self.training off", dropout_ratio=0.3, rng=0, training=False),
+        backward_hint="backward needs the same mask and the same scale as forward.",
         note="Draw the mask from `self.rng`. `eval()` sets `self.training` to False.",
     ),
     Exercise(
         layers.RNN, "Is every term of the equation there?", Case(_cell(1) + "x:N,D h_prev:N,H")
     ),
-    _over_time(layers.TimeRNN, 1),
+    _over_time(layers.TimeRNN, "h"),
     Exercise(
         layers.LSTM,
         "In which order do the gates stand, and which activation function has each?",
         Case(_cell(4) + "x:N,D h_prev:N,H c_prev:N,H"),
+        blocks="fgio",
         note="forward returns h, c. backward gets their gradients, dh_next and dc_next.",
     ),
-    _over_time(layers.TimeLSTM, 4),
+    _over_time(layers.TimeLSTM, "fgio"),
     Exercise(
         layers.GRU,
         "Where does r act, and which of h_prev and g does z weigh?",
         Case(_cell(3) + "x:N,D h_prev:N,H"),
+        blocks="zrg",
     ),
-    _over_time(layers.TimeGRU, 3),
+    _over_time(layers.TimeGRU, "zrg"),
     Exercise(
         layers.Bidirectional,
         "Which half comes first, and along which axis?",
@@ -149,9 +195,10 @@ _EXERCISES = [
     Exercise(
         layers.AffineSoftmaxLoss,
         AVERAGE,
-        Case("W:H,V b:V h:N,T,H t:N,T"),
-        Case("W:H,V b:V h:N,H t:N", SMOOTHED, "soft targets", smoothing=0.2),
-        Ignored("W:H,V b:V h:N,T,H t:N,T"),
+        Case("W:H,V b:V h:N,H t:N"),
+        Leading("W:H,V b:V h:N,T,H t:N,T"),
+        Soft("W:H,V b:V h:N,H t:N", SMOOTHED, smoothing=0.2),
+        Ignored("W:H,V b:V h:N,H t:N"),
         Large("W:H,V b:V h:N,H t:N"),
     ),
     Exercise(layers.WeightSum, "Over which axis does the sum run?", Case("hs:N,S,H a:N,S")),
@@ -163,29 +210,34 @@ _EXERCISES = [
         layers.ScaledDotProductAttention,
         f"Are the scores scaled, and by which size? {SOFTMAX_AXIS}",
         Case("Q:N,T,D K:N,S,D V:N,S,M"),
-        Case("Q:N,H,T,D K:N,H,S,D V:N,H,S,M", LEADING),
+        Leading("Q:N,H,T,D K:N,H,S,D V:N,H,S,M"),
         Masked("Q:N,T,D K:N,S,D V:N,S,M mask:N,1,S"),
         Large("Q:N,T,D K:N,S,D V:N,S,M"),
-        Case("Q:N,T,D K:N,T,D V:N,T,M", check="decoding"),
+        Case("Q:N,T,D K:N,T,D V:N,T,M", check="decoding", needs="padding"),
+        backward_hint=THROUGH_SOFTMAX,
     ),
     Exercise(
         layers.MultiHeadAttention,
-        "Which columns belong to one head, and which axes swap places?",
-        Case(HEADS, num_heads=2),
-        Case(f"{HEADS} key:N,S,6D", "a key", num_heads=3),
-        Case(f"{HEADS} key:N,S,6D value:N,S,6D", "a key and a value", num_heads=2),
+        "Are the scores scaled by the width of one head? Which axes swap places in the split?",
+        Case(HEADS, "2 heads", num_heads=2),
+        Case(f"{HEADS} key:N,S,6D", "3 heads", num_heads=3),
+        Case(f"{HEADS} key:N,S,6D value:N,S,6D", "2 heads", num_heads=2),
         Masked(f"{HEADS} mask:N,1,1,T", num_heads=2),
-        Case(HEADS, check="decoding", num_heads=2),
-        note="This exercise leaves `past` out.",
+        Large(HEADS, num_heads=2),
+        Case(HEADS, check="decoding", needs="padding", num_heads=2),
+        backward_hint="Which roles did each input play? Is each head's softmax undone in full?",
+        note=ROLES,
     ),
     _positions(layers.NoPositions),
     _positions(layers.PositionalEncoding),
     _positions(layers.LearntPositions, "P:3T,D"),
     Exercise(
         layers.LayerNorm,
-        "Over which axis are the mean and variance taken, and where does eps stand?",
+        "Over which axis are the mean and the variance taken, and by what do they divide?",
         Case("gamma:D beta:D x:N,D"),
-        Case("gamma:D beta:D x:N,T,D", f"{LEADING} and eps=0.1", eps=0.1),
+        Case("gamma:D beta:D x:N,D", "eps=0.1", advice="Where does self.eps stand?", eps=0.1),
+        Leading("gamma:D beta:D x:N,T,D"),
+        backward_hint="x reaches y directly, through the mean and through the variance.",
     ),
     _activation(layers.GELU),
     Exercise(

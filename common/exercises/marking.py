@@ -1,113 +1,150 @@
-"""Mark a class: run it beside the library's layer, on the same random weights and inputs.
-
-A hint says where the two differ, and what the numbers show. It never shows the right code.
-"""
+"""Which marks an answer earns. A slip costs its own marks, and one cause gets one hint."""
 
 import sys
-from collections.abc import Callable, Iterator
-from functools import cache, partial
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain, takewhile
 from types import FrameType
 
 import numpy as np
 
-from common.core.arrays import Array
-from common.core.tree import named_params
 from common.exercises.cases import CORE, Case, Exercise
 from common.exercises.catalog import EXERCISES, find_exercise
+from common.exercises.trial import Trial, backward_task, gradient_names
 from common.gradcheck import contract
-from common.gradcheck.call import Call, close
-from common.gradcheck.contract import LayerReport, attempt
-from common.gradcheck.diagnosis import Mistake, usual_mistake
-from common.gradcheck.sandbox import is_loss, random_douts
+from common.gradcheck.contract import LayerReport, attempt, describe_error, place_of
 from common.gradcheck.sequences import decoding
-from common.layers import Dropout, Layer
+from common.layers import Layer
 
 DRAWS = 3  # of sizes and values, for each case
 FORWARD_ONLY = (CORE, "large inputs", "decoding")  # no marks for these where forward is given
+CONTRACT = {
+    "precision": contract.precision,
+    "untouched inputs": contract.untouched_inputs,
+    "repeated backward": contract.repeated_backward,
+}
 
 
 def mark_class(
     cls: type, name: str | None = None, backward_only: bool = False, seed: int = 0
 ) -> LayerReport:
     """Mark `cls` as an answer to the exercise `name`, by default that of its own name."""
-    marker = Marker(find_exercise(name or cls.__name__), cls, seed)
-    # Nothing earns a mark before forward is right: `return x` would pass half of the checks.
-    obstacle = attempt(marker.borrowing) or attempt(marker.values, marker.exercise.cases[0])
-    checks = marker.checks(backward_only)
-    hints = {name: obstacle or attempt(check) or "" for name, check in checks.items()}
-    return LayerReport(marker.exercise.name, hints)
+    exercise = find_exercise(name or cls.__name__)
+    hints = Marker(exercise, cls, seed).hints(backward_only)
+    return LayerReport(exercise.name, {m: hints[m] for m in marks_of(exercise, backward_only)})
+
+
+def marks_of(exercise: Exercise, backward_only: bool = False) -> list[str]:
+    """The names of an exercise's marks."""
+    special = dict.fromkeys(case.check for case in exercise.cases if case.check != CORE)
+    marks = [CORE, *chain(*gradient_names(exercise)), *CONTRACT, *special]
+    return [mark for mark in marks if not (backward_only and mark in FORWARD_ONLY)]
 
 
 class Marker:
-    """The checks of one exercise. Each returns a hint, or "" if it holds."""
+    """Marks one class. A hint is "" where the mark is earned."""
 
     def __init__(self, exercise: Exercise, cls: type, seed: int = 0) -> None:
         self.exercise, self.cls, self.seed = exercise, cls, seed
+        self.gradients = list(chain(*gradient_names(exercise)))
 
-    def checks(self, backward_only: bool = False) -> dict[str, Callable[[], str | None]]:
-        """One check for each mark, by name."""
+    def hints(self, backward_only: bool) -> dict[str, str]:
+        """The hint for each mark."""
         core = [case for case in self.exercise.cases if case.check == CORE]
-        checks: dict[str, Callable] = {CORE: partial(_first, self.values, core)}
-        for name in chain(*gradient_names(self.exercise)):
-            checks[name] = partial(_first, partial(self.gradients, only=name), core)
-        for check in (contract.precision, contract.untouched_inputs, contract.repeated_backward):
-            checks[check.__name__.replace("_", " ")] = partial(self.alone, check, core[0])
-        for name in dict.fromkeys(case.check for case in self.exercise.cases if case not in core):
-            cases = [case for case in self.exercise.cases if case.check == name]
-            checks[name] = partial(_first, self.special, cases)
-        return {n: c for n, c in checks.items() if not (backward_only and n in FORWARD_ONLY)}
+        forward = {case: self.forward(case) for case in core}
+        slip = _first(forward.values())
 
-    def calls(self, case: Case) -> Iterator[tuple[Call, Call]]:
-        """The answer's call and the library's, for each draw."""
-        layer = self.exercise.layer
-        for draw in range(DRAWS):
-            seed = self.seed, draw
-            yield case.call(layer, self.cls, seed), case.call(layer, layer, seed)
+        # Without a real forward pass, `return x` would earn half of the marks.
+        obstacle = attempt(self.borrowing)
+        if not obstacle and (plain := forward[core[0]]):
+            is_stub = attempt(lambda: "" if self.trial(core[0]).is_attempt() else plain)
+            obstacle = plain if is_stub or backward_only else ""
+        if obstacle:
+            return dict.fromkeys(marks_of(self.exercise), obstacle)
 
-    def alone(self, check: Callable[[Call], str | None], case: Case) -> str | None:
-        """A check that needs no right answer."""
-        return check(next(self.calls(case))[0])
+        no_backward = attempt(self.missing_backward, core[0])
+        if no_backward:
+            hints = dict.fromkeys([*self.gradients, *CONTRACT], no_backward)
+        else:
+            hints = self.backward(forward)
+            for mark, check in CONTRACT.items():
+                hints[mark] = attempt(check, self.trial(core[0]).mine) or ""
 
-    def special(self, case: Case) -> str | None:
-        """Padding, decoding and the like: one mark for the values and all the gradients."""
+        # A gradient that has lost its own mark does not cost these too, unless all are wrong.
+        right = [name for name in self.gradients if not hints[name]]
+        for case in self.exercise.cases:
+            if case not in core and not hints.get(case.check):
+                hint = self.special(case, right, none_right=hints[self.gradients[0]])
+                hints[case.check] = hint and (slip or hints.get(case.needs) or hint)
+        return {CORE: slip, **hints}
+
+    def trial(self, case: Case, draw: int = 0) -> Trial:
+        """New layers, with the sizes and values of one draw."""
+        return Trial(self.exercise, self.cls, case, (self.seed, draw))
+
+    def trials(self, case: Case) -> Iterator[Trial]:
+        """A trial for each draw."""
+        return (self.trial(case, draw) for draw in range(DRAWS))
+
+    def forward(self, case: Case) -> str:
+        """The hint for the outputs."""
+        return _guarded(case, lambda: _first(t.forward_hint() for t in self.trials(case)))
+
+    def missing_backward(self, case: Case) -> str:
+        """Whether backward does nothing. If it cannot run, this raises its error."""
+        trial = self.trial(case)
+        task = backward_task(trial.returned, trial.written)
+        return "" if trial.has_gradients() else f"backward gives no gradient yet. {task}"
+
+    def backward(self, forward: dict[Case, str]) -> dict[str, str]:
+        """The hint for each gradient, given that of each case's outputs.
+
+        Where forward is wrong, a gradient earns its mark if it fits that forward pass.
+        """
+        hints: dict[str, str] = {}
+        for case, slip in forward.items():
+            found = self.in_spite_of(slip, case) if slip else self.compared(case, self.gradients)
+            earlier = _first(hints.values())  # a slip that shows in two cases gets its first hint
+            hints |= {
+                name: h and (earlier or h) for name, h in found.items() if not hints.get(name)
+            }
+        return {name: hints.get(name, _first(forward.values())) for name in self.gradients}
+
+    def compared(self, case: Case, names: Collection[str]) -> dict[str, str]:
+        """The hints for these gradients, from the first draw in which one is wrong."""
+        hints: dict[str, str] = {}
+
+        def compare() -> None:
+            for trial in self.trials(case):
+                hints.update(trial.backward_hints(names))
+                if any(hints.values()):
+                    return
+
+        error = _guarded(case, compare)
+        return dict.fromkeys(names, error) if error else hints
+
+    def in_spite_of(self, slip: str, case: Case) -> dict[str, str]:
+        """The hints for the gradients of a wrong forward pass. None if that cannot be measured."""
+        hints: dict[str, str] = {}
+
+        def compare() -> None:
+            trial = self.trial(case)
+            fitting = trial.fitting()
+            for name, hint in trial.backward_hints(self.gradients).items():
+                hints[name] = slip if hint and name not in fitting else ""
+
+        attempt(compare)
+        return hints
+
+    def special(self, case: Case, right: list[str], none_right: str) -> str:
+        """Padding, decoding and the like: one mark for the values and the `right` gradients."""
+        if hint := self.forward(case):
+            return hint
         if case.check == "decoding":
-            return self.values(case) or self.alone(decoding, case)
-        return self.values(case) or (case.check not in FORWARD_ONLY and self.gradients(case)) or ""
-
-    def values(self, case: Case) -> str:
-        """Compare the outputs."""
-        for mine, right in self.calls(case):
-            found, expected = mine.outputs(), right.outputs()
-            if self._is_random(case):
-                fault = "" if _drops_as_it_should(mine, right.layer.dropout_ratio) else "is wrong"
-            elif len(found) != len(expected):
-                fault = f"is {len(found)} arrays of floats, not {len(expected)}"
-            else:
-                fault = next((m.fault for m in map(_difference, found, expected) if m), "")
-            if fault:
-                hint = self.exercise.hint if case.check == CORE else ""
-                return f"{_given(case, right)}, the result of forward {fault}. {hint}".strip()
-        return ""
-
-    def gradients(self, case: Case, only: str | None = None) -> str:
-        """Compare the gradient called `only`, or all."""
-        for mine, right in self.calls(case):
-            outputs = right.outputs()
-            douts = random_douts(outputs, np.random.default_rng(self.seed))
-            douts = [np.array(0.5)] if is_loss(outputs) else douts  # 1 would hide a lost dout
-            found, expected = mine.run(douts=douts), right.run(douts=douts)
-            if self._is_random(case):  # y = x * scale, whatever the mask
-                expected.dinputs[0] = douts[0] * found.outputs[0] / mine.inputs[0]
-            names, weights = _returned(right), gradient_names(self.exercise)[1]
-            if len(found.dinputs) != len(names) and (only in names or not only):
-                return f"{_given(case, right)}, backward must return {', '.join(names) or 'None'}."
-            pairs = dict(zip(names, zip(found.dinputs, expected.dinputs)))
-            pairs |= zip(weights, zip(found.grads, expected.grads, strict=True))
-            for name in pairs if only is None else {only} & set(pairs):
-                if mistake := _difference(*pairs[name]):
-                    return f"{_given(case, right)}, {name} {mistake.fault}. {mistake.advice}"
-        return ""
+            return _guarded(case, lambda: decoding(self.trial(case).mine))
+        if case.check in FORWARD_ONLY:
+            return ""
+        hint = _first(self.compared(case, right or self.gradients).values())
+        return none_right if hint and not right else hint
 
     def borrowing(self) -> str:
         """Whether the answer runs a method of the library's layer, by whatever route.
@@ -132,48 +169,19 @@ class Marker:
         hint = f"This runs the library's own {self.exercise.name}. Write the equations yourself."
         return hint if forbidden & entered else ""
 
-    def _is_random(self, case: Case) -> bool:
-        return self.exercise.layer is Dropout and case.check == CORE
+
+def _first(hints: Iterable[str]) -> str:
+    return next(filter(None, hints), "")
 
 
-@cache
-def gradient_names(exercise: Exercise) -> tuple[list[str], list[str]]:
-    """What `backward` returns, and what it writes into `grads`."""
-    calls = [case.call(exercise.layer, exercise.layer, (0, 0)) for case in exercise.cases]
-    weights = exercise.weights or named_params(calls[0].layer)
-    return max(map(_returned, calls), key=len), [f"d{name}" for name in weights]
-
-
-def _returned(call: Call) -> list[str]:
-    return [f"d{name}" for name in call.floats() if name != "t"]  # a target has no gradient
-
-
-def _first(check: Callable[..., str | None], *arguments: list) -> str:
-    """The first hint that `check` gives."""
-    return next(filter(None, map(check, *arguments)), "")
-
-
-def _given(case: Case, call: Call) -> str:
-    shapes = ", ".join(f"{name} {x.shape}" for name, x in call.floats().items())
-    return f"With {case.about or shapes or 'ids'}"
-
-
-def _difference(found: Array, expected: Array) -> Mistake | None:
-    """How two arrays differ, as far as the numbers show it."""
-    if close(found, expected):
-        return None
-    return usual_mistake(found, expected, close) or Mistake(
-        "has other values",
-        "Retrace forward step by step, with each derivative. A value used twice gets two terms.",
-    )
-
-
-def _drops_as_it_should(call: Call, p: float) -> bool:
-    (x,) = call.inputs
-    scale, again = (np.asarray(call.layer.forward(x.copy())) / x for _ in range(2))
-    kept = scale != 0
-    return (
-        np.allclose(scale[kept], 1 / (1 - p))
-        and abs(kept.mean() - 1 + p) < 0.04
-        and not close(scale, again)
-    )
+def _guarded(case: Case, check: Callable[[], str | None]) -> str:
+    """Run a check. An error in the answer becomes a hint, which says what was special."""
+    try:
+        with np.errstate(all="ignore"):
+            return check() or ""
+    except (Exception, SystemExit) as error:
+        if not case.advice:
+            return describe_error(error)
+        # A ValueError is NumPy's word on shapes, which the place says more plainly.
+        cause = place_of(error) if isinstance(error, ValueError) else describe_error(error)
+        return f"With {case.about}, the layer fails. {case.advice} See {cause}."

@@ -1,4 +1,4 @@
-"""Write an exercise: the layer's own docstring and constructor, and blanks for the two passes."""
+"""One exercise's text: the layer's own docstring and constructor, and blanks for the passes."""
 
 import ast
 import inspect
@@ -6,82 +6,70 @@ import re
 import textwrap
 from collections.abc import Collection
 from itertools import chain, takewhile
-from pathlib import Path
+from typing import NamedTuple
 
 from common.core.tree import held_layers
 from common.exercises.cases import Exercise, parameters
-from common.exercises.catalog import find_exercise
-from common.exercises.marking import Marker, gradient_names
+from common.exercises.catalog import EXERCISES
+from common.exercises.marking import marks_of
 from common.exercises.source import cut, definition, needs
+from common.exercises.trial import SUMMED, backward_task, gradient_names, has_roles
 from common.layers import Layer
-from common.text import FilePath
 
-BACKWARD_ONLY = "forward is given"  # in a file's first line, it takes away the marks for forward
-
-# The part of `common.layers.Layer` that an exercise uses, so that the file can be read alone.
-BASE = '''class Layer:
-    """The weights are in the list `params`, and their gradients in `grads`, in the same order."""
-
-    training = True
-
-    def __init__(self, **weights):
-        self.names, self.params = list(weights), list(weights.values())
-        self.grads = [np.zeros_like(W) for W in self.params]
-'''
-INCLUDE = '''
-    def include(self, *parts):
-        """Add the parts' weights to `params`. Their own backward fills their share of `grads`."""
-        for part in parts:
-            self.params, self.grads = self.params + part.params, self.grads + part.grads
-'''
+# The library's layers are never imported by name, since that could hide an answer of that name.
+LIBRARY = "from common import layers as library"
 
 
-def write_exercise(name: str, path: FilePath | None = None, backward_only: bool = False) -> Path:
-    """Write the exercise to a new file, by default my_<name>.py, and return its path."""
-    exercise = find_exercise(name)
-    path = Path(path or f"my_{exercise.name.lower()}.py")
-    text = exercise_text(exercise, given=["forward"] * backward_only)
-    if path.exists():
-        raise ValueError(f"{path} exists, and may hold your work; choose another --out")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with open(path, "x", encoding="utf-8") as file:
-        file.write(text)
-    return path
+class Task(NamedTuple):
+    """The parts from which `handouts.py` makes a file."""
+
+    name: str
+    equations: str
+    marks: str  # what is marked, in words
+    members: str  # the code inside the class
+    imports: list[str]
+    helpers: list[str]
+
+    def class_with(self, docstring: str) -> str:
+        """The code of the class."""
+        docstring = f'"""{docstring}' + "\n" * ("\n" in docstring) + '"""'
+        return f"class {self.name}(Layer):\n{textwrap.indent(docstring, '    ')}\n\n{self.members}"
 
 
-def exercise_text(exercise: Exercise, given: Collection[str] = ()) -> str:
-    """The file, with `forward` and `backward` blank unless they are `given`."""
+def write_task(exercise: Exercise, given: Collection[str] = ()) -> Task:
+    """The task, with `forward` and `backward` blank unless they are `given`."""
     cut_members = {} if exercise.inherits and not given else _members(exercise, given)
     members = list(cut_members) or [_constructor(exercise)] * exercise.inherits
-    members += [
-        _blank(exercise, method) for method in ("forward", "backward") if method not in given
-    ]
-    docstring = textwrap.indent(f'"""{_equations(exercise)}\n"""', "    ")
-    code = "\n\n".join([f"class {exercise.name}(Layer):\n{docstring}", *members])
+    members += [_blank(exercise, name) for name in ("forward", "backward") if name not in given]
+    code = "\n\n".join(members)
 
     needed = (needs(module, textwrap.dedent(text)) for text, module in cut_members.items())
-    parts = dict.fromkeys(["import numpy as np", *chain(*needed)])
-    imports = [part for part in parts if part.startswith(("import ", "from "))]
-    head = _task(exercise, bool(given)) + "\n\n" + "\n".join(sorted(imports, key=_import_order))
-    helpers = [part for part in parts if part not in imports]
-    base = (BASE + INCLUDE * ("self.include(" in code)).rstrip()
-    closing = ["# Given helpers.", *helpers] if helpers else []
-    return "\n\n\n".join([head, base, code, *closing]) + "\n"
+    imports, helpers = [], []
+    for part in dict.fromkeys(chain(*needed)):
+        name = part.split()[-1]
+        if not part.startswith(("import ", "from ")):
+            helpers.append(part)
+        elif name not in EXERCISES:
+            imports.append(part)
+        elif name != exercise.name:
+            imports.append(LIBRARY)
+            code = re.sub(rf"(?<=[ =]){name}(?=[.(,)]|$)", f"library.{name}", code, flags=re.M)
+    return Task(
+        exercise.name, _equations(exercise), _marks(exercise, given), code, imports, helpers
+    )
 
 
-def _task(exercise: Exercise, backward_only: bool) -> str:
-    marks = ", ".join(Marker(exercise, exercise.layer).checks(backward_only))
-    notes = [
-        f"Fill in {'backward' if backward_only else 'forward and backward'} below, in NumPy, and "
-        "keep the class's name. To mark the file:\n",
-        "    python -m common.exercises mark FILE\n",
-        textwrap.fill(f"One mark each: {marks}.", 100),
-        "Attributes that the class's docstring offers for reading are not marked.",
-    ]
+def _marks(exercise: Exercise, given: Collection[str]) -> str:
+    marks = marks_of(exercise, backward_only=bool(given))
+    notes = [f"One mark each: {', '.join(marks)}."]
+    if "leading axes" in marks:
+        notes.append("The layer must take any leading axes, such as (N,) and (N, T).")
+    if "large inputs" in marks:
+        notes.append("Inputs near 1,000 must not overflow.")
+    notes.append("Attributes that are offered for reading are not marked.")
     if unused := _unused(exercise):
         notes.append(f"Marking leaves these at their defaults: {', '.join(unused)}.")
-    title = f"Exercise: {exercise.name}" + f" ({BACKWARD_ONLY})" * backward_only
-    return f'"""{title}\n\n' + "\n".join(notes) + '\n"""'
+    return " ".join(notes)
 
 
 def _equations(exercise: Exercise) -> str:
@@ -139,11 +127,10 @@ def _constructor(exercise: Exercise) -> str:
 
 
 def _blank(exercise: Exercise, method: str) -> str:
-    returned, written = gradient_names(exercise)
     task = "Return the output. Keep what backward needs, say in self.cache."
     if method == "backward":
-        task = f"Return {', '.join(returned) or 'None'}."
-        task += f" Fill self.grads in place: {', '.join(written)}." * bool(written)
+        task = backward_task(*gradient_names(exercise))
+        task += f" {SUMMED}" * has_roles(exercise)
     docstring = textwrap.wrap(f'"""{task}"""', 92)
     blank = f'raise NotImplementedError("{method} is blank")'
     return _method(method, list(parameters(exercise.layer, method).values()), [*docstring, blank])
@@ -152,7 +139,3 @@ def _blank(exercise: Exercise, method: str) -> str:
 def _method(name: str, arguments: list[inspect.Parameter], lines: list[str]) -> str:
     plain = [str(p.replace(annotation=p.empty)) for p in arguments]
     return "\n        ".join([f"    def {name}({', '.join(['self', *plain])}):", *lines])
-
-
-def _import_order(line: str) -> tuple[bool, str]:
-    return line.startswith("from"), line

@@ -10,12 +10,14 @@ from common.core.arrays import Array
 from common.core.copies import reachable
 from common.core.gradients import remove_duplicate
 from common.core.tree import named_params, walk
-from common.gradcheck.derivatives import SINGLE, Derivative, Derivatives
-from common.gradcheck.diagnosis import usual_mistake
+from common.gradcheck.derivatives import SINGLE, Derivatives
+from common.gradcheck.diagnosis import Diagnosis, dout_names
+from common.gradcheck.mistakes import TOLERANCE, usual_mistake
 from common.gradcheck.sandbox import Sandbox, is_float_array, is_loss, sandbox
 from common.output.printing import format_table
 
 SAMPLES = 12  # entries measured one by one in an array; the rest are tested together
+IN_FULL = 600  # entries of wrong arrays that are then measured too, to say where the error is
 
 TOO_SMALL = "Rounding hides every gradient; use larger weights or inputs."
 
@@ -100,6 +102,7 @@ def check_gradients(layer: Any, *inputs: Any, **keywords: Any) -> GradientReport
         box.forward()
         faults += _piling_up(grads, _claimed(box, derivatives.douts)[0])
         checks = [_check(derivatives, name, arrays[name], grad) for name, grad in grads.items()]
+        checks = _with_hints(checks, derivatives, arrays, grads)
     if not checks and not faults:
         raise ValueError(f"{type(layer).__name__} has no weights and no float inputs to check")
 
@@ -195,7 +198,7 @@ def _piling_up(first: dict[str, Array], second: dict[str, Array]) -> Iterator[st
 
 
 def _check(derivatives: Derivatives, name: str, x: Array, grad: Array) -> ArrayCheck:
-    if grad.shape != x.shape and (mistake := usual_mistake(grad, x, np.allclose)):
+    if grad.shape != x.shape and (mistake := usual_mistake(grad, x)):
         return ArrayCheck(name, x.shape, np.inf, f"the gradient {mistake.fault}")
     entries = _sample(grad, derivatives.rng)
     if x.size > SAMPLES and (suspect := derivatives.suspect(x, grad)) is not None:
@@ -215,8 +218,6 @@ def _check(derivatives: Derivatives, name: str, x: Array, grad: Array) -> ArrayC
     problem = (
         f"at {index} backward gives {worst.claimed:.6g}, but the derivative is {worst.measured:.6g}"
     )
-    if cause := _cause(derivatives, name, grad, smooth):
-        problem += f". {cause}"
     return ArrayCheck(name, x.shape, worst.error, problem, kinks)
 
 
@@ -229,30 +230,40 @@ def _sample(grad: Array, rng: "np.random.Generator") -> set[int]:
     return {int(entry) for entry in (*anywhere, *touched, abs(grad).argmax())}
 
 
-def _cause(derivatives: Derivatives, name: str, grad: Array, smooth: dict[int, Derivative]) -> str:
-    """Try the usual mistakes, and name the one that explains every measured entry."""
-    entries = list(smooth)
-    claimed = grad.flat[entries]
-    measured = np.array([derivative.measured for derivative in smooth.values()])
+def _with_hints(
+    checks: list[ArrayCheck],
+    derivatives: Derivatives,
+    arrays: dict[str, Array],
+    grads: dict[str, Array],
+) -> list[ArrayCheck]:
+    """Add a hint to the first wrong array of each cause, and refer the others to it."""
+    names = [c.name for c in checks if c.problem and c.shape == grads[c.name].shape]
+    wrong, room = {}, IN_FULL
+    for name in sorted(names, key=lambda name: arrays[name].size):
+        x, grad = arrays[name], grads[name]
+        room -= x.size
+        entries = range(x.size) if room >= 0 else _sample(grad, derivatives.rng)
+        wrong[name] = grad, derivatives.measured(x, grad, entries)
 
-    def same(values: Array, right: Array) -> bool:
-        limit = max(derivatives.precision.tolerance, 1e-4) * np.linalg.norm(right)
-        return bool(np.linalg.norm(values - right) <= limit)
+    def retry() -> bool:
+        box = derivatives.box
+        derivatives.outputs = box.forward()
+        redone = _claimed(box, derivatives.douts)[0]
+        if not any(redone[name].any() for name in names):
+            return False
+        return all(derivatives.agrees(arrays[name], redone[name]) for name in names)
 
-    if mistake := usual_mistake(claimed, measured, same):
-        return f"It {mistake.fault}. {mistake.advice}"
-    if grad.ndim > 1 and _is_square(grad) and same(grad.swapaxes(-1, -2).flat[entries], measured):
-        return "It is transposed."
-    for weight, W in _weights(derivatives.box).items():
-        if W.ndim == 2 and _is_square(W):  # only then does W in place of W.T run without an error
-            derivatives.box.forward()
-            W[...] = W.T
-            redone = _claimed(derivatives.box, derivatives.douts)[0][name]
-            W[...] = W.T
-            if same(redone.flat[entries], measured):
-                return f"A transpose is missing or surplus where backward uses {weight}."
-    return ""
-
-
-def _is_square(x: Array) -> bool:
-    return x.shape[-1] == x.shape[-2]
+    diagnosis = Diagnosis(
+        {name: wrong[name] for name in names},
+        len(names) < len(checks),
+        retry,
+        sources={name: [x] for name, x in arrays.items()},
+        douts={n: [d] for n, d in zip(dout_names(derivatives.box.layer), derivatives.douts)},
+        tolerance=max(derivatives.precision.tolerance, TOLERANCE),
+    )
+    added: dict[str, str] = {}
+    for hint in diagnosis.hints() if wrong else ():
+        first = hint.arrays[0]
+        added |= dict.fromkeys(hint.arrays + hint.others, f". See {first}.")
+        added[first] = f". It {hint.fault}. {hint.advice}".rstrip()
+    return [c._replace(problem=c.problem + added.get(c.name, "")) for c in checks]

@@ -3,6 +3,8 @@
 A check takes a `Call`. It returns "" if it holds, a hint if not, and None if it does not apply.
 """
 
+import linecache
+import re
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from common.core.arrays import Array
 from common.gradcheck.call import Call, close
 from common.gradcheck.check import check_gradients
 from common.gradcheck.sandbox import as_tuple, is_float_array, random_douts
@@ -81,26 +84,48 @@ def attempt(check: Callable[..., str | None], *arguments: object) -> str | None:
 
 
 def describe_error(error: BaseException) -> str:
-    """An error on one line, with the last place that it passed in the learner's code."""
-    frames = traceback.extract_tb(error.__traceback__)
+    """An error on one line, after its place."""
+    text = ": ".join(filter(None, [place_of(error), type(error).__name__, str(error)]))
+    return " ".join(text.split())[:400]
+
+
+def place_of(error: BaseException) -> str:
+    """The learner's last line that ran, and the shapes of the arrays in it."""
     others = (LIBRARY, Path(np.__file__).parent)
-    own = [f for f in frames if not any(map(Path(f.filename).is_relative_to, others))]
-    place = "".join(
-        f"line {f.lineno}, in {f.name}: " for f in own[-1:] if "frozen" not in f.filename
-    )
-    return " ".join(f"{place}{type(error).__name__}: {error}".split())[:300]
+    place = ""
+    for frame, number in traceback.walk_tb(error.__traceback__):
+        file, function = frame.f_code.co_filename, frame.f_code.co_name
+        if any(map(Path(file).is_relative_to, others)) or file.startswith("<frozen"):
+            continue
+        line = linecache.getline(file, number).strip()
+        words = dict.fromkeys(re.findall(r"\w+", line))
+        arrays = {w: x for w in words if isinstance(x := frame.f_locals.get(w), np.ndarray)}
+        place = f"line {number}, in {function}"
+        if line and not line.startswith("raise "):
+            place += f", `{line}`" + f" with {shapes_of(arrays)}" * bool(arrays)
+    return place
+
+
+def shapes_of(arrays: dict[str, Array]) -> str:
+    """Such as "x (2, 3), W (3, 4)"."""
+    return ", ".join(f"{name} {x.shape}" for name, x in arrays.items())
 
 
 def precision(call: Call) -> str:
     """Outputs and gradients have the precision of the weights and inputs."""
-    for dtype in (np.float32, np.float64):
-        result = call.run(dtype)
+    advice = (
+        "Give new arrays the dtype of the input; "
+        "in NumPy 2 a scalar such as np.sqrt(2) is float64 too."
+    )
+    double = call.run(np.float64)
+    try:
+        single = call.run(np.float32)
+    except TypeError as error:  # a layer of the library refuses to mix precisions
+        return f"float32 turns into float64 before {place_of(error)}. {advice}"
+    for dtype, result in ((np.float32, single), (np.float64, double)):
         for method, arrays in (("forward", result.outputs), ("backward", result.dinputs)):
             if wrong := [a.dtype for a in arrays if np.ndim(a) and a.dtype != dtype]:
-                return (
-                    f"{method} turns {dtype.__name__} into {wrong[0]}. Give new arrays the dtype "
-                    "of the input; in NumPy 2 a scalar such as np.sqrt(2) is float64 too."
-                )
+                return f"{method} turns {dtype.__name__} into {wrong[0]}. {advice}"
     return ""
 
 

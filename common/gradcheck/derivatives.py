@@ -5,6 +5,7 @@
 f is the one number whose gradient `backward(dout)` claims to return.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -82,10 +83,23 @@ class Derivatives:
         """Compare one entry of `grad` with df/dx."""
         return self.along(x, grad, np.array([entry]), np.ones(1))
 
+    def measured(self, x: Array, grad: Array, entries: Iterable[int]) -> Array:
+        """df/dx at these entries, and NaN at the others. Where `grad` may be right, it stands."""
+        right = np.full(x.shape, np.nan)
+        for entry in entries:
+            derivative = self.at(x, grad, entry)
+            holds = derivative.kink or derivative.error <= self.precision.tolerance
+            right.flat[entry] = derivative.claimed if holds else derivative.measured
+        return np.where(abs(right) < self.least / 10, 0, right)
+
+    def agrees(self, x: Array, grad: Array) -> bool:
+        """Test all entries at once, along a random direction."""
+        derivative = self.along(x, grad, np.arange(x.size), self._direction(x.size))
+        return derivative.error <= self.precision.tolerance
+
     def suspect(self, x: Array, grad: Array) -> int | None:
-        """Test all entries at once, along a random direction. Halve the set to find a wrong one."""
-        entries = np.arange(x.size)
-        direction = self.rng.choice([-1.0, 1.0], x.size) * self.rng.uniform(0.5, 1, x.size)
+        """Test all entries at once, as `agrees` does. Halve the set to find a wrong one."""
+        entries, direction = np.arange(x.size), self._direction(x.size)
 
         def gap(part: Array) -> float:
             derivative = self.along(x, grad, part, direction[part])
@@ -98,6 +112,9 @@ class Derivatives:
         while len(entries) > 1:
             entries = max(np.array_split(entries, 2), key=gap)
         return int(entries[0])
+
+    def _direction(self, size: int) -> Array:
+        return self.rng.choice([-1.0, 1.0], size) * self.rng.uniform(0.5, 1, size)
 
     def _change(self, x: Array, entries: Array, shift: Array) -> float:
         """f(x + shift) - f(x). Subtracting before summing keeps more digits."""

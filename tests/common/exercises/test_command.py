@@ -7,11 +7,11 @@ import pytest
 
 from common.exercises import EXERCISES, mark_file
 from common.exercises.__main__ import main
-from common.exercises.writing import exercise_text
+from tests.common.exercises.answers import blank
 from tests.common.files import write
 
 BLANK = 'raise NotImplementedError("backward is blank")'
-SOLVED = exercise_text(EXERCISES["Tanh"], ["forward"]).replace(
+SOLVED = blank("Tanh", "forward").replace(
     BLANK, "print('debugging'); return dout * (1 - self.out**2)"
 )
 
@@ -38,7 +38,9 @@ def test_write_never_replaces_a_file():
     ("arguments", "message"),
     [
         (["write", "LTSM"], "no exercise named 'LTSM'; choose from ReLU"),
-        (["mark", "."], "not a folder with .py files"),
+        (["mark", "."], "not a folder with files"),
+        (["write", "LSTM", "--out", "a.txt"], "must end in .py or .ipynb"),
+        (["write", "LSTM", "--install", "x"], "for a notebook"),
     ],
 )
 def test_refusals(arguments, message):
@@ -54,7 +56,7 @@ def test_a_solved_file_gets_its_score(capsys):
 
 
 def test_a_loop_is_stopped():
-    report = mark_file(write(SOLVED + "while True: print('again')\n", "loop.py"), timeout=0.5)
+    (report,) = mark_file(write(SOLVED + "while True: print('again')\n", "loop.py"), timeout=0.5)
     assert report.passed == 0 and len(report.hints) == 4 and "never ends" in str(report)
 
 
@@ -76,10 +78,19 @@ def test_a_class_is_marked_into_one_csv_and_a_bad_file_costs_its_own_row():
         ("ends.py", "0", "4"),
         ("exits.py", "0", "4"),
         ("imports.py", "0", "1"),
+        ("notes.txt", "0", "1"),
         ("syntax.py", "0", "4"),
         ("김민지/answer.py", "4", "4"),
     ]
-    causes = ["dx has other", "ended Python", "SystemExit", "no class", "SyntaxError", ""]
+    causes = [
+        "dx has other",
+        "ended Python",
+        "SystemExit",
+        "no class",
+        "neither",
+        "SyntaxError",
+        "",
+    ]
     assert all(cause in row["first hint"] for cause, row in zip(causes, rows))
     with pytest.raises(ValueError, match="marks.csv exists"):
         main(["mark", "class", "--out", "marks.csv"])
