@@ -11,7 +11,7 @@ import numpy as np
 from common import decoding
 from common.base_model import BaseModel
 from common.core.arrays import Array, Rng
-from common.core.checks import name_of
+from common.core.checks import check_one_input
 from common.core.tree import evaluating
 from common.decoding import State
 from common.layers import Layer
@@ -106,12 +106,3 @@ class StepwiseDecoder(Layer):
                 ids = decoding.greedy(scores)  # the id with the highest score is the next input
                 written.append(int(ids[0]))
         return written
-
-
-def check_one_input(decoder: StepwiseDecoder, h: Array) -> None:
-    """Refuse a batch."""
-    if len(h) != 1:
-        raise ValueError(
-            f"{name_of(decoder)}.generate takes one input, got {len(h)}; "
-            "common.decoding.generate takes a batch"
-        )

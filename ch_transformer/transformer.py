@@ -7,9 +7,16 @@ from numpy.typing import DTypeLike
 
 from ch_transformer.stacks import Decoder, Encoder
 from ch_transformer.support.own_classes import use_classes
+from common import decoding
 from common.base_model import BaseModel
 from common.core.arrays import Array, Rng, as_rng, init_weight, shifted
-from common.core.checks import check_lengths, check_pairs, check_positive, check_rank
+from common.core.checks import (
+    check_lengths,
+    check_one_input,
+    check_pairs,
+    check_positive,
+    check_rank,
+)
 from common.core.tree import evaluating
 from common.decoding import State
 from common.layers import (
@@ -120,6 +127,13 @@ class Transformer(BaseModel):
             memory, mask = self.encode(xs, x_lengths)
             h = self.decoder.forward(ts, memory, mask)
             return self.output.scores(h)
+
+    def generate(self, xs: Array, start_id: int, sample_size: int) -> list[int]:
+        """The `sample_size` greedy ids after `start_id`, for one input xs (1, S)."""
+        state = self.start(xs)
+        check_one_input(self, xs)
+        (output,) = decoding.generate(self, state, [start_id], sample_size)
+        return output.ids
 
     # Decoding: one token at a time, for `common.decoding`.
 

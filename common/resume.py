@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from common.checkpoint import ModelCard, SavedModel, read_model, save_model, to_json, trained_group
+from common.checkpoint import ModelCard, read_model, save_model, to_json, trained_group
 from common.core.arrays import Array
 from common.core.checks import name_of
 from common.core.copies import reachable
@@ -22,33 +22,12 @@ from common.core.tree import named_params, walk
 from common.optimizer import Optimizer
 from common.output.printing import notice
 from common.output.storage import atomic_write
+from common.runs.history import History
 from common.runs.upgrade import FORMER_SPLITS
 
 SAVE_SECONDS = 30.0  # the most work that a crash can cost
 SLOW_SAVE_SECONDS = 1.5  # a model that takes longer to save is saved less often in proportion
 CARRIED = ("h", "c")  # what a stateful layer takes from one batch to the next
-
-
-@dataclass
-class History:
-    """What a trainer has measured so far, over all its calls."""
-
-    epochs: int = 0
-    steps: int = 0
-    losses: list[float] = field(default_factory=list)
-    loss_steps: list[int] = field(default_factory=list)
-    scores: list[float] = field(default_factory=list)  # validation, one for each epoch
-    seconds: float = 0.0
-    cpu_seconds: float = 0.0
-    metric: str = "score"  # the name of what `scores` measure
-    higher_is_better: bool = False
-    workers: int = 1
-    test: dict[str, float] = field(default_factory=dict)  # by metric, from a training function
-
-    @classmethod
-    def from_saved(cls, saved: SavedModel) -> "History":
-        """The history in a model file. It is empty if the file has none."""
-        return cls(**saved.notes.get("history", {}))
 
 
 @dataclass

@@ -13,9 +13,8 @@ from common.core.gradients import clip_grads, remove_duplicate
 from common.core.tree import evaluating
 from common.fast.training import Shortcuts
 from common.output import plotting
-from common.output.printing import notice
-from common.output.storage import unused_path
-from common.resume import Checkpoints, History
+from common.resume import Checkpoints
+from common.runs.history import History
 from common.runs.records import Records
 from common.schedules import Schedule
 
@@ -172,13 +171,7 @@ class Trainer:
         figure = self.figure()
         if ylim is not None:
             figure.axes[0].set_ylim(*ylim)
-        if plotting.has_display():
-            plotting.show_figures(figure)
-        else:
-            path = unused_path(f"{self.quantity}.png")
-            plotting.save_figure(figure, path)
-            notice(f"There is no display, so the plot is in {path.resolve()}")
-        return figure
+        return plotting.show_or_save(figure, f"{self.quantity}.png")
 
 
 def is_best(score: float, best: float | None, higher_is_better: bool) -> bool:

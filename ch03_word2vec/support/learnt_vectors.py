@@ -11,7 +11,7 @@ from ch03_word2vec.block_models import MODELS, BlockModel
 from ch03_word2vec.cbow import CBOW
 from ch03_word2vec.skip_gram import SkipGram
 from common.checkpoint import ModelCard, read_model
-from common.resume import History
+from common.runs.history import History
 from common.runs.result import Result
 from common.vectors import WordVectors
 

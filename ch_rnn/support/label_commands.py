@@ -4,11 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ch_rnn.labeller import Labeller
 from common.conllu import read_conllu
-from common.output.plotting import new_figure, plot_curves
 from common.scripts.runs import Run
 from common.tables import read_labelled
 
@@ -25,12 +22,7 @@ def read_columns(
 
 def finish(run: Run, labeller: Labeller) -> None:
     """Save the learning curves, the confusion matrix and the scores."""
-    history, (figure, (left, right)) = labeller.history, new_figure(1, 2)
-    losses = history.loss_steps, history.losses
-    scores = np.arange(1, len(history.scores) + 1), history.scores
-    plot_curves({"training": losses}, "Training loss", "step", "loss", ax=left)
-    plot_curves({"validation": scores}, "Validation", "epoch", history.metric, ax=right)
-    run.save_figure(figure, "learning")
+    run.save_figure(labeller.history.figure(), "learning")
     if labeller.report:
         run.save_figure(labeller.report.figure(), "confusion")
-    run.finish(history, **labeller.report.metrics if labeller.report else {})
+    run.finish(labeller.history, **labeller.report.metrics if labeller.report else {})

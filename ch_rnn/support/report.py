@@ -20,13 +20,15 @@ if TYPE_CHECKING:
 MOST_COUNTS = 20  # classes whose counts can be read in the confusion matrix
 
 
-class ClassScores(NamedTuple):
-    """Precision: the share of its answers that are right. Recall: the share of it that is found."""
+class ClassScores(dict):
+    """One class's scores, as attributes and, for pandas, as a dictionary.
 
-    precision: float
-    recall: float
-    f1: float
-    support: int
+    Precision is the share of its answers that are right. Recall is the share of it that is found.
+    """
+
+    def __init__(self, precision: float, recall: float, f1: float, support: int) -> None:
+        super().__init__(precision=precision, recall=recall, f1=f1, support=support)
+        self.precision, self.recall, self.f1, self.support = precision, recall, f1, support
 
 
 class Mistake(NamedTuple):
@@ -84,7 +86,7 @@ class LabelReport(Report):
 
     @property
     def metrics(self) -> dict[str, Any]:
-        classes = {str(label): scores._asdict() for label, scores in self.classes.items()}
+        classes = {str(label): dict(scores) for label, scores in self.classes.items()}
         return {**super().metrics, "test_classes": classes, **self.noted}
 
     def note(self, title: str, metric: str, correct: Array) -> None:
@@ -119,7 +121,7 @@ class LabelReport(Report):
         return figure
 
     def __repr__(self) -> str:
-        rows = [(str(label), *scores) for label, scores in self.classes.items()]
+        rows = [(str(label), *scores.values()) for label, scores in self.classes.items()]
         parts = [
             super().__repr__() + "\n",
             format_table(rows, ["class", "precision", "recall", "F1", "count"]),

@@ -263,3 +263,12 @@ def check_examples(x: ArrayLike, t: ArrayLike) -> tuple[Array, Array]:
     if len(x) == 0:
         raise ValueError("there are 0 inputs to train on")
     return x, t
+
+
+def check_one_input(owner: object, xs: Array) -> None:
+    """Refuse a batch in a `generate` method."""
+    if len(xs) != 1:
+        raise ValueError(
+            f"{name_of(owner)}.generate takes one input, got {len(xs)}; "
+            "common.decoding.generate takes a batch"
+        )

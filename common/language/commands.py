@@ -13,7 +13,7 @@ from common.language.grammar import BEST_PERPLEXITY, agreement_text, grammatical
 from common.language.writer import Writer
 from common.output.plotting import plot_curves
 from common.output.printing import format_table
-from common.resume import History
+from common.runs.history import History
 from common.scripts.cli import finite_number, positive_int, script_parser
 from common.scripts.data_flags import data_files
 from common.scripts.lines import answer_lines

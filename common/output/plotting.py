@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from common.core.checks import check_shape
 from common.output.printing import notice, printable
-from common.output.storage import atomic_write
+from common.output.storage import atomic_write, unused_path
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -155,6 +155,17 @@ def show_figures(*figures: "Figure") -> None:
         pyplot.show()
     else:
         notice("There is no display, so no window opens.")
+
+
+def show_or_save(figure: "Figure", name: str) -> "Figure":
+    """Show a figure. Without a display, save it under an unused name like this, and say where."""
+    if has_display():
+        show_figures(figure)
+    else:
+        path = unused_path(name)
+        save_figure(figure, path)
+        notice(f"There is no display, so the plot is in {path.resolve()}")
+    return figure
 
 
 def _in_notebook() -> bool:

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from common.checkpoint import read_model
-from common.output.plotting import new_figure, plot_curves
 from common.output.printing import format_table
-from common.resume import History
+from common.runs.history import History, draw_histories
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,7 +50,8 @@ def compare_runs(*runs: Any) -> Comparison:
         for t in trainings
     ]
     columns = dict.fromkeys(column for row in rows for column in row)
-    return Comparison([{c: row.get(c) for c in columns} for row in rows], _curves(trainings))
+    figure = draw_histories({training.name: training.history for training in trainings})
+    return Comparison([{c: row.get(c) for c in columns} for row in rows], figure)
 
 
 def _is_run(run: Any) -> bool:
@@ -103,18 +103,3 @@ def _measures(history: History) -> dict[str, Any]:
         best = max if history.higher_is_better else min
         measures[f"best validation {history.metric}"] = best(history.scores)
     return measures | {f"test {metric}": score for metric, score in history.test.items()}
-
-
-def _curves(trainings: list[_Training]) -> "Figure":
-    metrics = dict.fromkeys(t.history.metric for t in trainings if t.history.scores)
-    figure, ((left, *others),) = new_figure(1, 1 + len(metrics), squeeze=False)
-    losses = {t.name: (t.history.loss_steps, t.history.losses) for t in trainings}
-    plot_curves(losses, "Training loss", "step", "loss", ax=left)
-    for metric, ax in zip(metrics, others):
-        # A run that was scored otherwise gets an empty curve, so that each keeps its colour.
-        scores = {t.name: t.history.scores if t.history.metric == metric else [] for t in trainings}
-        curves = {name: (np.arange(1, len(ys) + 1), ys) for name, ys in scores.items()}
-        plot_curves(curves, f"Validation {metric}", "epoch", metric, ax=ax)
-        if legend := ax.get_legend():
-            legend.remove()
-    return figure

@@ -17,7 +17,8 @@ from common.checkpoint import (
 )
 from common.core.arrays import Array, Rng
 from common.core.tree import walk
-from common.resume import Checkpoints, History, generators, state_names
+from common.resume import Checkpoints, generators, state_names
+from common.runs.history import History
 from common.runs.settings import BaseSettings
 
 R = TypeVar("R", bound="Result")

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any
 from common.checkpoint import read_model, to_json
 from common.output import plotting
 from common.output.storage import atomic_write, unused_path
-from common.resume import Checkpoints, History
+from common.resume import Checkpoints
+from common.runs.history import History
 from common.runs.settings import BaseSettings
 from common.runs.upgrade import UNLISTED_FILES
 from common.scripts.lock import FolderLock

@@ -238,7 +238,8 @@ def test_the_report_by_hand():
     assert report.labels == ["a", "b", "z"] and (report.right, report.count) == (4, 7)
     assert report.confusion.tolist() == [[3, 1, 0], [1, 1, 0], [0, 1, 0]]
     assert_allclose(
-        list(report.classes.values()), [[0.75] * 3 + [4], [1 / 3, 0.5, 0.4, 2], [0, 0, 0, 1]]
+        [list(scores.values()) for scores in report.classes.values()],
+        [[0.75] * 3 + [4], [1 / 3, 0.5, 0.4, 2], [0, 0, 0, 1]],
     )
     assert report.macro_f1 == pytest.approx(1.15 / 3)
     assert report.mistakes(2) == [("text 5", "b", "a", 0.95), ("text 6", "z", "b", 0.7)]
@@ -270,3 +271,13 @@ def test_new_titles_and_longer_initials_are_cut_like_the_known_ones():
     assert cut("Prof. Lee left the U.S.A. for Rome.")[::2] == ["Prof.", "left", "U.S.A.", "Rome"]
     apart = Cutter("words", learn_joins([["Dr", ".", "Kim"]]))
     assert apart("Prof. Lee") == ["Prof", ".", "Lee"]
+
+
+@pytest.mark.peers
+def test_the_classes_go_into_pandas():
+    pandas = pytest.importorskip("pandas")
+    examples = [Example(f"text {i}", [], [label]) for i, label in enumerate("aab")]
+    report = LabelReport(examples, ["a", "b"], np.eye(2)[[0, 1, 1]])
+    table = pandas.DataFrame(report.classes).T
+    assert list(table) == ["precision", "recall", "f1", "support"]
+    assert table.loc["a", "recall"] == report.classes["a"].recall == 0.5

@@ -136,3 +136,11 @@ def test_the_papers_base_model_builds_and_its_loss_falls():
     trainer = Trainer(model, SGD(0.0005))
     losses = [trainer.step(padded_batch()) for _ in range(3)]
     assert losses[0] > losses[1] > losses[2]
+
+
+def test_generate_takes_the_best_score_of_each_full_pass():
+    model, xs = tiny_model(dropout=0.3), padded_batch()[0]
+    ids = model.generate(xs[:1], start_id=2, sample_size=4)
+    assert ids == model.predict(xs[:1], np.array([[2, *ids[:-1]]]))[0].argmax(axis=1).tolist()
+    with pytest.raises(ValueError, match="Transformer.generate takes one input, got 3"):
+        model.generate(xs, 2, 4)
