@@ -24,6 +24,7 @@ PEER_MODULES = {
     "gensim": "gensim.models",
     "pot": "ot",
     "transformers": "transformers",
+    "peft": "peft",
 }
 TURN_SECONDS = 0.08  # a short job is repeated for this long
 

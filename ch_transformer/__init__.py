@@ -3,6 +3,7 @@
 from common import lazy_exports
 
 _HOMES = {
+    "fine_tune": "ch_transformer.fine_tune",
     "learn_gpt": "ch_transformer.train_gpt",
     "learn_translator": "ch_transformer.train_transformer",
 }

@@ -1,7 +1,8 @@
 """Write a trained model for PyTorch, which the export itself does not need.
 
-A translator becomes weights.npz and config.json for `nn.Transformer`. A GPT becomes a folder that
-`transformers` opens. docs/pytorch.md has the programs that load them.
+A translator becomes weights.npz and config.json for `nn.Transformer`. A GPT or a Llama becomes a
+folder that `transformers` opens, with any adapters added in.
+docs/pytorch.md has the programs that load them.
 """
 
 import sys
@@ -14,7 +15,7 @@ if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from ch_transformer.gpt_writer import GPTWriter
-from ch_transformer.support.gpt2_files import FILES, write_gpt2
+from ch_transformer.support.model_folders import FILES, write_folder
 from ch_transformer.support.pytorch_layout import pytorch_arguments, pytorch_weights
 from ch_transformer.transformer import Transformer
 from common.checkpoint import read_model, to_json
@@ -54,8 +55,8 @@ def main(argv: list[str] | None = None) -> None:
 
     with Run(args, __file__, protected=["weights.npz", "codec.json", *FILES]) as run:
         if saved.card.kind in GPTWriter.kinds:
-            writer = GPTWriter.load(args.model)
-            write_gpt2(writer.model, writer.codec, run.path)
+            writer = GPTWriter.load(args.model).merged()
+            write_folder(writer.model, writer.codec, run.path, writer.chat)
         else:
             export_translator(Translator.load(args.model, Transformer), run)
         run.finish()

@@ -25,6 +25,8 @@ from common.layers import (
 )
 from common.layers.kv_cache import Past, with_past
 
+AT_ONCE = 256  # positions of a prompt. Each attends to all before it, so more need much memory
+
 
 class GPTBlock(Layer):
     """Attention, then a small network. Each adds its result to x.
@@ -199,7 +201,8 @@ class GPT(BaseModel):
         xs = np.column_stack([state["ids"], ids])
         cached = state["cached"]  # how many positions of xs are in the caches
         pasts = [dict(past) for past in state["pasts"]]  # copies, so that `state` stays as it is
-        x = self.read(xs[:, cached:], cached, pasts)
+        for start in range(cached, xs.shape[1], AT_ONCE):  # once, but for a long prompt
+            x = self.read(xs[:, start : start + AT_ONCE], start, pasts)
         scores = self.output.scores(x[:, -1])
         return scores, {"ids": xs, "cached": xs.shape[1], "pasts": pasts}
 

@@ -1,7 +1,8 @@
 """Train a GPT to predict the next token, and watch its samples improve.
 
 With no arguments it learns a synthetic grammar whose best possible perplexity is known.
-With --init distilgpt2 or --init gpt2 it fine-tunes a pretrained model on your text.
+With --model llama it trains Llama's design in place of GPT-2's.
+With --init gpt2, distilgpt2 or smollm2 it fine-tunes a pretrained model on your text.
 """
 
 import math
@@ -13,13 +14,13 @@ from typing import Any
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from ch_transformer.gpt import GPT
-from ch_transformer.gpt_writer import GPTWriter
+from ch_transformer.gpt_writer import GPTWriter, LoRASettings, build_model
 from ch_transformer.support.byte_codec import ByteCodec
 from common.batches import window_batches
 from common.core.arrays import Rng, as_rng
 from common.language.commands import read_texts, report
 from common.language.data import Text, TextData, TextSettings, as_text
+from common.layers import LayerNorm, LearntPositions
 from common.resume import Checkpoints
 from common.runs.settings import choose_optimizer, choose_recipe, fixed, setting
 from common.runs.sizes import WIDEST, check_size
@@ -30,19 +31,27 @@ from common.scripts.runs import Run
 from common.trainer import RnnlmTrainer
 
 LONGEST_CONTEXT = 1024  # of a new model; attention's memory grows with its square
+LLAMA_WITHOUT: dict[str, dict[str, Any]] = {  # each puts one of GPT's parts back
+    "rmsnorm": {"norm": LayerNorm},
+    "rotary": {"positions": LearntPositions, "rotary_base": None},
+    "swiglu": {"gated": False},
+}
 
 
 @dataclass(frozen=True)
-class Settings(TextSettings):
+class Settings(LoRASettings, TextSettings):
     """GPT's own settings. `TextSettings` has those of the text and the training.
 
     A recipe replaces these defaults. `fixed` means that `--init` cannot change the setting.
     """
 
+    model: str = fixed("gpt", "the design of the blocks", ("gpt", "llama"))
     d_model: int = fixed(64, "width of a token's vector", high=WIDEST)
     num_heads: int = fixed(2, "attention heads in a block")
     # GPT-2 has 4 x d_model. A narrower layer is faster, so a short run gets more steps.
     d_ff: int = fixed(None, "feed-forward width; if unset, twice d_model", high=4 * WIDEST)
+    kv_heads: int = fixed(None, "a Llama's heads of keys and values; if unset, num_heads")
+    without: str = fixed(None, "a part of Llama to replace by GPT's", LLAMA_WITHOUT)
     context_size: int = fixed(64, "tokens that the model can see")
     time_size: int = setting(None, "tokens in a window of text; if unset, and at most, the context")
     epoch_steps: int = setting(1000, "the most steps in an epoch, at random places in a long text")
@@ -99,12 +108,18 @@ def settings_for(recipe: Settings, changes: dict[str, Any], init: GPTWriter | No
     """A recipe's numbers were tuned together, so a change to one may adjust another."""
     s = recipe.changed(changes, init)
     adjustments = {} if s.optimizer == recipe.optimizer else dict(RATES[s.optimizer])
+    if s.rank and not changes.get("optimizer"):  # adapters start at zero, and need a high rate
+        adjustments = {"optimizer": "adam", "lr": 0.002}
     if s.d_model % s.num_heads:
         adjustments["num_heads"] = max(n for n in (1, 2, 4) if s.d_model % n == 0)
     if changes.get("time_size"):  # a new model sees as much as a window holds
         adjustments["context_size"] = s.time_size
     s = recipe.retuned(adjustments, changes, init)
 
+    if s.rank and not init:
+        raise ValueError("rank adds LoRA to a trained model, so it needs init")
+    if s.model != "llama" and (s.kv_heads or s.without):
+        raise ValueError("kv_heads and without are for the model llama")
     time_size = min(s.time_size or s.context_size, s.context_size)
     if not init and s.context_size > min(time_size, LONGEST_CONTEXT):
         raise ValueError(  # or the last positions would never be trained
@@ -112,6 +127,12 @@ def settings_for(recipe: Settings, changes: dict[str, Any], init: GPTWriter | No
             f"got {s.context_size:,}"
         )
     return replace(s, time_size=time_size, d_ff=s.d_ff or 2 * s.d_model)
+
+
+def llama_options(s: Settings) -> dict[str, Any]:
+    """A Llama's further arguments. Its three matrices get as many weights as GPT's two."""
+    d_ff = s.d_ff if s.without == "swiglu" else math.ceil(2 * s.d_ff / 3)
+    return {"kv_heads": s.kv_heads, "d_ff": d_ff, **LLAMA_WITHOUT.get(s.without, {})}
 
 
 def learn_gpt(
@@ -137,7 +158,8 @@ def learn_gpt(
     # 1. The settings and the data
     text, rng = as_text(text), as_rng(rng)
     init = GPTWriter.start_from(init, changes)
-    s = settings_for(choose_recipe(RECIPES, recipe or recipe_by_size(text, init)), changes, init)
+    chosen = choose_recipe(RECIPES, recipe or recipe_by_size(text, init))
+    s = settings_for(replace(chosen, **init.lora) if init else chosen, changes, init)
     units = ("words", "characters") if s.tokenized else ("characters",)  # unless s.unit is set
     data = TextData(text, valid, test, s, init, checkpoints, units)
     N, T = s.batch_size, s.time_size
@@ -148,9 +170,12 @@ def learn_gpt(
 
     # 2. The model
     if init:
-        model, design = init.model_for(s)
+        writer = init  # a copy
+        writer.model, writer.design = init.model_for(s)
+        writer.use_lora(s.rank, s.adapt, rng)
     else:
         design = {
+            "model": s.model,
             "vocab_size": data.vocab_size,
             "d_model": s.d_model,
             "num_heads": s.num_heads,
@@ -162,11 +187,13 @@ def learn_gpt(
             "attention": s.attention,
             "positions": s.positions,
         }
-        check_size(GPT, design)
-        model = GPT(**design, rng=rng)
-        for block in model.blocks:
+        if s.model == "llama":
+            design |= llama_options(s)
+        check_size(build_model, design)
+        writer = GPTWriter(build_model(**design, rng=rng), data.codec, design)
+        for block in writer.model.blocks:
             block.start_as_identity()
-    writer = GPTWriter(model, data.codec, design)
+    model = writer.model
     writer.trained_on = data.trained_on
     writer.record(s, checkpoints, data.train, data.valid, data.test)
     if init:
@@ -223,7 +250,7 @@ def main(argv: list[str] | None = None) -> None:
             recipe = args.data or "lesson"
         writer = learn_gpt(text, valid=valid, test=test, recipe=recipe, **run.keywords(Settings))
         print(f"Trained {writer.model}")
-        report(run, writer, "GPT")
+        report(run, writer, type(writer.model).__name__)
 
 
 if __name__ == "__main__":

@@ -3,9 +3,11 @@
 For the REPL: `from common import check_gradients, check_layer, compare_runs, summary, trace`.
 """
 
+import sys
 import warnings
 from collections.abc import Callable, Mapping
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 
@@ -18,6 +20,15 @@ def lazy_exports(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]
         return getattr(import_module(homes[name]), name)
 
     return find
+
+
+def call_module_as(function: Callable[..., Any]) -> None:
+    """Let a call of the function's module be one of the function.
+
+    It is for a function with its module's name, since an import makes `package.name` the module.
+    """
+    members = {"__call__": staticmethod(function)}
+    sys.modules[function.__module__].__class__ = type("CallableModule", (ModuleType,), members)
 
 
 def ignore_false_matmul_warnings(module: str) -> None:

@@ -41,7 +41,7 @@ def hidden_matrices(model: Any) -> list[Array]:
     Those have a row or column for each word or position. The output layer comes last in `params`.
     """
     kinds = Embedding, LearntPositions, AffineSoftmaxLoss
-    tables = [layer.params[0] for _, layer in walk(model) if isinstance(layer, kinds)]
+    tables = [W for _, layer in walk(model) if isinstance(layer, kinds) for W in layer.params[:1]]
     tables += [W for W in model.params if W.ndim == 2][-1:]
     matrices = [W for W in distinct(model.params) if W.ndim == 2]
     return [W for W in matrices if not any(np.may_share_memory(W, table) for table in tables)]

@@ -32,8 +32,9 @@ def init_weight(
         raise ValueError(f"every size of a weight must be at least 1, got {shape}")
     if scale is None:
         scale = 1 / math.sqrt(shape[0])
-    W = scale * as_rng(rng).standard_normal(shape)
-    return W.astype(dtype)
+    W = as_rng(rng).standard_normal(shape)
+    W *= scale
+    return W.astype(dtype, copy=False)
 
 
 def zeros_like(W: Array) -> Array:

@@ -193,6 +193,23 @@ def check_attention(owner: object, Q: Array, K: Array, V: Array) -> None:
         raise TypeError(f"{name_of(owner)}: Q, K and V are {Q.dtype}, {K.dtype} and {V.dtype}")
 
 
+def check_groups(owner: object, width: int, num_heads: int, kv_width: int) -> None:
+    """Require heads of equal width, and keys for a whole number of equal groups of them."""
+    if num_heads < 1 or width % num_heads:
+        raise ValueError(f"{name_of(owner)}: width {width} does not split into {num_heads} heads")
+    kv_heads = kv_width * num_heads / width
+    if kv_heads % 1 or num_heads % kv_heads:
+        raise ValueError(
+            f"{name_of(owner)}: {num_heads} heads do not split evenly among {kv_heads:g} kv_heads"
+        )
+
+
+def check_even_width(owner: object, x: Array) -> None:
+    """Require positions, and columns that make pairs."""
+    if x.ndim < 2 or x.shape[-1] % 2:
+        raise ValueError(f"{name_of(owner)}: x has shape {x.shape}, not (..., T, d) with an even d")
+
+
 def check_lengths(owner: object, lengths: ArrayLike | None, N: int, T: int) -> Array:
     """Return (N,) sequence lengths within 0 .. T. None means that nothing is padded."""
     if lengths is None:

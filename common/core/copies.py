@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from common.core.sharing import owner, shared_groups
-from common.core.tree import WEIGHT_LISTS, is_layer, walk
+from common.core.tree import WEIGHT_LISTS, all_weights, is_layer, walk
 
 
 def copy_layer(layer: Any) -> Any:
@@ -43,7 +43,7 @@ def shared_copy(model: Any, swap: Mapping[int, Any] | None = None) -> Any:
 
     swap: {id(object): what the copy has in its place}
     """
-    weights = {id(owner(W)) for W in model.params}
+    weights = {id(owner(W)) for W in all_weights(model)}
     views = [x for x in reachable(model) if isinstance(x, np.ndarray) and id(owner(x)) in weights]
     # What the last forward pass kept for backward is large, and the copy has no use for it.
     caches = [getattr(layer, "_cache", None) for _, layer in walk(model)]
@@ -53,7 +53,7 @@ def shared_copy(model: Any, swap: Mapping[int, Any] | None = None) -> Any:
 
 def ties_of(model: Any) -> tuple[list[Any], list[Any]]:
     """What `tie_again` needs. NumPy copies and pickles a tied W.T as an array of its own."""
-    params = list(model.params)
+    params = all_weights(model)
     return params, shared_groups(params)
 
 

@@ -14,7 +14,7 @@ from common.core.sharing import distinct
 
 # The attributes in which `Layer` keeps its own records. They hold no sublayer.
 WEIGHT_LISTS = {"names", "own_params", "own_grads"}
-RECORDS = {*WEIGHT_LISTS, "_params", "_grads", "_cache", "_added"}
+RECORDS = {*WEIGHT_LISTS, "_params", "_grads", "_cache", "_added", "frozen"}
 NO_LAYERS = np.ndarray, int, float, type(None)  # most attributes; they need no closer look
 MOST_LAYERS = 1000  # in one list. A longer one is data, such as a corpus, and is not searched
 
@@ -85,6 +85,12 @@ def walk(model: Any) -> Iterator[tuple[str, Any]]:
         yield path, layer
         for name, child in reversed(children(layer).items()):
             waiting.append((_join(path, name), child))
+
+
+def all_weights(model: Any) -> list[Array]:
+    """`params`, and the weights that are left out of them on purpose, as with LoRA."""
+    frozen = getattr(model, "frozen", None)
+    return [*model.params, *(frozen if isinstance(frozen, list) else [])]
 
 
 def named_params(model: Any) -> dict[str, Array]:

@@ -18,6 +18,15 @@ def _files(folder: str, upstream: str, *files: str) -> Dataset:
     }
 
 
+def _model(model: str, revision: str, files: dict[str, str]) -> Dataset:
+    """Files on the Hugging Face Hub, each with its SHA-256."""
+    folder, upstream = f"models/{model.split('/')[1]}", f"{HUGGING_FACE}/{model}/resolve/{revision}"
+    return {
+        name: RemoteFile(f"{folder}/{name}", f"{upstream}/{name}", sha256)
+        for name, sha256 in files.items()
+    }
+
+
 def _gpt2(model: str, revision: str, weights: str, config: str) -> Dataset:
     files = {
         "model.safetensors": weights,
@@ -25,11 +34,7 @@ def _gpt2(model: str, revision: str, weights: str, config: str) -> Dataset:
         "vocab.json": "196139668be63f3b5d6574427317ae82f612a97c5d1cdaf36ed2256dbf636783",
         "merges.txt": "1ce1664773c50f3e0cc8842619a93edc4624525b728b188a9e0be33b7726adc5",
     }
-    folder, upstream = f"models/{model.split('/')[1]}", f"{HUGGING_FACE}/{model}/resolve/{revision}"
-    return {
-        name: RemoteFile(f"{folder}/{name}", f"{upstream}/{name}", sha256)
-        for name, sha256 in files.items()
-    }
+    return _model(model, revision, files)
 
 
 DATASETS: dict[str, Dataset] = {
@@ -178,5 +183,17 @@ DATASETS: dict[str, Dataset] = {
         revision="2290a62682d06624634c1f46a6ad5be0f47f38aa",
         weights="e1ff18884359fe8beb795a5f414feb85a6ce3d929ad019c0d958c039d2b94a1b",
         config="4ec5947c1d59fee6212cdf3b0ec1a53eac02092554c5ff0a733488cbd2c64f3a",
+    ),
+    "smollm2": _model(
+        "HuggingFaceTB/SmolLM2-135M-Instruct",
+        revision="12fd25f77366fa6b3b4b768ec3050bf629380bac",
+        files={
+            "model.safetensors": "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c",
+            "config.json": "8eb740e8bbe4cff95ea7b4588d17a2432deb16e8075bc5828ff7ba9be94d982a",
+            "tokenizer.json": "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c",
+            "tokenizer_config.json": (
+                "4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df"
+            ),
+        },
     ),
 }

@@ -79,6 +79,26 @@ def sampler(
     return choose
 
 
+def penalised(choose: Chooser, penalty: float, prompt_ids: Sequence[int]) -> Chooser:
+    """`choose` for one output, against repeating itself (Keskar et al., 2019).
+
+    The score of each id in the prompt or in the output so far is divided by `penalty`, or
+    multiplied by it if the score is negative. A penalty of 1 changes nothing.
+    """
+    if not 0 < penalty < math.inf:
+        raise ValueError(f"repetition_penalty must be finite and above 0, got {penalty}")
+    seen = list(prompt_ids)
+
+    def choose_anew(scores: Array) -> Array:
+        old = scores[:, seen]
+        scores[:, seen] = np.where(old > 0, old / penalty, old * penalty)
+        ids = choose(scores)
+        seen.extend(ids.tolist())
+        return ids
+
+    return choose if penalty == 1 else choose_anew
+
+
 def stream(
     model: Any,
     state: State,

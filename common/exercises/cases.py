@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ class Case:
     about:    what is special here, and `advice` is how to deal with it; both are for the hint
     check:    the mark that this case counts for
     needs:    a mark that tests a part of this case. If it is lost, its hint serves for both
-    scale:    of the inputs
+    size:     of the inputs' values
     options:  further arguments of the constructor or of `forward`, or else attributes.
               A function among them is called with the sizes
     """
@@ -33,12 +34,12 @@ class Case:
         check: str = CORE,
         advice: str = "",
         needs: str = "",
-        scale: float = 1,
+        size: float = 1,
         **options: Any,
     ) -> None:
         self.shapes = dict(item.split(":") for item in shapes.split())
         self.about, self.check, self.advice, self.needs = about, check, advice, needs
-        self.scale, self.options = scale, options
+        self.size, self.options = size, options
 
     def call(self, reference: type, cls: type, seed: tuple[int, int]) -> Call:
         """A new layer of `cls` with its inputs. One seed gives every class the same values."""
@@ -49,9 +50,7 @@ class Case:
         forward = parameters(reference, "forward")
         for name, axes in self.shapes.items():
             shape = [int(a[:-1] or 1) * sizes[a[-1]] if a != "1" else 1 for a in axes.split(",")]
-            given[name] = self._draw(
-                name, shape, sizes, rng, self.scale if name in forward else 0.5
-            )
+            given[name] = self._draw(name, shape, sizes, rng, self.size if name in forward else 0.5)
         inputs, keywords = _in_order(forward, given)
         weights, options = _in_order(parameters(reference, "__init__"), given)
         layer = cls(*weights, **options)
@@ -80,6 +79,7 @@ class Exercise:
     hint, backward_hint:  a question for each pass, asked if the numbers do not show the slip
     note:                 goes into the task
     blocks:               the names of the weights' blocks of columns, such as "fgio"
+    frozen:               the constructor's arrays that get no gradient
     """
 
     def __init__(
@@ -90,11 +90,13 @@ class Exercise:
         backward_hint: str = "",
         note: str = "",
         blocks: str = "",
+        frozen: Collection[str] = (),
     ) -> None:
         self.layer, self.name, self.cases = layer, layer.__name__, cases
         self.hint, self.backward_hint, self.note, self.blocks = hint, backward_hint, note, blocks
         self.summary = re.split(r"\. \w+:|\n", str(layer.__doc__))[0]
-        self.weights = [n for n in parameters(layer, "__init__") if n in cases[0].shapes]
+        arrays = [name for name in parameters(layer, "__init__") if name in cases[0].shapes]
+        self.weights = [name for name in arrays if name not in frozen]
         self.marked = {name for case in cases for name in (*case.shapes, *case.options)}
         # TimeLSTM and its like have a parent. With forward blank, they start from bare weights.
         self.inherits = layer.__bases__ != (Layer,)

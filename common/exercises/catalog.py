@@ -11,7 +11,7 @@ Large = partial(
     about="inputs near 1,000",
     check="large inputs",
     advice="exp can overflow, and log can meet a zero. What may be subtracted from every score?",
-    scale=1000,
+    size=1000,
 )
 Leading = partial(
     Case,
@@ -23,31 +23,35 @@ Masked = partial(
     Case,
     about="a mask",
     check="padding",
-    advice="True means may attend. Which score gives a position the weight 0 in a softmax?",
+    advice="Is the mask used? Where it is False, the score must give 0 after the softmax.",
 )
 Ignored = partial(
     Case,
     about="some targets at ignore_label",
     check="padding",
-    advice="Those targets get no loss and no gradient, and do not count in the mean.",
+    advice="Those targets must get no loss and no gradient, and must not count in the mean.",
 )
 Padded = partial(
     Case,
     about="lengths",
     check="padding",
-    advice="A step past a row's length changes no state, gives zeros, and gets no gradient.",
+    advice="A step past a row's length must keep the state, give zeros, and get no gradient.",
 )
-Off = partial(Case, check="evaluation", advice="Then both passes change nothing.")
+Off = partial(Case, check="evaluation", advice="Then both passes must return what they are given.")
 Soft = partial(
-    Case, check="soft targets", advice="Both passes need the whole row of t, which sums to 1."
+    Case,
+    check="soft targets",
+    advice="Check each term of the formula for t, and use its whole row.",
 )
 SMOOTHED = "label smoothing"
 
 DERIVATIVE = "Derive dy/dx again. Does your formula need x or y? And is dout multiplied in?"
-THROUGH_SOFTMAX = "Every score moves all weights of its row, so softmax's backward has two terms."
+THROUGH_SOFTMAX = "Each score changes all of its row's softmax, so that backward has two terms."
 AVERAGE = "Which targets count, and is the loss their sum or their mean?"
 SOFTMAX_AXIS = "Along which axis must the weights sum to 1?"
 LOOP = "Does each step get the state that the step before it left?"
+STATE = """The state starts at zero or, if `stateful`, as the last call left it.
+Marking gives `backward` only dhs."""
 PADDING = "With `lengths`, hs is zero at the padding, and the state passes it unchanged."
 ROLES = """An input that plays several roles gets the sum of their gradients:
 
@@ -56,6 +60,7 @@ ROLES = """An input that plays several roles gets the sum of their gradients:
     after forward(query, key, value),  return dquery, dkey, dvalue
 
 This exercise leaves `past` out."""
+GROUPS = "Wq:12D,12D Wk:12D,4D Wv:12D,4D Wo:12D,12D x:N,T,12D"
 HEADS = "Wq:6D,6D bq:6D Wk:6D,6D bk:6D Wv:6D,6D bv:6D Wo:6D,6D bo:6D query:N,T,6D"
 HALVES: dict[str, Any] = {
     "rightward": lambda sizes: layers.TimeRNN.create(sizes["D"], sizes["H"], 0),
@@ -81,7 +86,7 @@ def _over_time(layer: type, blocks: str) -> Exercise:
         Case(_cell(k) + "xs:N,T,D", check="decoding", stateful=True),
         backward_hint="What does each step pass back? Do all steps add to the weights' gradients?",
         blocks=blocks,
-        note=f"The state starts at zero or, if `stateful`, as the last call left it.\n{PADDING}",
+        note=f"{STATE}\n{PADDING}",
     )
 
 
@@ -166,7 +171,7 @@ _EXERCISES = [
     _over_time(layers.TimeRNN, "h"),
     Exercise(
         layers.LSTM,
-        "In which order do the gates stand, and which activation function has each?",
+        "In which order are the gates, and which activation function has each?",
         Case(_cell(4) + "x:N,D h_prev:N,H c_prev:N,H"),
         blocks="fgio",
         note="forward returns h, c. backward gets their gradients, dh_next and dc_next.",
@@ -174,7 +179,7 @@ _EXERCISES = [
     _over_time(layers.TimeLSTM, "fgio"),
     Exercise(
         layers.GRU,
-        "Where does r act, and which of h_prev and g does z weigh?",
+        "Where does r act, and which of h_prev and g does z multiply?",
         Case(_cell(3) + "x:N,D h_prev:N,H"),
         blocks="zrg",
     ),
@@ -218,14 +223,14 @@ _EXERCISES = [
     ),
     Exercise(
         layers.MultiHeadAttention,
-        "Are the scores scaled by the width of one head? Which axes swap places in the split?",
+        "Are the scores scaled by one head's width? Do the split and the join both swap axes?",
         Case(HEADS, "2 heads", num_heads=2),
         Case(f"{HEADS} key:N,S,6D", "3 heads", num_heads=3),
         Case(f"{HEADS} key:N,S,6D value:N,S,6D", "2 heads", num_heads=2),
         Masked(f"{HEADS} mask:N,1,1,T", num_heads=2),
         Large(HEADS, num_heads=2),
         Case(HEADS, check="decoding", needs="padding", num_heads=2),
-        backward_hint="Which roles did each input play? Is each head's softmax undone in full?",
+        backward_hint="Does each input get the sum over its roles? Does backward have the scale?",
         note=ROLES,
     ),
     _positions(layers.NoPositions),
@@ -235,15 +240,56 @@ _EXERCISES = [
         layers.LayerNorm,
         "Over which axis are the mean and the variance taken, and by what do they divide?",
         Case("gamma:D beta:D x:N,D"),
-        Case("gamma:D beta:D x:N,D", "eps=0.1", advice="Where does self.eps stand?", eps=0.1),
+        Case("gamma:D beta:D x:N,D", "eps=0.1", advice="Where is self.eps added?", eps=0.1),
         Leading("gamma:D beta:D x:N,T,D"),
-        backward_hint="x reaches y directly, through the mean and through the variance.",
+        backward_hint="dgamma needs xhat. x reaches y directly, and through the mean and variance.",
     ),
     _activation(layers.GELU),
     Exercise(
         layers.FeedForward,
         "In which order do the parts run?",
         Case("W1:D,H b1:H W2:H,D b2:D x:N,T,D"),
+    ),
+    Exercise(
+        layers.RMSNorm,
+        "Over which axis is the mean of the squares taken? Nothing is subtracted from x.",
+        Case("gamma:D x:N,D"),
+        Case("gamma:D x:N,D", "eps=0.1", advice="Where is self.eps added?", eps=0.1),
+        Leading("gamma:D x:N,T,D"),
+        backward_hint="dgamma needs xhat. x reaches y directly, and through rms.",
+    ),
+    Exercise(
+        layers.RotaryPositions,
+        "Which two columns make a pair, and which term has the minus?",
+        Case("x:N,T,2D"),
+        Case("x:N,T,2D", "start=3", advice="x[:, 0] is at position start.", start=3),
+        Case("x:N,T,2D", "base=50", advice="Is self.base used?", base=50.0),
+        Leading("x:N,H,T,2D"),
+        backward_hint="backward must turn by the same angle, the other way.",
+    ),
+    Exercise(
+        layers.SwiGLU,
+        "Which product goes through the sigmoid, and is a itself a factor of the gate?",
+        Case("Wg:D,H Wu:D,H Wd:H,D x:N,T,D"),
+        backward_hint="a is used twice in the gate, and x is used twice too.",
+    ),
+    Exercise(
+        layers.GroupedQueryAttention,
+        "Which head of keys does head i read? Are both Q and K rotated, and V not?",
+        Case(GROUPS, "6 heads in 2 groups", num_heads=6),
+        Masked(f"{GROUPS} mask:N,1,1,T", num_heads=6),
+        Large(GROUPS, num_heads=6),
+        backward_hint="A group's keys and values must get the sum of its heads' gradients.",
+        note="This exercise leaves the key/value cache out.",
+    ),
+    Exercise(
+        layers.LoRA,
+        "Is every term of the equation there?",
+        Case("W:D,M A:D,H B:H,M x:N,D"),
+        Case("W:D,M A:D,H B:H,M b:M x:N,D", "b and scale=0.5", scale=0.5),
+        Leading("W:D,M A:D,H B:H,M x:N,T,D"),
+        backward_hint="x reaches y through W and through A. Is the scale in each gradient?",
+        frozen=["W"],
     ),
 ]
 EXERCISES = {exercise.name: exercise for exercise in _EXERCISES}

@@ -93,7 +93,7 @@ class Marker:
         """Whether backward does nothing. If it cannot run, this raises its error."""
         trial = self.trial(case)
         task = backward_task(trial.returned, trial.written)
-        return "" if trial.has_gradients() else f"backward gives no gradient yet. {task}"
+        return "" if trial.has_gradients() else f"backward computes no gradient yet. {task}"
 
     def backward(self, forward: dict[Case, str]) -> dict[str, str]:
         """The hint for each gradient, given that of each case's outputs.
@@ -183,5 +183,5 @@ def _guarded(case: Case, check: Callable[[], str | None]) -> str:
         if not case.advice:
             return describe_error(error)
         # A ValueError is NumPy's word on shapes, which the place says more plainly.
-        cause = place_of(error) if isinstance(error, ValueError) else describe_error(error)
+        cause = (isinstance(error, ValueError) and place_of(error)) or describe_error(error)
         return f"With {case.about}, the layer fails. {case.advice} See {cause}."

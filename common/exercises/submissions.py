@@ -37,7 +37,9 @@ def mark_file(
     task: the file that was handed out. Its exercises are marked, whatever this file says was set
     """
     answers = read_answers(Path(path))
-    exercises = _exercises_of(Path(task or path))
+    exercises = _exercises_of(Path(path))  # a helper without any is no answer to the task
+    if task:
+        exercises = _exercises_of(Path(task))
     job = Job(os.path.abspath(path), exercises, seed, timeout, left_out={})
     results = None
     while results is None:
@@ -62,6 +64,7 @@ def mark_folder(
     """Mark each file in a folder and below it. A new CSV file gets a row for each exercise."""
     root = Path(folder)
     paths = [path for path in text_files(root) if "__pycache__" not in path.parts]
+    paths += [path for path in root.rglob("*") if path.is_symlink() and path.is_dir()]
     if not paths:
         raise ValueError(f"{folder} is not a folder with files in it")
     if Path(out).exists():
@@ -122,6 +125,9 @@ def _run(job: Job, code: str) -> dict[str, Result] | None:
 def _copy_named_files(source: Path, code: str, target: Path) -> None:
     """Copy the files and folders that the code names. It may then read them, but spoils none."""
     target.mkdir()
+    for module in source.glob("*.py"):  # what a helper module names counts too
+        if re.search(rf"(?m)^\s*(import|from) {re.escape(module.stem)}\b", code):
+            code += module.read_text("utf-8", errors="replace")
     for path in source.iterdir():
         name = unicodedata.normalize("NFC", path.name)
         if re.search(rf"""['"](\./)?{re.escape(name)}['"/\\]""", code):

@@ -73,9 +73,16 @@ class Trial:
         return hints | self._hints(compare, self.exercise.backward_hint, douts=True)
 
     def has_gradients(self) -> bool:
-        """Whether backward gives anything but zeros."""
-        found = self.mine.run(douts=self.douts)
-        return any(np.any(grad) for grad in found.dinputs + found.grads)
+        """Whether backward gives anything but zeros, or dout itself where that is wrong."""
+
+        def computes(call: Call) -> bool:
+            result = call.run(douts=self.douts)
+            grads = result.dinputs + result.grads
+            return any(g.any() and not any(close(g, d) for d in self.douts) for g in grads)
+
+        if computes(self.right):
+            return computes(self.mine)
+        return any(map(np.any, self.mine.run(douts=self.douts).dinputs))
 
     def fitting(self) -> list[str]:
         """The gradients that are the derivatives of the answer's own forward pass, and not zero."""

@@ -64,14 +64,14 @@ class Worker:
                 return dict.fromkeys(results, f"The file does not run: {error}")
             for name in results:
                 if self.classes.get(name) is not before.get(name):
-                    results[name] = self.mark(name)
+                    results[name] = max(self.mark(name), results[name], key=_score)
                 elif error and name not in self.classes and re.search(rf"class {name}\b", code):
                     results[name] = f"Its cell does not run: {error}"
 
         # A later cell may define a helper that an answer needs, or replace one. So an answer
-        # is marked both after its cell and at the end, and the better result counts.
+        # is marked both after each cell that defines it and at the end. The best result counts.
         for name, first in results.items():
-            again = answers.is_notebook or name not in self.classes
+            again = len(answers.cells) > 1 or name not in self.classes
             if again and name in self.scope and (isinstance(first, str) or any(first.values())):
                 results[name] = max(self.mark(name), first, key=_score)
         return results

@@ -13,7 +13,7 @@ from common.exercises.cases import Exercise, parameters
 from common.exercises.catalog import EXERCISES
 from common.exercises.marking import marks_of
 from common.exercises.source import cut, definition, needs
-from common.exercises.trial import SUMMED, backward_task, gradient_names, has_roles
+from common.exercises.trial import backward_task, gradient_names, has_roles
 from common.layers import Layer
 
 # The library's layers are never imported by name, since that could hide an answer of that name.
@@ -44,7 +44,7 @@ def write_task(exercise: Exercise, given: Collection[str] = ()) -> Task:
     code = "\n\n".join(members)
 
     needed = (needs(module, textwrap.dedent(text)) for text, module in cut_members.items())
-    imports, helpers = [], []
+    imports, helpers = [LIBRARY] * exercise.inherits, []  # such a layer may use an earlier one
     for part in dict.fromkeys(chain(*needed)):
         name = part.split()[-1]
         if not part.startswith(("import ", "from ")):
@@ -76,7 +76,8 @@ def _equations(exercise: Exercise) -> str:
     """The layer's docstring, then that of the cell which it runs."""
     cell = getattr(exercise.example(), "cell", None)
     classes = [exercise.layer] if cell is None else [exercise.layer, type(cell)]
-    return "\n\n".join(filter(None, [*(inspect.getdoc(cls) for cls in classes), exercise.note]))
+    text = "\n\n".join(filter(None, [*(inspect.getdoc(cls) for cls in classes), exercise.note]))
+    return re.sub(r" `\w+` explains the options\.", "", text)  # that class is not in the file
 
 
 def _unused(exercise: Exercise) -> list[str]:
@@ -129,8 +130,10 @@ def _constructor(exercise: Exercise) -> str:
 def _blank(exercise: Exercise, method: str) -> str:
     task = "Return the output. Keep what backward needs, say in self.cache."
     if method == "backward":
-        task = backward_task(*gradient_names(exercise))
-        task += f" {SUMMED}" * has_roles(exercise)
+        returned, written = gradient_names(exercise)
+        if has_roles(exercise):
+            returned = ["one gradient for each input that was given, summed over its roles"]
+        task = backward_task(returned, written)
     docstring = textwrap.wrap(f'"""{task}"""', 92)
     blank = f'raise NotImplementedError("{method} is blank")'
     return _method(method, list(parameters(exercise.layer, method).values()), [*docstring, blank])

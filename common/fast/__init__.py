@@ -9,9 +9,9 @@ after a few rows have given the same result both ways. So an edit to a layer alw
     split.py      a batch in parts, one for each core; cores.py, the threads
     optimizer.py  the optimizer's rule on blocks of numbers
     loops.py      the layers over time; steps.py, their cells; packing.py, a batch without padding
-    attention.py, losses.py, rowwise.py   the other layers' shortcuts
+    attention.py, llama.py, losses.py, rowwise.py   the other layers' shortcuts
 """
 
-from common.fast import attention, loops, losses, rowwise
+from common.fast import attention, llama, loops, losses, rowwise
 
-__all__ = ["attention", "loops", "losses", "rowwise"]  # importing them lists their shortcuts
+__all__ = ["attention", "llama", "loops", "losses", "rowwise"]  # an import lists its shortcuts

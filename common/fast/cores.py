@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from common.core.copies import shared_copy
-from common.core.tree import walk
+from common.core.tree import all_weights, walk
 
 Part = TypeVar("Part")
 Answer = TypeVar("Answer")
@@ -54,8 +54,9 @@ def workers_for_step(model: Any, batches: Sequence[Sequence[Any]]) -> int:
     """How many parts of a training step on such batches would each have enough work."""
     N, T = np.mean([(*np.shape(batch[0]), 1)[:2] for batch in batches] or [(0, 0)], axis=0)
     weights = sum(W.size for W, g in zip(model.params, model.grads) if isinstance(g, np.ndarray))
+    used = weights + sum(W.size for W in all_weights(model)[len(model.params) :])
     in_a_loop = any(hasattr(layer, "cell") for _, layer in walk(model))
-    work = weights * N * (5 if in_a_loop else T)  # a loop's calls stay small, however long it is
+    work = used * N * (5 if in_a_loop else T)  # a loop's calls stay small, however long it is
     room = 1 + SPARE_BYTES // max(4 * weights, 1)
     return int(max(1, min(work / LEAST_STEP_WORK, room)))
 

@@ -4,6 +4,8 @@ NumPy is slow at the sum or the maximum of many short rows. So a sum is a produc
 """
 
 import math
+from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from common.functions import as_floats
 from common.layers import Affine, Dropout, Embedding, LayerNorm, MatMul, ScaledDotProductAttention
 
 SAFE_SCORE = 60  # exp of anything within this is far from the limits of float32
+LONG, BLOCK = 200, 128  # so many queries and keys are read in blocks of queries, outside training
 
 
 @shortcut_for(Affine)
@@ -86,11 +89,11 @@ class FastLayerNorm(LayerNorm):
     def backward(self, dout: Array) -> Array:
         (gamma, _), (dgamma, dbeta), (xhat, inverse, shape) = self.params, self.grads, self.cache
         dy = as_rows(check_dout(self, dout, xhat, shape))
-        product, mean = dy * xhat, gamma / len(gamma)
-        dbeta[...], dgamma[...] = column_sums(dy), column_sums(product)
+        both, mean = dy * xhat, gamma / len(gamma)
+        dbeta[...], dgamma[...] = column_sums(dy), column_sums(both)
         dx = dy * gamma
         dx -= (dy @ mean)[:, None]
-        dx -= np.multiply(xhat, (product @ mean)[:, None], out=product)
+        dx -= np.multiply(xhat, (both @ mean)[:, None], out=both)
         dx *= inverse
         return dx.reshape(shape)
 
@@ -102,6 +105,11 @@ class FastScaledDotProductAttention(ScaledDotProductAttention):
     def forward(self, Q: Array, K: Array, V: Array, mask: Array | None = None) -> Array:
         Q, K, V = as_floats(Q), as_floats(K), as_floats(V)
         check_attention(self, Q, K, V)
+        if not self.training and min(Q.shape[-2], K.shape[-2]) >= LONG:
+            self.attention_weight = self.cache = None  # type: ignore[assignment]
+            self.given = Q, K, V, mask
+            if (Y := attend_in_blocks(self, Q, K, V, mask)) is not None:
+                return Y
         A = Q @ K.swapaxes(-1, -2)
         A *= 1 / math.sqrt(Q.shape[-1])
         if not (A.size and A.min() > -SAFE_SCORE and A.max() < SAFE_SCORE):
@@ -117,6 +125,8 @@ class FastScaledDotProductAttention(ScaledDotProductAttention):
         return Y
 
     def backward(self, dout: Array) -> tuple[Array, Array, Array]:
+        if self._cache is None:  # `attend_in_blocks` keeps nothing
+            super().forward(*self.given)
         Q, K, V, A, A_kept, Y = self.cache
         dY = check_dout(self, dout, Y)
         dscores = self.dropout.backward(dY @ V.swapaxes(-1, -2))
@@ -124,6 +134,31 @@ class FastScaledDotProductAttention(ScaledDotProductAttention):
         dscores -= A * row_sums(dscores)
         dscores *= 1 / math.sqrt(Q.shape[-1])
         return dscores @ K, dscores.swapaxes(-1, -2) @ Q, A_kept.swapaxes(-1, -2) @ dY
+
+
+def attend_in_blocks(owner: object, Q: Array, K: Array, V: Array, mask: Any) -> Array | None:
+    """Attention whose scores stay in the CPU's cache. None if exp overflows or underflows.
+
+    A block leaves out the last keys, if the mask hides them from all its queries.
+    """
+    shape = (*Q.shape[:-1], K.shape[-2])
+    mask = np.broadcast_to(True if mask is None else check_mask(owner, mask, shape), shape)
+    Q = Q * (1 / math.sqrt(Q.shape[-1]))
+    Y = np.empty((*Q.shape[:-1], V.shape[-1]), Q.dtype)
+    for head, start in product(np.ndindex(Q.shape[:-2]), range(0, Q.shape[-2], BLOCK)):
+        rows = (*head, slice(start, start + BLOCK))
+        allowed = mask[rows]
+        S = shape[-1] - int(allowed.any(axis=0)[::-1].argmax())
+        hidden_from = int(allowed.all(axis=0).argmin())
+        with np.errstate(all="ignore"):
+            e = Q[rows] @ K[head][:S].T
+            np.exp(e, out=e)
+            e[:, hidden_from:] *= allowed[:, hidden_from:S]
+            total = row_sums(e)
+        if not math.exp(-SAFE_SCORE) < total.min() <= total.max() < math.exp(SAFE_SCORE):
+            return None
+        Y[rows] = e @ V[head][:S] / total
+    return Y
 
 
 def row_sums(x: Array) -> Array:

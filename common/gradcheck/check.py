@@ -1,5 +1,6 @@
 """Check a layer's `backward` against its `forward`, and say what is wrong if they disagree."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from common.core.arrays import Array
 from common.core.copies import reachable
 from common.core.gradients import remove_duplicate
-from common.core.tree import named_params, walk
+from common.core.tree import all_weights, named_params, walk
 from common.gradcheck.derivatives import SINGLE, Derivatives
 from common.gradcheck.diagnosis import Diagnosis, dout_names
 from common.gradcheck.mistakes import TOLERANCE, usual_mistake
@@ -18,6 +19,7 @@ from common.output.printing import format_table
 
 SAMPLES = 12  # entries measured one by one in an array; the rest are tested together
 IN_FULL = 600  # entries of wrong arrays that are then measured too, to say where the error is
+IN_FULL_SECONDS = 5  # a slow model gets fewer
 
 TOO_SMALL = "Rounding hides every gradient; use larger weights or inputs."
 
@@ -172,7 +174,7 @@ def _left_out(box: Sandbox, attributes: set[int]) -> Iterator[str]:
     attributes: the ids of those that were there before `forward`, and so are no cached values
     """
     paths = {id(layer): f"{path}." if path else "" for path, layer in walk(box.layer)}
-    known = box.params
+    known = all_weights(box.layer) if box.params else []
     for layer in reversed([part for part in reachable(box.layer) if hasattr(part, "forward")]):
         own, names = getattr(layer, "__dict__", {}), getattr(layer, "names", ())
         weights = [(k, W) for k, W in own.items() if id(W) in attributes and f"d{k}" in own]
@@ -238,7 +240,12 @@ def _with_hints(
 ) -> list[ArrayCheck]:
     """Add a hint to the first wrong array of each cause, and refer the others to it."""
     names = [c.name for c in checks if c.problem and c.shape == grads[c.name].shape]
-    wrong, room = {}, IN_FULL
+    if not names:
+        return checks
+    start = time.perf_counter()
+    derivatives.box.forward()
+    an_entry = 4 * (time.perf_counter() - start) + 1e-9
+    wrong, room = {}, min(IN_FULL, IN_FULL_SECONDS / an_entry)
     for name in sorted(names, key=lambda name: arrays[name].size):
         x, grad = arrays[name], grads[name]
         room -= x.size
@@ -249,8 +256,8 @@ def _with_hints(
         box = derivatives.box
         derivatives.outputs = box.forward()
         redone = _claimed(box, derivatives.douts)[0]
-        if not any(redone[name].any() for name in names):
-            return False
+        if all(abs(redone[name]).max() <= 1e-3 * abs(grads[name]).max() for name in names):
+            return False  # the experiment has only switched those gradients off
         return all(derivatives.agrees(arrays[name], redone[name]) for name in names)
 
     diagnosis = Diagnosis(
@@ -262,7 +269,7 @@ def _with_hints(
         tolerance=max(derivatives.precision.tolerance, TOLERANCE),
     )
     added: dict[str, str] = {}
-    for hint in diagnosis.hints() if wrong else ():
+    for hint in diagnosis.hints():
         first = hint.arrays[0]
         added |= dict.fromkeys(hint.arrays + hint.others, f". See {first}.")
         added[first] = f". It {hint.fault}. {hint.advice}".rstrip()

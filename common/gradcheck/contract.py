@@ -91,7 +91,7 @@ def describe_error(error: BaseException) -> str:
 
 def place_of(error: BaseException) -> str:
     """The learner's last line that ran, and the shapes of the arrays in it."""
-    others = (LIBRARY, Path(np.__file__).parent)
+    others = LIBRARY, Path(np.__file__).parent, Path(traceback.__file__).parent  # that is Python's
     place = ""
     for frame, number in traceback.walk_tb(error.__traceback__):
         file, function = frame.f_code.co_filename, frame.f_code.co_name
@@ -121,7 +121,9 @@ def precision(call: Call) -> str:
     try:
         single = call.run(np.float32)
     except TypeError as error:  # a layer of the library refuses to mix precisions
-        return f"float32 turns into float64 before {place_of(error)}. {advice}"
+        return (
+            f"An earlier line has made a float64 array, which fails at {place_of(error)}. {advice}"
+        )
     for dtype, result in ((np.float32, single), (np.float64, double)):
         for method, arrays in (("forward", result.outputs), ("backward", result.dinputs)):
             if wrong := [a.dtype for a in arrays if np.ndim(a) and a.dtype != dtype]:
@@ -156,7 +158,7 @@ def repeated_backward(call: Call) -> str:
             gradients = [*box.backward(douts), *box.grads]
             passes.append([np.array(g, float) for g in gradients if g is not None])
         if any(old is not new for old, new in zip(grads, box.grads)):
-            return "backward puts new arrays in grads, which no model sees. Write dW[...] = ..."
+            return "backward replaces an array in grads, which a model holds. Use dW[...] = ..."
     if not all(map(close, *passes)):
         return "A second backward gives another answer. Does it add to grads, or change the cache?"
     return ""

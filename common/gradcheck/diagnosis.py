@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from common.core.arrays import Array
+from common.gradcheck.call import close
 from common.gradcheck.mistakes import (
     TOLERANCE,
     Mistake,
@@ -23,10 +24,8 @@ MOST_SOURCES = 16  # a whole model has too many weights to experiment on each
 
 # What to do when the numbers show no more than where the error is.
 IN_A_PART = "Check the line for that part: each factor, and the derivative of its activation."
-IN_SOME = (
-    "The other gradients are right. Check each factor here; a value used twice gets two terms."
-)
-IN_ALL = "Retrace forward from its last line, with each derivative and the value that it needs."
+IN_SOME = "The other gradients are right. Is a factor wrong or missing, or a term for a second use?"
+IN_ALL = "Go back through forward from its last line. Check each derivative, and the value in it."
 
 
 class Hint(NamedTuple):
@@ -40,7 +39,7 @@ class Hint(NamedTuple):
     def sentence(self) -> str:
         """The hint with the names of its arrays."""
         subject = "each of " * (len(self.arrays) > 1) + listed(self.arrays)
-        following = f"That may spoil {listed(self.others)} too." if self.others else ""
+        following = f"That may also explain {listed(self.others)}." if self.others else ""
         return " ".join(filter(None, [f"{subject} {self.fault}.", self.advice, following]))
 
 
@@ -68,13 +67,13 @@ class Diagnosis:
 
     def hints(self) -> list[Hint]:
         """Arrays with one mistake share a hint. Those that show none join the first."""
-        groups = self._grouped(lambda found, right: usual_mistake(found, right, self.tolerance))
+        groups = self._grouped(self._whole)
         advice = ""
         if not groups:
             groups = self._grouped(self._part)[:1]
             advice = self.question or IN_A_PART
         if not groups:
-            groups = [(Mistake("has other values"), list(self.wrong))]
+            groups = [(Mistake("has wrong values"), list(self.wrong))]
             advice = self.question or (IN_SOME if self.any_right else IN_ALL)
 
         finding = self._finding() if len(groups) == 1 else ""
@@ -83,6 +82,12 @@ class Diagnosis:
         if others and self.question not in first.advice:
             first = first._replace(advice=f"{first.advice} {self.question}")
         return [first._replace(advice=finding or first.advice, others=others), *more]
+
+    def _whole(self, found: Array, right: Array) -> Mistake | None:
+        others = (other for _, other in self.wrong.values() if other is not right)
+        if found.any() and any(close(found, other) for other in others):
+            return Mistake("has the values of another array", "In which order must they come?")
+        return usual_mistake(found, right, self.tolerance)
 
     def _part(self, found: Array, right: Array) -> Mistake | None:
         return wrong_part(found, right, self.tolerance, self.blocks)
@@ -116,22 +121,24 @@ class Diagnosis:
         sources = self.sources if len(self.sources) <= MOST_SOURCES else {}
         for name, (W, *copies) in sources.items():
             if W.ndim == 2 and is_square(W):
-                finding = f"A transpose is missing or surplus where {name} is used."
+                finding = f"A transpose is missing or extra where {name} is used."
                 yield [W, *copies], (W + W.T) / 2, finding
         for name, arrays in self.douts.items():
             if len(self.douts) > 1:
                 yield arrays, 0, self._right_without(name)
             elif arrays[0].ndim == 0:
-                yield arrays, 1, f"All is right when {name} is 1, so {name} is left out."
+                yield arrays, 1, f"The error disappears when {name} is 1, so {name} is left out."
         _, *others = sources or [""]  # everything depends on the first input
         for name in others:
             yield sources[name], 0, self._right_without(name)
         for name in others:
-            finding = f"All is right when {name} is all ones, so a factor {name} is missing."
-            yield sources[name], 1, finding
+            finding = f"The error disappears when {name} is all ones"
+            yield sources[name], 1, f"{finding}, so a factor {name} is missing or extra."
 
     def _right_without(self, name: str) -> str:
-        finding = f"All is right when {name} is zero, so a term with {name} is missing or wrong."
+        finding = (
+            f"The error disappears when {name} is zero, so check each line that {name} affects."
+        )
         return f"{finding} {self.question}".strip()
 
 

@@ -24,9 +24,11 @@ def usual_mistake(found: Array, right: Array, tolerance: float = TOLERANCE) -> M
     if found.shape != right.shape:
         return _wrong_shape(found.shape, right.shape)
     if not np.isfinite(found).all():
-        return Mistake("holds NaN or infinity", "Look for a division by zero or the log of zero.")
+        return Mistake(
+            "contains NaN or infinity", "Look for a division by zero or the log of zero."
+        )
     if not found.any():
-        advice = "A weight's gradient goes into its array in self.grads, as in dW[...] = ..."
+        advice = "Is it computed? For a weight, is it stored in place, as in dW[...] = ...?"
         return Mistake("is zero everywhere", advice)
     known = ~np.isnan(right)
     if not right[known].any():
@@ -36,7 +38,7 @@ def usual_mistake(found: Array, right: Array, tolerance: float = TOLERANCE) -> M
         return bool(abs(x - right)[known].max() <= tolerance * abs(right[known]).max())
 
     if is_right(-found):
-        return Mistake("has the wrong sign", "Look for a minus, or a difference turned round.")
+        return Mistake("has the wrong sign", "Look for a minus, or a - b in place of b - a.")
     factor = float(found[known] @ right[known] / (right[known] @ right[known]))
     # One number is always some multiple of another. That means something only if it is a count.
     telling = factor and (np.count_nonzero(right[known]) > 1 or _is_count(max(factor, 1 / factor)))

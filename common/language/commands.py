@@ -3,7 +3,7 @@
 import argparse
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -114,21 +114,53 @@ def write_command(
     add = parser.add_argument
     add("model", help=writer_class.opens)
     add("prompts", nargs="*", default=[], help="texts to go on from (default: a new line)")
-    add("--length", type=positive_int, default=100, metavar="N", help="tokens to add")
-    add("--temperature", type=finite_number, default=1.0, metavar="X", help="0 is greedy")
-    add("--top-k", type=positive_int, metavar="K", help="draw among the K likeliest; 1 is greedy")
-    add("--top-p", type=finite_number, metavar="P", help="draw among the likeliest that sum to P")
+    add_writing_flags(parser, length=100, greedy=False)
     args = parser.parse_intermixed_args(argv)
 
-    choose = sampler(args.temperature, args.top_k, args.seed, args.top_p)
+    options = writing_options(args)
     writer = writer_class.load(args.model)
     for number, prompt in enumerate(args.prompts or [""]):
         print(end="\n" if number else "")
-        for text in writer.stream(prompt, args.length, choose):
-            print(text, end="", flush=True)
-            if getattr(sys.stdout, "reader_left", False):  # as `head` does
-                return
-        print()
+        if not print_stream(writer.stream(prompt, **options)):
+            return
+
+
+def add_writing_flags(parser: argparse.ArgumentParser, length: int, greedy: bool) -> None:
+    """Add the flags that `writing_options` reads. `greedy` is the choice without any of them."""
+    add = parser.add_argument_group("choosing the tokens").add_argument
+    default = "0, or 1 with --top-k or --top-p" if greedy else "1"
+    add("--length", type=positive_int, default=length, metavar="N", help="the most tokens to write")
+    add("--temperature", type=finite_number, metavar="X", help=f"0 is greedy (default: {default})")
+    add("--top-k", type=positive_int, metavar="K", help="draw among the K likeliest; 1 is greedy")
+    add("--top-p", type=finite_number, metavar="P", help="draw among the likeliest that sum to P")
+    about = "end before this text, where \\n is a line break; give the flag again for another"
+    add("--stop", action="append", default=[], metavar="TEXT", help=about)
+    about = "above 1, the tokens so far become less likely; try 1.2"
+    add("--repetition-penalty", type=finite_number, default=1.0, metavar="X", help=about)
+    parser.set_defaults(greedy=greedy)
+
+
+def writing_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The flags as arguments for a `stream` method."""
+    temperature = args.temperature
+    if temperature is None:
+        temperature = 0 if args.greedy and args.top_k is None and args.top_p is None else 1
+    return {
+        "length": args.length,
+        "choose": sampler(temperature, args.top_k, args.seed, args.top_p),
+        "stop": [text.replace("\\n", "\n") for text in args.stop],
+        "repetition_penalty": args.repetition_penalty,
+    }
+
+
+def print_stream(texts: Iterable[str]) -> bool:
+    """Print each text as it comes, and a line break. False if the reader, say `head`, left."""
+    for text in texts:
+        print(text, end="", flush=True)
+        if getattr(sys.stdout, "reader_left", False):
+            return False
+    print(flush=True)
+    return True
 
 
 def score_command(

@@ -120,7 +120,7 @@ class TextData:
                 self.unit, self.why = "subwords", "Unit: subwords, since the text is very short"
             self.codec = learn_codec(texts["train"], replace(s, unit=self.unit))
         else:
-            self.unit, self.codec = s.unit, init.codec
+            self.unit, self.codec = s.unit or init.codec.unit, init.codec
             self.why = f"Unit: {getattr(self.unit, '__name__', self.unit)}, as the model's"
         self.vocab_size = len(self.codec.vocabulary)
 

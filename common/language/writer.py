@@ -1,7 +1,7 @@
 """A language model with its codec: text in, text or scores out."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -43,27 +43,37 @@ class Writer(Result):
         top_k: int | None = None,
         rng: Rng = None,
         top_p: float | None = None,
+        stop: str | Sequence[str] = (),
+        repetition_penalty: float = 1.0,
     ) -> str:
-        """The prompt and `length` more tokens. `decoding.sampler` explains how each is drawn."""
+        """The prompt and `length` more tokens. `decoding.sampler` explains how each is drawn.
+
+        stop:                the text ends just before the first of these strings that is written
+        repetition_penalty:  above 1, it makes the tokens so far less likely; try 1.2
+        """
         choose = decoding.sampler(temperature, top_k, rng, top_p)
-        return "".join(self.stream(prompt, length, choose))
+        return "".join(self.stream(prompt, length, choose, stop, repetition_penalty))
 
     def stream(
-        self, prompt: str = "", length: int = 100, choose: decoding.Chooser = decoding.greedy
+        self,
+        prompt: str = "",
+        length: int = 100,
+        choose: decoding.Chooser = decoding.greedy,
+        stop: str | Sequence[str] = (),
+        repetition_penalty: float = 1.0,
     ) -> Iterator[str]:
         """Yield the prompt, and then the text of each token as soon as it is chosen."""
-        if not isinstance(prompt, str):
-            raise TypeError(f"prompt must be one string, got {type(prompt).__name__}")
-        if not isinstance(length, Integral) or length < 0:
-            raise ValueError(f"length must be a whole number of 0 or more, got {length!r}")
+        check_request(prompt, length)
         codec = self.codec
-        self._mention_unseen(prompt.rstrip(" "))
+        self.mention_unseen(prompt.rstrip(" "))
         *context, last = codec.prompt_ids(prompt)
+        choose = decoding.penalised(choose, repetition_penalty, [*context, last])
         model = self.model_after(len(context) + 1)
         with evaluating(model):
             state = model.start(np.array([context], np.intp))
         steps = decoding.stream(model, state, [last], length, codec.end_id, choose, codec.never_ids)
-        return codec.write_out(prompt, (int(i) for _, (i,), _ in steps if i != codec.end_id))
+        texts = codec.write_out(prompt, (int(i) for _, (i,), _ in steps if i != codec.end_id))
+        return until(texts, stop, skip=len(prompt))
 
     def model_after(self, prompt_length: int) -> Any:
         """The model that writes on after a prompt of so many tokens."""
@@ -79,7 +89,7 @@ class Writer(Result):
         ids = self.codec.encode(text := as_text(text))
         if not len(ids):
             raise ValueError("the text to score is empty")
-        self._mention_unseen(text)
+        self.mention_unseen(text)
         return self.perplexity_of_ids(ids, workers) * unknown_charge(self.codec, text, ids)
 
     def log_probabilities(self, sentences: Iterable[str]) -> list[float]:
@@ -87,7 +97,7 @@ class Writer(Result):
         if isinstance(sentences, str):
             raise TypeError("sentences must be a list of strings; for one, give [sentence]")
         lines = [as_text([sentence], "sentences") for sentence in sentences]
-        self._mention_unseen("".join(lines))
+        self.mention_unseen("".join(lines))
 
         def log_probability(line: str) -> float:
             if not len(ids := self.codec.encode(line)):
@@ -136,8 +146,40 @@ class Writer(Result):
         settings, lists = self.codec.stored()
         return ModelCard(self.kinds[0], {"model": self.design, **settings}, lists)
 
-    def _mention_unseen(self, text: str) -> None:
+    def mention_unseen(self, text: str) -> None:
+        """Say which parts of a text the vocabulary lacks."""
         if unseen := self.codec.unseen(text):
             listed = " ".join(word if word.isprintable() else repr(word) for word in unseen[:10])
             more = f" and {len(unseen) - 10:,} more" if len(unseen) > 10 else ""
-            notice(f"Not in the model's vocabulary, so read as {UNK}: {listed}{more}")
+            fate = f"read as {UNK}" if self.codec.vocabulary.unknown else "left out"
+            notice(f"Not in the model's vocabulary, so {fate}: {listed}{more}")
+
+
+def check_request(prompt: str, length: int) -> None:
+    """Refuse what nothing could be written for."""
+    if not isinstance(prompt, str):
+        raise TypeError(f"prompt must be one string, got {type(prompt).__name__}")
+    if not isinstance(length, Integral) or length < 0:
+        raise ValueError(f"length must be a whole number of 0 or more, got {length!r}")
+
+
+def until(texts: Iterable[str], stop: str | Sequence[str], skip: int = 0) -> Iterator[str]:
+    """`texts` as far as the first `stop` string that comes after `skip` characters.
+
+    A stop string may span several texts, so an end that could begin one is held back.
+    """
+    stops = [stop] if isinstance(stop, str) else list(stop)
+    if not all(isinstance(text, str) and text for text in stops):
+        raise ValueError(f"each stop must be a string that is not empty, got {stop!r}")
+    held = ""
+    for text in texts:
+        skipped, held, skip = text[:skip], held + text[skip:], max(skip - len(text), 0)
+        if found := [held.index(s) for s in stops if s in held]:
+            yield skipped + held[: min(found)]
+            return
+        could_begin = (i for i in range(len(held)) if any(s.startswith(held[i:]) for s in stops))
+        safe = next(could_begin, len(held))
+        yield skipped + held[:safe]
+        held = held[safe:]
+    if held:
+        yield held

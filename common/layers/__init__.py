@@ -7,13 +7,15 @@ from common.layers.base import Layer
 from common.layers.bidirectional import Bidirectional, TimeBiLSTM
 from common.layers.dropout import Dropout
 from common.layers.embedding import Embedding
-from common.layers.feed_forward import FeedForward
+from common.layers.feed_forward import FeedForward, SwiGLU
+from common.layers.grouped_attention import GroupedQueryAttention
 from common.layers.gru import GRU
 from common.layers.linear import Affine, MatMul
+from common.layers.lora import LoRA
 from common.layers.losses import AffineSoftmaxLoss, SigmoidWithLoss, SoftmaxWithLoss
 from common.layers.lstm import LSTM
 from common.layers.multi_head import MultiHeadAttention
-from common.layers.normalization import LayerNorm
+from common.layers.normalization import LayerNorm, RMSNorm
 from common.layers.positional import (
     LearntPositions,
     NoPositions,
@@ -21,6 +23,7 @@ from common.layers.positional import (
     positional_encoding,
 )
 from common.layers.rnn import RNN
+from common.layers.rotary import RotaryPositions
 from common.layers.scaled_attention import ScaledDotProductAttention, causal_mask, padding_mask
 from common.layers.time_cell import TimeRecurrent
 from common.layers.time_lstm import TimeLSTM
@@ -38,21 +41,26 @@ __all__ = [
     "FeedForward",
     "GELU",
     "GRU",
+    "GroupedQueryAttention",
     "LSTM",
     "Layer",
     "LayerNorm",
     "LearntPositions",
+    "LoRA",
     "MatMul",
     "MultiHeadAttention",
     "NoPositions",
     "PositionalEncoding",
+    "RMSNorm",
     "RNN",
     "ReLU",
+    "RotaryPositions",
     "ScaledDotProductAttention",
     "Sigmoid",
     "SigmoidWithLoss",
     "Softmax",
     "SoftmaxWithLoss",
+    "SwiGLU",
     "Tanh",
     "TimeAttention",
     "TimeBiLSTM",

@@ -25,6 +25,11 @@ def not_cached(past: Past, x: Array) -> Array:
     return x
 
 
+def cached_length(past: Past) -> int:
+    """How many positions `past` holds."""
+    return next((array.shape[-2] for array in past.values()), 0)
+
+
 def extend(past: Past, **new: Array) -> list[Array]:
     """Put each new array (..., T, width) after the one of its name in `past`, and return those."""
     for name, array in new.items():
@@ -38,7 +43,7 @@ def extend(past: Past, **new: Array) -> list[Array]:
 def attend_to_past(layer: Any, x: Array, past: Past) -> Array:
     """Causal self-attention for the newest positions x (N, T, D), which join `past`."""
     N, T, D = x.shape
-    start = next((array.shape[-2] for array in past.values()), 0)
+    start = cached_length(past)
     return with_past(layer).forward(x, mask=causal_mask(T, start), past=past)
 
 

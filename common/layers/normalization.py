@@ -1,4 +1,4 @@
-"""Layer normalisation (Ba et al., 2016)."""
+"""Layer normalisation (Ba et al., 2016), and RMSNorm (Zhang and Sennrich, 2019)."""
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -52,3 +52,44 @@ class LayerNorm(Layer):
         through_mean = dxhat.mean(axis=-1, keepdims=True)
         through_var = xhat * (dxhat * xhat).mean(axis=-1, keepdims=True)
         return (dxhat - through_mean - through_var) / sigma
+
+
+class RMSNorm(Layer):
+    """`LayerNorm` without the mean and the shift: it only sets each vector's length.
+
+        xhat = x / rms,  rms = sqrt(mean(x^2) + eps)
+        y = gamma * xhat
+
+    x, y: (..., D), gamma: (D,)
+    """
+
+    def __init__(self, gamma: Array, eps: float = 1e-5) -> None:
+        super().__init__(gamma=gamma)
+        check_rank(self, "gamma", gamma, "D")
+        self.eps = float(eps)
+
+    @classmethod
+    def create(cls, D: int, dtype: DTypeLike = np.float32, eps: float = 1e-5) -> "RMSNorm":
+        """A layer of width D that starts with scale 1."""
+        check_positive("RMSNorm", D=D)
+        return cls(np.ones(D, dtype), eps)
+
+    def forward(self, x: Array) -> Array:
+        (gamma,) = self.params
+        x = check_input(self, x, gamma)
+        mean_square = (x**2).mean(axis=-1, keepdims=True)
+        rms = np.sqrt(mean_square + self.eps)
+        xhat = x / rms
+        self.cache = xhat, rms
+        return gamma * xhat
+
+    def backward(self, dout: Array) -> Array:
+        (gamma,) = self.params
+        (dgamma,) = self.grads
+        xhat, rms = self.cache
+        dy = check_dout(self, dout, xhat)
+        dgamma[...] = as_rows(dy * xhat).sum(axis=0)
+        dxhat = dy * gamma
+        # x reaches xhat by two paths: directly, and through rms. d rms / dx_j = xhat_j / D.
+        through_rms = xhat * (dxhat * xhat).mean(axis=-1, keepdims=True)
+        return (dxhat - through_rms) / rms

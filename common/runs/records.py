@@ -11,7 +11,7 @@ import numpy as np
 from common.batches import Batch, BatchSource, Epoch
 from common.core.checks import check_finite, check_new_layer
 from common.core.sharing import owner
-from common.core.tree import held_layers, named_params, walk
+from common.core.tree import all_weights, held_layers, named_params, walk
 from common.layers import Layer
 from common.output.printing import notice
 from common.resume import Checkpoints, Position, deferred_interrupt
@@ -168,7 +168,7 @@ class Records:
 
 def _check_layers(model: Any) -> None:
     """Refuse one layer in two places, and mention weights that `params` lacks."""
-    trained, untrained = {id(owner(W)) for W in model.params}, []
+    trained, untrained = {id(owner(W)) for W in all_weights(model)}, []
     holders: dict[int, str] = {}
     for path, layer in walk(model):
         held = held_layers(layer) if hasattr(layer, "__dict__") else {}

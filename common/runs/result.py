@@ -109,7 +109,10 @@ class Result:
 
         rng: seeds a new model's dropout. Without it, this very model goes on if nothing changes
         """
-        design = self.design_for(s)
+        return self.model_with(self.design_for(s), rng)
+
+    def model_with(self, design: dict[str, Any], rng: Rng = None) -> tuple[Any, dict[str, Any]]:
+        """`model_for`, given the design."""
         if design == self.design and rng is None:
             return self.model, design
         model = self.build(design, rng or 0)

@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose
 from ch_transformer import export_pytorch, learn_gpt
 from ch_transformer.gpt import GPT
 from ch_transformer.gpt_writer import GPTWriter
-from ch_transformer.support.gpt2_files import MODELS, gpt2_weights
+from ch_transformer.support.gpt2_files import weights_of
+from ch_transformer.support.model_folders import MODELS
 from common.core.gradients import remove_duplicate
 from common.core.sharing import distinct
 from common.datasets import fetch
@@ -70,7 +71,7 @@ def test_all_gradients_are_the_same_in_float64(torch, transformers):
     model.backward()
     for W, dW in zip(distinct(model.params), remove_duplicate(model.params, model.grads)[1]):
         W[...] = np.asarray(dW)  # so that the gradients go through the weights' renaming
-    ours = gpt2_weights(model)
+    ours = weights_of(model)
     for name, param in theirs.transformer.named_parameters():
         assert_allclose(np.hstack(ours[name]), param.grad, rtol=0, atol=1e-10, err_msg=name)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ch_transformer.gpt import GPT
 from ch_transformer.support.byte_codec import END_OF_TEXT, SYMBOLS, ByteCodec, split_words
-from ch_transformer.support.gpt2_files import write_gpt2
+from ch_transformer.support.model_folders import write_folder
 from common.translation.subwords import Subwords
 
 TEXTS = [
@@ -29,5 +29,5 @@ def write_tiny_gpt2(folder="tiny"):
     for W in model.params:
         W += 0.2 * rng.standard_normal(W.shape, np.float32)
     Path(folder).mkdir()
-    write_gpt2(model, codec, Path(folder).joinpath)
+    write_folder(model, codec, Path(folder).joinpath)
     return model, codec

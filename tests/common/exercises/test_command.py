@@ -83,7 +83,7 @@ def test_a_class_is_marked_into_one_csv_and_a_bad_file_costs_its_own_row():
         ("김민지/answer.py", "4", "4"),
     ]
     causes = [
-        "dx has other",
+        "dx has wrong",
         "ended Python",
         "SystemExit",
         "no class",

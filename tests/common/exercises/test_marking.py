@@ -39,7 +39,7 @@ def test_a_blank_gets_no_mark_and_gives_nothing_away(name):
         report = mark_class(cls, backward_only=bool(given))
         assert report.passed == 0 and not report
         assert all(f"{BOTH[len(given)]} is blank" in hint for hint in report.hints.values())
-        assert inspect.getdoc(exercise.layer) in inspect.getdoc(cls)
+        assert inspect.getdoc(exercise.layer).split("\n\n")[1] in inspect.getdoc(cls)
         assert not any(base.__module__.startswith("common") for base in cls.__mro__)
         assert not re.search(r"_backward|\w\[\.\.\.\] =|\.backward\(", text)
         assert "y - t" not in text

@@ -10,7 +10,7 @@ from tests.common.exercises.answers import PASSES, answer, defined
 # For each exercise: the right code, the slip, the marks that it costs, and words from its hint.
 SLIPS = {
     "ReLU": [
-        ("dout * (self.x > 0)", "dout", 1, "except where it should be zero"),
+        ("dout * (self.x > 0)", "dout", 4, "computes no gradient"),
         ("self.x > 0", "dout > 0", 1, "dy/dx"),
     ],
     "Sigmoid": [
@@ -22,7 +22,7 @@ SLIPS = {
         ("drows.sum(", "drows.mean(", 1, "factor of 1/5"),
         ("self.grads[1][...] =", "db =", 1, "zero everywhere"),
         ("self.grads[0][...] =", "self.grads[0] +=", 1, "add to grads"),
-        ("self.grads[0][...] =", "self.grads[0] =", 1, "new arrays"),
+        ("self.grads[0][...] =", "self.grads[0] =", 1, "replaces an array"),
         ("dout @ W.T", "dout @ W", 7, "`return dout @ W` with dout (5, 4), W (8, 4)"),
         (
             "self.x.reshape(-1, len(W)), dout.reshape(-1, len(b))",
@@ -60,7 +60,7 @@ SLIPS = {
         ("self.training and ", "", 1, "training off"),
     ],
     "RNN": [
-        ("da @ Wh.T", "da @ Wh", 1, "surplus where Wh"),
+        ("da @ Wh.T", "da @ Wh", 1, "extra where Wh"),
         ("h_prev.T @ da", "da.T @ h_prev", 1, "is transposed"),
         ("h_prev.T @ da", "h.T @ da", 1, "other gradients are right"),
         ("(1 - h**2)", "(1 - np.tanh(h) ** 2)", 5, "from its last line"),
@@ -74,22 +74,24 @@ SLIPS = {
         ("self.stateful and", "False and", 1, "kept between calls"),
     ],
     "LSTM": [
+        ("da @ Wh.T, dc * f", "dc * f, da @ Wh.T", 2, "In which order must they come"),
+        ("o * np.tanh(c), c", "c, o * np.tanh(c)", 1, "In which order must they come"),
         ("dc_next + ", "", 6, "when dc_next is zero"),
         ("(1 - g**2)", "g * (1 - g)", 5, "only in the columns of g."),
         ("(df, dg, di, do)", "(df, di, dg, do)", 5, "another order"),
         ("dc * c_prev * f", "dc * f", 5, "factor c_prev is missing"),
         ("dc * c_prev * f", "dc * c * f", 5, "only in the columns of f."),
         ("dh_next * np.tanh(c) * o", "dh_next * c * o", 5, "only in the columns of o."),
-        ("Wh.T, dc * f", "Wh.T, dc", 1, "dc_prev has other"),
+        ("Wh.T, dc * f", "Wh.T, dc", 1, "dc_prev has wrong"),
         ("o * np.tanh(c), c", "o * c, c", 1, "the result h has"),
-        ("f, g, i, o = np", "i, f, g, o = np", 6, "order do the gates"),
+        ("f, g, i, o = np", "i, f, g, o = np", 6, "order are the gates"),
         ("o * (1 - np.tanh(c) ** 2)", "o", 6, "when dh_next is zero"),
     ],
     "GRU": [
         ("(g - h_prev)", "(h_prev - g)", 5, "columns of z, where it has the wrong sign"),
         ("(r * h_prev).T", "h_prev.T", 1, "dWh is wrong only in the columns of g"),
         (" + dg @ Ug.T * r", "", 1, "when Wh is zero"),
-        ("dh_next * (1 - z) + ", "", 1, "used twice"),
+        ("dh_next * (1 - z) + ", "", 1, "second use"),
         ("(r * h_prev) @ Ug", "r * (h_prev @ Ug)", 6, "Where does r act"),
     ],
     "Attention": [
@@ -98,16 +100,16 @@ SLIPS = {
     ],
     "ScaledDotProductAttention": [
         (" / K.shape[-1] ** 0.5", "", 2, "factor of sqrt(8)"),
-        ("-np.inf", "0", 2, "weight 0"),
+        ("-np.inf", "0", 2, "0 after the softmax"),
         ("(dA - (dA * A).sum(axis=-1, keepdims=True))", "dA", 2, "two terms"),
     ],
     "MultiHeadAttention": [
-        ("Q.shape[-1] ** 0.5", "query.shape[-1] ** 0.5", 3, "width of one head"),
+        ("Q.shape[-1] ** 0.5", "query.shape[-1] ** 0.5", 3, "one head's width"),
         (" - scores.max(axis=-1, keepdims=True)", "", 1, "overflow"),
         ("return dq + dk + dv", "return dq, dk, dv", 1, "sum of their gradients"),
-        ("return dq + dk + dv", "return dq", 1, "Which roles"),
+        ("return dq + dk + dv", "return dq", 1, "sum over its roles"),
         ("True)) / self.scale\n        dq", "True))\n        dq", 5, "factor of sqrt(24)"),
-        ("x.swapaxes(1, 2).reshape", "x.reshape", 13, "swap places"),
+        ("x.swapaxes(1, 2).reshape", "x.reshape", 13, "the join"),
         ("Q.shape[-1] ** 0.5", "np.sqrt(Q.shape[-1])", 1, "np.sqrt(2) is float64"),
     ],
     "PositionalEncoding": [
@@ -116,7 +118,7 @@ SLIPS = {
     ],
     "LayerNorm": [
         ("dout * gamma", "dout", 1, "factor gamma is missing"),
-        (" - by_variance", "", 1, "through the variance"),
+        (" - by_variance", "", 1, "mean and variance"),
         ("True) + self.eps)", "True)) + self.eps", 2, "self.eps"),
         ("x.var(axis=-1,", "x.var(axis=-1, ddof=1,", 3, "by what do they divide"),
     ],
@@ -166,7 +168,7 @@ def test_a_layer_for_rows_alone_loses_one_mark_that_the_task_names():
 def test_an_empty_backward_earns_nothing(body):
     report = marked("Affine", "W, b = self.params\n        rows,", f"{body}\n        rows,")
     assert report.passed == 1 and not report.hints["forward values"]
-    assert "backward gives no gradient" in report.hints["repeated backward"]
+    assert "backward computes no gradient" in report.hints["repeated backward"]
 
 
 def test_a_backward_that_fits_its_own_forward_earns_its_marks():

@@ -16,7 +16,7 @@ def report_on(name, right, wrong, *shapes, sizes=(3, 2)):
 @pytest.mark.parametrize(
     ("right", "wrong", "words"),
     [
-        ("dc_next + ", "", "All is right when dc_next is zero"),
+        ("dc_next + ", "", "disappears when dc_next is zero"),
         ("(1 - g**2)", "g * (1 - g)", "wrong only in columns 2 to 3 (of 0 to 7)"),
         ("dc * c_prev * f", "dc * f", "a factor c_prev is missing"),
         ("(df, dg, di, do)", "(df, di, dg, do)", "in another order"),

@@ -1,15 +1,14 @@
-"""GPT-2's tokenizer as Hugging Face saves it: tokenizer.json, or vocab.json with merges.txt.
+"""A tokenizer over bytes as Hugging Face saves it: tokenizer.json, or vocab.json with merges.txt.
 
 Whatever would make `transformers` give other ids is either followed or refused.
 """
 
-import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ch_transformer.support.byte_codec import END_OF_TEXT, ByteCodec
+from ch_transformer.support.json_files import Unsupported, blamed, read_json, require
 from common.checkpoint import to_json
 from common.translation.subwords import WORD_START
 
@@ -17,38 +16,9 @@ TOKENIZER_FILES = ("tokenizer.json", "vocab.json", "merges.txt", "tokenizer_conf
 # The options that would change the ids, with the values that `ByteCodec` has.
 OPTIONS = {"add_prefix_space": False, "add_bos_token": False, "add_eos_token": False}
 CUTTING = {"type": "ByteLevel", "use_regex": True, "add_prefix_space": False}
+DIGITS = {"type": "Digits", "individual_digits": True}
 MATCHING = {"lstrip": False, "rstrip": False, "single_word": False}
-
-
-class Unsupported(ValueError):
-    """A sound file that asks for something which the library does not have."""
-
-
-@contextmanager
-def blamed(path: Path) -> Iterator[None]:
-    """Name this file in any error from the lines within."""
-    try:
-        yield
-    except Unsupported as error:
-        raise ValueError(f"{path} cannot be used: {error}") from None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise ValueError(f"{path} is damaged, or is not GPT-2's: {error}") from None
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    """A file's settings. A missing file has none."""
-    with blamed(path):
-        found = json.loads(path.read_text("utf-8-sig")) if path.exists() else {}
-        if not isinstance(found, dict):
-            raise ValueError("it holds no settings")
-    return found
-
-
-def require(found: Mapping[str, Any], ours: Mapping[str, Any]) -> None:
-    """Refuse any option that is set to another value than ours."""
-    for key, value in ours.items():
-        if found.get(key) not in (None, value):
-            raise Unsupported(f"{key} is {found[key]!r}, and only {value!r} can be run")
+CHAT_KEYS = ("chat_template", "answer_cue")  # the second is ours; see `turns.py`
 
 
 def read_codec(folder: Path, config: Mapping[str, Any]) -> ByteCodec:
@@ -63,10 +33,11 @@ def read_codec(folder: Path, config: Mapping[str, Any]) -> ByteCodec:
         listed = settings.get("added_tokens_decoder", {})
         added |= _added([token | {"id": int(i)} for i, token in listed.items()])
 
+    digits = False
     if (path := folder / "tokenizer.json").exists():
         whole = read_json(path)
         with blamed(path):
-            ids, merges = _bytes_model(whole)
+            ids, merges, digits = _bytes_model(whole)
             added |= _added(whole.get("added_tokens", []))
             words = _words(ids | added, config["vocab_size"])
     else:
@@ -79,37 +50,66 @@ def read_codec(folder: Path, config: Mapping[str, Any]) -> ByteCodec:
 
     start, end = _start_and_end(folder, config, words)
     with blamed(path):
-        return ByteCodec(words, merges, [*added, *(w for w in words if w in special)], start, end)
+        markers = [*added, *(word for word in words if word in special)]
+        return ByteCodec(words, merges, markers, start, end, digits)
 
 
-def codec_files(codec: ByteCodec, context_size: int) -> dict[str, str]:
+def read_chat(folder: Path) -> dict[str, Any]:
+    """What the folder says about the form of a conversation. `turns.py` reads that."""
+    settings = read_json(folder / "tokenizer_config.json")
+    if (path := folder / "chat_template.jinja").exists():
+        with blamed(path):
+            settings["chat_template"] = path.read_text("utf-8-sig")
+    return {key: settings[key] for key in CHAT_KEYS if settings.get(key) is not None}
+
+
+def codec_files(codec: ByteCodec, context_size: int, chat: Mapping[str, Any]) -> dict[str, str]:
     """The text of each file that `transformers` needs, by name."""
     ids, words = codec.vocabulary.index, codec.vocabulary.words
     roles = {"bos_token": words[codec.start_id], "eos_token": codec.end, "unk_token": codec.end}
     settings = {
-        "tokenizer_class": "GPT2Tokenizer",
+        # GPT-2's class would drop the rule for digits.
+        "tokenizer_class": "PreTrainedTokenizerFast" if codec.digits else "GPT2Tokenizer",
         "model_max_length": context_size,
         **{role: token for role, token in roles.items() if token in codec.added},
         "added_tokens_decoder": {str(ids[token]): {"content": token} for token in codec.added},
+        **chat,
     }
+    files = {"tokenizer_config.json": to_json(settings, indent=1)}
+    if codec.digits:  # only tokenizer.json can say so
+        return files | {"tokenizer.json": to_json(_whole_tokenizer(codec))}
+    merges = "\n".join(["#version: 0.2", *codec.subwords.merges, ""])
+    return files | {"vocab.json": to_json(ids), "merges.txt": merges}
+
+
+def _whole_tokenizer(codec: ByteCodec) -> dict[str, Any]:
+    ids, by_bytes = codec.vocabulary.index, CUTTING | {"trim_offsets": True}
+    flags = MATCHING | {"normalized": False, "special": True}
     return {
-        "vocab.json": to_json(ids),
-        "merges.txt": "\n".join(["#version: 0.2", *codec.subwords.merges, ""]),
-        "tokenizer_config.json": to_json(settings, indent=1),
+        "version": "1.0",
+        "added_tokens": [{"id": ids[token], "content": token, **flags} for token in codec.added],
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": [DIGITS, by_bytes]},
+        "decoder": by_bytes,
+        "model": {"type": "BPE", "vocab": ids, "merges": codec.subwords.merges},
     }
 
 
-def _bytes_model(whole: Mapping[str, Any]) -> tuple[dict[str, int], list[str]]:
-    """The vocabulary and the merges in a tokenizer.json."""
+def _bytes_model(whole: Mapping[str, Any]) -> tuple[dict[str, int], list[str], bool]:
+    """The vocabulary and the merges in a tokenizer.json, and whether it cuts out each digit."""
     model = whole["model"]
     _refuse_marked(model["vocab"])
-    require(model, {"type": "BPE", "ignore_merges": False})
-    require(whole["pre_tokenizer"] or {"type": "missing"}, CUTTING)
+    require(model, {"type": "BPE", "ignore_merges": False, "byte_fallback": False})
+    cutter = whole["pre_tokenizer"] or {"type": "missing"}
+    *before, last = cutter.get("pretokenizers", [cutter])
+    if before not in ([], [DIGITS]):
+        raise Unsupported(f"its pre_tokenizer starts with {before}, and only {DIGITS} can be run")
+    require(last, CUTTING)
     if whole.get("normalizer"):
         raise Unsupported("it has a normalizer, and GPT-2's tokenizer has none")
     if len((whole.get("post_processor") or {}).get("single", ())) > 1:
         raise Unsupported("its post_processor adds tokens to every text")
-    return model["vocab"], [m if isinstance(m, str) else " ".join(m) for m in model["merges"]]
+    merges = [merge if isinstance(merge, str) else " ".join(merge) for merge in model["merges"]]
+    return model["vocab"], merges, bool(before)
 
 
 def _refuse_marked(ids: Mapping[str, int]) -> None:
