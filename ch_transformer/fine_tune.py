@@ -15,7 +15,7 @@ if not __package__:  # run as a file: find the packages next to this folder
 
 from ch_transformer.gpt_writer import GPTWriter, LoRASettings
 from ch_transformer.support.pair_commands import add_pair_flags, finish, read_data
-from ch_transformer.support.pair_data import PairData
+from ch_transformer.support.pair_data import PairData, PairSettings
 from ch_transformer.support.tuning_lesson import run_lesson
 from common import call_module_as
 from common.core.arrays import Rng, as_rng
@@ -28,14 +28,13 @@ from common.trainer import Trainer
 
 
 @dataclass(frozen=True)
-class Settings(LoRASettings, TrainingSettings):
-    """Fine-tuning's own settings. The two base classes have those of LoRA and of the training."""
+class Settings(LoRASettings, PairSettings, TrainingSettings):
+    """Fine-tuning's own settings. The base classes have those of LoRA, the data and training."""
 
     mask_prompt: bool = setting(True, "take the loss on the answer only")
     cue: str = setting(
         None, "put this, such as Answer:, after each prompt, and use no chat template"
     )
-    most_pairs: int = setting(None, "train on only so many of the pairs; if unset, on all")
 
 
 # fmt: off
@@ -44,9 +43,12 @@ PAIRS = Settings(
     batch_size=8, least_epochs=1, least_steps=60,
 )
 RECIPES = {
-    "lesson": replace(PAIRS, rank=4, adapt="all", lr=0.01, batch_size=16, least_steps=80),
+    "lesson": replace(PAIRS, rank=4, adapt="all", lr=0.005, batch_size=16, least_steps=160),
     "pairs": PAIRS,  # your own
-    "sst2": replace(PAIRS, cue="Verdict:", most_pairs=1600),
+    "sst2": replace(  # short reviews give more labels in the same time
+        PAIRS, cue="Sentiment:", max_length=25, most_pairs=2000,
+        adapt="all", lr=0.001, batch_size=16, warmup=5, hold=0.0,
+    ),
 }
 # fmt: on
 WITHOUT_LORA = 0.05  # of the rate. Adapters start at zero, but these weights have much to lose
@@ -83,7 +85,7 @@ def fine_tune(
     s = chosen.retuned(adjustments, changes, writer)
     if s.cue is not None or not writer.chat:
         writer.chat = {"answer_cue": s.cue or ""}
-    data = PairData(pairs, valid, test, writer, s.most_pairs)
+    data = PairData(pairs, valid, test, writer, s)
     s = replace(s, epochs=s.epochs_for(math.ceil(len(data.train) / s.batch_size)))
     if verbose:
         print(data)

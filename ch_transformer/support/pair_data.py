@@ -1,15 +1,17 @@
 """The data of `fine_tune`: its three parts, and what is measured and shown before and after."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ch_transformer.gpt_writer import GPTWriter
-from ch_transformer.support.pairs import batch_of, examples_of, score
+from ch_transformer.support.pairs import LONGEST_PAIR, batch_of, examples_of, score
 from common.batches import Batch, BatchSource, length_buckets
 from common.core.arrays import Array
 from common.core.sharing import distinct
 from common.core.tree import all_weights
 from common.output.printing import format_table
+from common.runs.settings import BaseSettings, setting
 from common.splits import FEWEST_TO_PICK, fingerprints, has_copy, with_earlier
 from common.translation.corpora import split_pairs
 
@@ -18,15 +20,22 @@ SAMPLE = 100  # pairs that validate, and that are scored at the start: the model
 SHOWN, SHOWN_TOKENS, SHOWN_WIDTH = 4, 24, 44
 
 
+@dataclass(frozen=True)
+class PairSettings(BaseSettings):
+    """Which pairs are trained on. Time grows with the tokens, so these two can save much of it."""
+
+    max_length: int = setting(LONGEST_PAIR, "leave out pairs of more tokens", high=LONGEST_PAIR)
+    most_pairs: int = setting(None, "train on only so many of the pairs; if unset, on all")
+
+
 class PairData:
     """The `Example`s to train on, to pick the best epoch by, and to score once at the end."""
 
-    def __init__(
-        self, pairs: Any, valid: Any, test: Any, writer: GPTWriter, most_pairs: int | None
-    ) -> None:
+    def __init__(self, pairs: Any, valid: Any, test: Any, writer: GPTWriter, s: PairSettings):
         parts = split_pairs(pairs, valid, test, writer)
         self.available = len(parts["train"])
-        self.train = examples_of(writer, spread(parts["train"], most_pairs), "training")
+        fitting = examples_of(writer, parts["train"], "training", s.max_length)
+        self.train = spread(fitting, s.most_pairs)
         self.valid = examples_of(writer, spread(parts["valid"], SAMPLE), "validation")
         self.test = examples_of(writer, parts["test"], "test")
         self.picks_epoch = len(self.valid) >= FEWEST_TO_PICK

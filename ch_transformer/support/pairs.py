@@ -34,10 +34,12 @@ class Example(NamedTuple):
     answer_at: int
 
 
-def examples_of(writer: "GPTWriter", pairs: Sequence[Pair], role: str) -> list[Example]:
+def examples_of(
+    writer: "GPTWriter", pairs: Sequence[Pair], role: str, longest: int = LONGEST_PAIR
+) -> list[Example]:
     """The pairs in the writer's layout. Those that do not fit are counted in a notice."""
     layout = layout_for(writer.codec, writer.chat)
-    longest = min(writer.model.context_size, LONGEST_PAIR)
+    longest = min(writer.model.context_size, longest)
     writer.mention_unseen("\n".join(map("\n".join, pairs)))
     examples = []
     for prompt, answer in pairs:

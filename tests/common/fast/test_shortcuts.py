@@ -3,13 +3,15 @@
 import copy
 import pickle
 import re
+from functools import partial
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from ch_transformer.adapters import add_lora
 from common.core.tree import walk
-from common.fast import losses
+from common.fast import losses, rowwise
 from common.fast.copy import SHORTCUTS, FastCopy
 from common.fast.cores import Threads
 from common.fast.optimizer import InBlocks, faster_optimizer
@@ -20,6 +22,8 @@ from common.layers import (
     Embedding,
     LayerNorm,
     MatMul,
+    RMSNorm,
+    RotaryPositions,
     ScaledDotProductAttention,
     SoftmaxWithLoss,
     TimeAttention,
@@ -28,11 +32,27 @@ from common.layers import (
     TimeRNN,
     causal_mask,
 )
+from common.layers.lora import Frozen
 from common.muon import Muon, hidden_matrices
 from common.optimizer import SGD, AdaGrad, Adam, Momentum, Nesterov, RMSprop
 from common.trainer import Trainer
+from tests.ch_transformer.tiny_llama import tiny_llama
 from tests.common.toy_models import normal
-from tests.release.models import MODELS
+from tests.release.models import MODELS as RELEASED
+
+
+def llama(rng, dtype, rank=0):
+    model = tiny_llama(seed=rng, dtype=dtype)
+    if rank:
+        add_lora(model, rank, rng=rng)
+    return model
+
+
+IDS = np.random.default_rng(0).integers(11, size=(2, 4, 5))
+MODELS = RELEASED | {
+    "Llama": (llama, tuple(IDS)),
+    "LoRA": (partial(llama, rank=2), (IDS[0], np.where(IDS[1] > 5, IDS[1], -1))),
+}
 
 SEEDS = range(6)
 
@@ -87,6 +107,8 @@ def test_layers_that_treat_each_row_alike(seed):
     assert_alike(Affine.create(D, M, seed, np.float64), normal(*leading, D))
     assert_alike(MatMul.create(D, M, seed, np.float64), normal(*leading, D))
     assert_alike(LayerNorm.create(D + 1, np.float64), normal(*leading, D + 1))
+    assert_alike(RMSNorm.create(D, np.float64), normal(*leading, D))
+    assert_alike(RotaryPositions(30), normal(*leading, M, 2 * D), seed)
     ids = np.random.default_rng(seed).integers(M, size=leading)
     assert_alike(Embedding.create(M, D, seed, np.float64, sparse=seed > 3), ids)
 
@@ -101,6 +123,27 @@ def test_attention_with_masks_that_hide_whole_rows(seed, size):
     assert_alike(layer, Q, K, V, mask, read=read)
     assert_alike(layer, Q, Q, Q, causal_mask(T), read=read)
     assert_alike(TimeAttention(), K, Q, normal(N, S) > -0.3, read=["attention_weights"])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("size", [1, 30])
+def test_attention_in_blocks_outside_training(seed, size, monkeypatch):
+    monkeypatch.setattr(rowwise, "LONG", 1)
+    monkeypatch.setattr(rowwise, "BLOCK", 2)
+    N, T, start, D = sizes(seed, 4)
+    Q, K, V = size * normal(N, 2, T, D), *(normal(N, 2, start + T, D, seed=i) for i in (1, 2))
+    layer = ScaledDotProductAttention()
+    layer.eval()
+    for mask in None, causal_mask(T, start), normal(N, 1, T, start + T) > -0.3:
+        assert_alike(layer, Q, size * K, V, mask)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_frozen_output_layer_scores_only_the_targets(seed):
+    N, T, H, V = sizes(seed, 4)
+    layer = AffineSoftmaxLoss(normal(H, V), None)
+    layer.affine = Frozen(normal(H, V))
+    assert_alike(layer, normal(N, T, H), np.random.default_rng(seed).integers(-1, V, (N, T)))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
