@@ -32,6 +32,7 @@ def rows(seed: int) -> list[Row]:
         script_row(),
         step_row(seed, 8, near(32, seed)),
         step_row(seed, 2, near(256, seed)),
+        step_row(seed, 8, near(32, seed), trimmed=True),
     ]
 
 
@@ -81,8 +82,11 @@ def script_row() -> Row:
     )
 
 
-def step_row(seed: int, N: int, T: int) -> Row:
-    """Adapters on the queries and values. The last quarter of each row is the answer."""
+def step_row(seed: int, N: int, T: int, trimmed: bool = False) -> Row:
+    """Adapters on the queries and values. The last quarter of each row is the answer.
+
+    trimmed: the peer is told to make scores only for the answer, as we do. Its usual call is not
+    """
     ids = np.random.default_rng(seed).integers(100, 20_000, (N, T + 1))
     answer = T // 4
     xs, ts = ids[:, :-1], np.where(np.arange(T) < T - answer, IGNORE, ids[:, 1:])
@@ -102,10 +106,14 @@ def step_row(seed: int, N: int, T: int) -> Row:
         trained = [W for W in model.parameters() if W.requires_grad]
         optimizer = torch.optim.Adam(trained, 0.001)
 
-        def run() -> Any:  # it too makes scores only for the answer
-            scores = model(torch.tensor(xs), logits_to_keep=answer, use_cache=False).logits
-            targets = torch.tensor(ts[:, -answer:])
-            loss = torch.nn.functional.cross_entropy(scores.flatten(0, 1), targets.flatten())
+        kept = answer if trimmed else T
+
+        def run() -> Any:
+            scores = model(torch.tensor(xs), logits_to_keep=kept, use_cache=False).logits
+            targets = torch.tensor(ts[:, -kept:]).flatten()
+            loss = torch.nn.functional.cross_entropy(
+                scores.flatten(0, 1), targets, ignore_index=IGNORE
+            )
             optimizer.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(trained, 1.0)
@@ -115,4 +123,5 @@ def step_row(seed: int, N: int, T: int) -> Row:
         return Job(run, float)
 
     flops = 4 * N * (T * BLOCK_WEIGHTS + answer * 49_152 * 576)
-    return Row(f"A LoRA step, {N} x {T} tokens", ours, peer, "peft", flops=flops, rounds=3)
+    name = f"A LoRA step, {N} x {T} tokens" + ", with the peer's logits_to_keep" * trimmed
+    return Row(name, ours, peer, "peft", flops=flops, rounds=3)

@@ -42,6 +42,7 @@ FIGURES = {
     "ch_transformer.show_label_smoothing": {"smoothing": "smoothing"},
     "ch_transformer.show_parallelism": {"parallelism": "parallelism"},
     "ch_transformer.show_gpt distilgpt2": {"gpt-heads": "heads", "gpt-attention": "attention"},
+    "ch_transformer.fine_tune": {"mask-and-rank": "mask-and-rank"},
 }
 
 

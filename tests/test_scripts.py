@@ -14,7 +14,7 @@ SCRIPTS = sorted(
     for path in ROOT.glob(pattern)
     if "run_script(main)" in path.read_text("utf-8")
 )
-NEED_A_FILE = ("translate", "predict", "generate_text", "score_text", "export_pytorch")
+NEED_A_FILE = ("translate", "predict", "generate_text", "score_text", "export_pytorch", "chat")
 # These take seconds, so only their own tests run and draw them, and check what they conclude.
 RUN_ELSEWHERE = {
     "ch_rnn.train_seq2seq",

@@ -54,8 +54,8 @@ def compare(run: Run, writers: dict[str, GPTWriter]) -> None:
     header = ["", "trained weights", "training loss", "held-out loss", "exact matches"]
     print(format_table(rows, header))
     print(
-        "\nNothing can predict the names in a prompt. Without the mask their loss stays, and its"
-        "\ngradient drowns that of the answer. A higher rank has more weights, and learns sooner."
+        "\nNothing can predict the names in a prompt. Without the mask, their loss stays and"
+        "\ntakes a part of each step. A higher rank has more weights, and learns sooner."
     )
     curves = {
         name: (range(len(w.history.scores) + 1), [w.report_before.loss, *w.history.scores])

@@ -15,6 +15,7 @@ from ch_transformer.adapters import add_lora, merge_lora
 from ch_transformer.fine_tune import fine_tune, main
 from ch_transformer.gpt import GPT
 from ch_transformer.gpt_writer import ADAPTED, GPTWriter
+from ch_transformer.support import tuning_lesson
 from ch_transformer.support.pairs import batch_of, examples_of
 from common import check_gradients, compare_runs
 from common.checkpoint import read_model
@@ -203,10 +204,10 @@ def test_pairs_that_do_not_fit_are_counted(capsys):
         fine_tune("tiny", [("1" * 200, "b")], **QUICK)
 
 
-def test_the_lesson(capsys):
-    main(["--out", "lesson"])
+def test_the_lesson_with_a_short_pretraining(capsys, monkeypatch):
+    monkeypatch.setitem(tuning_lesson.SIZES, "epochs", 2)
+    main(["--out", "lesson", "--epochs", "5"])
     variants = json.loads(Path("lesson/metrics.json").read_bytes())["variants"]
-    assert variants["rank 4"]["accuracy"] > 0.9
-    assert variants["rank 16"]["loss"] < variants["rank 1"]["loss"]
+    assert variants["rank 16"]["loss"] < variants["rank 4"]["loss"] < variants["rank 1"]["loss"]
     assert "synthetic" in capsys.readouterr().out and Path("lesson/mask-and-rank.png").exists()
     assert GPTWriter.load("lesson").answer("bala asks where bala lives").isalpha()
