@@ -84,7 +84,7 @@ class Worker:
         x: Any = np.ones((1024, 1024), np.float32)
         library = "NumPy"
         if self.side == "peer":
-            wanted = any(row.peer_name.startswith("PyTorch") for row in self.rows)
+            wanted = any(row.peer_name.startswith(("PyTorch", "peft")) for row in self.rows)
             if not (wanted and importlib.util.find_spec("torch")):
                 return None
             x, library = importlib.import_module("torch").from_numpy(x), "PyTorch"

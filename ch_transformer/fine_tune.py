@@ -109,7 +109,7 @@ def fine_tune(
         max_grad=s.max_grad,
         eval_interval=5,
         schedule=linear_decay(s.warmup, hold=s.hold),
-        validate=validate if data.valid and s.epochs > 1 else None,
+        validate=validate if data.valid else None,
         keep_best=data.picks_epoch,
         metric="loss",
         checkpoints=checkpoints,

@@ -11,9 +11,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from ch_transformer.adapters import add_lora
 from common.core.tree import walk
+from common.decoding import take_rows
 from common.fast import losses, rowwise
 from common.fast.copy import SHORTCUTS, FastCopy
 from common.fast.cores import Threads
+from common.fast.llama import Room
 from common.fast.optimizer import InBlocks, faster_optimizer
 from common.fast.packing import Packing
 from common.layers import (
@@ -171,6 +173,24 @@ def test_whole_models(name):
     plain.backward(), fast.backward()
     for ours, expected in zip(fast.grads, plain.grads, strict=True):
         assert_allclose(np.asarray(ours), np.asarray(expected), atol=1e-11)
+
+
+@pytest.mark.parametrize("rank", [0, 2])
+def test_llamas_steps_leave_every_earlier_state_as_it_was(rank, monkeypatch):
+    monkeypatch.setattr(Room, "SPARE", 3)
+    plain = llama(0, np.float64, rank)
+    plain.eval()
+    fast, rng = FastCopy(plain).model, np.random.default_rng(0)
+    states = [(plain.start(IDS[0, :, :1]), fast.start(IDS[0, :, :1]))]
+    for _ in range(
+        60
+    ):  # go on from a recent state, with its rows as they are or as beams have them
+        pair, rows = states[-1 - rng.integers(min(3, len(states)))], rng.integers(4, size=4)
+        pair = [take_rows(state, rows) for state in pair] if rng.random() < 0.2 else pair
+        ids = rng.integers(11, size=4)
+        (expected, first), (found, second) = plain.step(pair[0], ids), fast.step(pair[1], ids)
+        assert_allclose(found, expected, atol=1e-11)
+        states.append((first, second))
 
 
 def test_every_shortcut_serves_a_model():
