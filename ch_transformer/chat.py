@@ -5,6 +5,7 @@ conversation. smollm2 is small: it writes fluent English, is often wrong, and kn
 """
 
 import sys
+from itertools import chain
 from pathlib import Path
 
 if not __package__:  # run as a file: find the packages next to this folder
@@ -32,14 +33,23 @@ def main(argv: list[str] | None = None) -> None:
     options = writing_options(args)
     writer = GPTWriter.load(args.model)
     conversation = writer.conversation(args.system)
-    for lines in input_batches(args.questions, args.encoding):
-        for question in filter(str.strip, lines):
-            if args.questions:
-                conversation = writer.conversation(args.system)
+    refused = 0
+    for question in filter(
+        str.strip, chain.from_iterable(input_batches(args.questions, args.encoding))
+    ):
+        if args.questions:
+            conversation = writer.conversation(args.system)
+        try:
             if not print_stream(conversation.stream(question, **options)):
                 return
-            if conversation.was_cut:
-                notice("The answer was cut short. --length allows more tokens, within the context.")
+        except ValueError as error:  # such as a question that is too long. The others may do
+            refused += 1
+            notice(f"No answer: {error}")
+            print()
+        if conversation.was_cut:
+            notice("The answer was cut short. --length allows more tokens, within the context.")
+    if refused:
+        sys.exit(1)
 
 
 if __name__ == "__main__":

@@ -55,8 +55,10 @@ def main(argv: list[str] | None = None) -> None:
 
     with Run(args, __file__, protected=["weights.npz", "codec.json", *FILES]) as run:
         if saved.card.kind in GPTWriter.kinds:
-            writer = GPTWriter.load(args.model).merged()
-            write_folder(writer.model, writer.codec, run.path, writer.chat)
+            writer = GPTWriter.load(args.model)
+            if writer.lora and writer.origin:
+                writer.origin.check_kept(run.folder)
+            write_folder(writer.merged().model, writer.codec, run.path, writer.chat)
         else:
             export_translator(Translator.load(args.model, Transformer), run)
         run.finish()

@@ -95,7 +95,9 @@ def fine_tune(
     writer.use_lora(s.rank, s.adapt, rng)
     writer.trained_on = data.trained_on
     writer.record(s, checkpoints, data.train, data.valid, data.test)
-    data.measure_start(writer, workers, verbose)
+    writer.report = writer.report_before = None
+    if not (checkpoints and checkpoints.goes_on):
+        data.measure_start(writer, workers, verbose)
 
     # 3. The training
     def validate() -> float:
@@ -129,14 +131,17 @@ def main(argv: list[str] | None = None) -> None:
     add_pair_flags(parser)
     PAIRS.add_flags(parser, "settings (the defaults shown are for your own pairs)")
     args = parser.parse_args(argv)
+    if args.model and args.init:
+        parser.error("--init is another way to give MODEL; give one of them")
+    args.model, args.init = args.model or args.init, None
 
     with Run(args, __file__) as run:
         options = run.keywords(Settings)
-        del options["init"]  # a stopped run starts from MODEL again, and then takes its weights
-        if not (args.model or args.init or args.pairs or args.data):
+        stopped = options.pop("init")  # with --resume, the model so far
+        if not (args.model or args.pairs or args.data):
             run_lesson(run, fine_tune, options)
             return
-        model = args.model or args.init or "smollm2"
+        model = stopped or args.model or "smollm2"
         pairs, valid, test = read_data(args, run.columns)
         recipe = args.data or "pairs"
         finish(run, fine_tune(model, pairs, valid=valid, test=test, recipe=recipe, **options))

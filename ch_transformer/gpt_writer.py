@@ -17,7 +17,7 @@ from ch_transformer.support.model_folders import FILES, MODELS, read_folder
 from ch_transformer.support.origins import Origin, digest_of
 from ch_transformer.support.pairs import AnswerReport, examples_of, score
 from ch_transformer.support.tokenizer_files import read_chat
-from common.checkpoint import ModelCard, SavedModel
+from common.checkpoint import ModelCard, SavedModel, read_model
 from common.core.arrays import Array, Rng
 from common.core.copies import copy_layer
 from common.core.tree import evaluating
@@ -156,8 +156,8 @@ class GPTWriter(Writer):
         """Write `model.npz`. With LoRA it holds only the adapters, if the base model has a file."""
         if self.lora and not self.origin:
             return self.merged().save(folder, overwrite)
-        if self.lora and self.origin and overwrite:
-            self.origin.check_kept(Path(folder).parent if Path(folder).is_file() else Path(folder))
+        if self.lora and self.origin:
+            self.origin.check_kept(Path(folder))
         return super().save(folder, overwrite)
 
     def record(self, s: BaseSettings, checkpoints: Checkpoints | None, *data: Any) -> None:
@@ -167,6 +167,10 @@ class GPTWriter(Writer):
                     "checkpoints hold only the adapters, so save the base model and load it first"
                 )
             self.origin.check_kept(checkpoints.folder)
+            if checkpoints.goes_on:
+                stored = read_model(checkpoints.resume_path, header_only=True).card.settings
+                if stored.get("base", {}).get("digest") != self.origin.digest:
+                    raise ValueError(f"{checkpoints.resume_path} was tuned from another base model")
         super().record(s, checkpoints, *data)
 
     def build(self, design: dict[str, Any], rng: Rng) -> GPT:

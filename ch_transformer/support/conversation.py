@@ -55,6 +55,7 @@ class Conversation:
         repetition_penalty: float = 1.0,
     ) -> Iterator[str]:
         """Yield the text of the answer as it is written."""
+        self.was_cut = False
         check_request(question, length)
         self.writer.mention_unseen(question)
         ids = self._prompt_ids(question, length)
@@ -86,7 +87,7 @@ class Conversation:
         *context, last = ids
         end_id, never = self.layout.end_id, self.writer.codec.never_ids
         model, state = self.writer.decoder(), self._state_before(context)
-        self.states, self.was_cut = [], False
+        self.states = []
         for _, (new,), after in decoding.stream(
             model, state, [last], length, end_id, choose, never
         ):

@@ -33,15 +33,13 @@ class Origin:
             f"put it back, or at {folder / name}"
         )
 
-    def check_kept(self, folder: Path) -> None:
-        """Refuse to replace what is in the base model's own folder."""
+    def check_kept(self, place: Path) -> None:
+        """Refuse to write to this file or folder if the base model is there."""
         source = Path(self.source)
-        if source.is_absolute() and folder.resolve() in (
-            source,
-            source.is_file() and source.parent,
-        ):
+        places = source, source.parent if source.is_file() else source / "model.npz"
+        if source.is_absolute() and place.resolve() in places:
             raise ValueError(
-                f"{folder} holds the base model, which the adapters need; choose another"
+                f"{place} holds the base model, which the adapters need; choose another"
             )
 
 

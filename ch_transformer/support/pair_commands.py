@@ -24,8 +24,6 @@ def add_pair_flags(parser: argparse.ArgumentParser) -> None:
 
 def read_data(args: argparse.Namespace, columns: dict[str, Any]) -> list[Any]:
     """The pairs that the flags name, and those for validation and the test, or None."""
-    if args.model and args.init:
-        raise ValueError("--init is another way to give MODEL; give one of them")
     if bool(args.data) == bool(args.pairs):
         raise ValueError("give either --pairs FILE or --data sst2")
     files = args.pairs, args.valid, args.test
@@ -40,7 +38,8 @@ def read_data(args: argparse.Namespace, columns: dict[str, Any]) -> list[Any]:
 def finish(run: Run, writer: GPTWriter, **metrics: Any) -> None:
     """Save the learning curves and the scores."""
     run.save_figure(writer.history.figure(), "learning")
-    if writer.report:
+    if writer.report_before:
         metrics |= {f"initial_{name}": x for name, x in writer.report_before.scores().items()}
+    if writer.report:
         metrics |= writer.report.metrics
     run.finish(writer.history, **metrics)

@@ -60,7 +60,6 @@ class PairData:
 
     def measure_start(self, writer: GPTWriter, workers: int | None, verbose: bool) -> None:
         """Give the writer its `report_before`, on some of the test pairs."""
-        writer.report = writer.report_before = None
         if self.test:
             writer.report_before = score(writer.model, spread(self.test, SAMPLE), workers)
         if verbose:

@@ -41,24 +41,26 @@ def run_lesson(run: Run, fine_tune: Callable[..., GPTWriter], options: dict[str,
     for name, change in VARIANTS.items():
         quietly = {"verbose": False, "checkpoints": None}
         writers[name] = fine_tune(base, world.pairs, **options | change | quietly)
-    compare(run, writers)
+    compare(run, writers, [prompt for prompt, _ in world.test])
     finish(run, tuned, variants={name: w.report.scores() for name, w in writers.items()})
 
 
-def compare(run: Run, writers: dict[str, GPTWriter]) -> None:
+def compare(run: Run, writers: dict[str, GPTWriter], prompts: list[str]) -> None:
     """Print and draw how each way of fine-tuning did."""
-    rows = [
-        (name, weight_counts(w.model)[0], w.history.losses[-1], w.report.loss, w.report.accuracy)
-        for name, w in writers.items()
-    ]
-    header = ["", "trained weights", "training loss", "held-out loss", "exact matches"]
+    rows = []
+    for name, w in writers.items():
+        lengths = [len(w.codec.encode(f"{prompt}\n")) for prompt in prompts]
+        on_prompts = -sum(w.log_probabilities(prompts)) / sum(lengths)
+        rows.append((name, weight_counts(w.model)[0], on_prompts, w.report.loss, w.report.accuracy))
+    header = ["held out", "trained weights", "loss on prompts", "loss on answers", "exact matches"]
     print(format_table(rows, header))
     print(
-        "\nNothing can predict the names in a prompt. Without the mask, their loss stays and"
-        "\ntakes a part of each step. A higher rank has more weights, and learns sooner."
+        "\nWithout the mask, the model also learns to write the prompts, which nobody needs."
+        "\nA higher rank has more weights, and learns sooner."
     )
+    start = writers["rank 1"].report_before.loss  # all start as the base model
     curves = {
-        name: (range(len(w.history.scores) + 1), [w.report_before.loss, *w.history.scores])
+        name: (range(len(w.history.scores) + 1), [start, *w.history.scores])
         for name, w in writers.items()
     }
     title = "Loss on the answers to held-out questions"

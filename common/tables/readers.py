@@ -72,6 +72,15 @@ def read_pairs(
     left, right = table.names[source], table.names[target]
     if left and chosen == [None, None] and right.lower() not in TARGET_NAMES:
         notice(f"{path}: translating from {left!r} to {right!r}; --source-column turns it round.")
+    for i, name in enumerate(table.names):
+        if (
+            name.lower() in ("input", "context")
+            and i not in (source, target)
+            and any(table.columns[i])
+        ):
+            notice(
+                f"{path}: the column {name!r} is not read. If it belongs to {left!r}, join them."
+            )
     return _complete(path, table.lines, table.columns[source], table.columns[target], "side")
 
 

@@ -64,7 +64,8 @@ def find_sides(table: Table, source: int | None, target: int | None) -> tuple[in
     sides |= {i for i in _named(table, headers.TARGET_NAMES, free) if len(set(cells[i])) > 1}
     free = languages if len(languages) >= 2 else sorted(sides) if len(sides) >= 2 else free
     free = [i for i in free if i not in (source, target)]
-    if target is None and len(found := _named(table, headers.TARGET_NAMES, free)) == 1:
+    found = _named(table, headers.TARGET_NAMES, free) or _named(table, {"label"}, free)
+    if target is None and len(found) == 1:
         target = free.pop(free.index(found[0]))
     if source is None:
         left = free[:1] if target is None and len(free) == 2 else free
@@ -84,7 +85,7 @@ def _candidates(table: Table, taken: int | None = None) -> list[int]:
         and not (cells and all(map(SPLIT_NAME.fullmatch, cells)))
         and 2 * sum(cell.startswith("CC-BY") for cell in cells) <= len(cells)
     ]
-    plain = _named(table, {"text", "label", "source", "target"}, found)
+    plain = _named(table, {"text", "label", "source"} | headers.TARGET_NAMES, found)
     for unlikely in (
         lambda cells: not cells,
         lambda cells: len(set(cells)) == 1 or all(map(_DATE.fullmatch, cells)),

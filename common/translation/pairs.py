@@ -5,6 +5,7 @@ from itertools import compress
 from typing import Any, TypeAlias
 
 from common.output.printing import notice
+from common.tables.headers import TARGET_NAMES
 from common.tables.in_memory import as_list, check_present
 from common.tokenizer import normalize
 from common.translation.translation import MAX_PIECES
@@ -14,8 +15,9 @@ Pair: TypeAlias = tuple[str, str]
 
 def checked_pairs(pairs: Any, name: str) -> list[Pair]:
     """A list of pairs, an (N, 2) array or a table of two columns, as pairs of strings in NFC."""
-    if sorted(map(str, getattr(pairs, "columns", ()))) == ["source", "target"]:
-        pairs = pairs[["source", "target"]]
+    columns = list(getattr(pairs, "columns", ()))
+    if len(columns) == 2 and str(columns[0]).lower() in TARGET_NAMES | {"label"}:
+        pairs = pairs[columns[::-1]]
     rows = pairs.to_numpy() if hasattr(pairs, "to_numpy") else pairs
     checked = []
     for i, row in enumerate(as_list(name, rows)):

@@ -87,6 +87,14 @@ def test_the_script_prints_only_answers(writer, capsys, monkeypatch):
     assert capsys.readouterr().out == "".join(conversation.say(q, 4) + "\n" for q in ("one", "two"))
 
 
+def test_a_conversation_goes_on_after_a_line_that_is_too_long(writer, capsys, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("1" * 200 + "\none\n"))
+    with pytest.raises(SystemExit, match="1"):
+        chat.main(["tiny", "--length", "4"])
+    out, err = capsys.readouterr()
+    assert out == f"\n{writer.answer('one', length=4)}\n" and "the limit is 96" in err
+
+
 def test_a_byte_without_a_token_is_named(writer, capsys):
     assert writer.answer("a\x04b", length=2) == writer.answer("ab", length=2)
     assert r"left out: '\x04'" in capsys.readouterr().err

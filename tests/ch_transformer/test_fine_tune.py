@@ -21,7 +21,9 @@ from common import check_gradients, compare_runs
 from common.checkpoint import read_model
 from common.core.copies import shared_copy
 from common.optimizer import Adam
+from common.resume import Checkpoints
 from common.runs.records import Records
+from common.tables import read_pairs
 from common.trainer import Trainer
 from tests.ch_transformer.tiny_gpt2 import write_tiny_gpt2
 from tests.ch_transformer.tiny_llama import edit_json, tiny_llama, write_tiny_llama
@@ -161,6 +163,33 @@ def test_another_base_is_refused_and_a_moved_one_is_found():
     assert_array_equal(GPTWriter.load("run").model.predict(IDS), expected.model.predict(IDS))
 
 
+def test_resuming_follows_a_moved_base_and_refuses_another():
+    main(["--init", "tiny", "--pairs", "pairs.csv", "--epochs", "1", "--out", "run"])
+    shutil.move("tiny", "run/tiny")
+    script("--out", "run", "--resume")
+    assert GPTWriter.load("run").history.epochs == 2
+    for place in "tiny", "run/tiny":
+        write_tiny_llama(place, seed=1)
+    with pytest.raises(ValueError, match="another base model"):
+        script("--out", "run", "--resume")
+    with pytest.raises(ValueError, match="another base model"):
+        fine_tune("tiny", PAIRS, checkpoints=Checkpoints("run", resume=True), **QUICK)
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "words"),
+    [
+        ("question,answer,topic", "What is {0} plus 0?,{0},sums of {0}", ""),
+        ("label,text", "{0},What is {0} plus 0?", ""),
+        ("instruction,context,response", "What is {0} plus 0?,{1},{0}", "'context' is not read"),
+    ],
+)
+def test_the_prompts_and_answers_of_a_table(header, row, words, capsys):
+    rows = [row.format(n, "some facts" * (n == 13)) for n in range(10, 16)]
+    assert read_pairs(write("\n".join([header, *rows]), "a.csv"))[0] == ("What is 10 plus 0?", "10")
+    assert words in capsys.readouterr().err
+
+
 def test_adapters_never_replace_their_base():
     GPTWriter.load("tiny").save("base")
     with pytest.raises(ValueError, match="holds the base model"):
@@ -169,6 +198,11 @@ def test_adapters_never_replace_their_base():
     for place in "base", "base/model.npz":
         with pytest.raises(ValueError, match="holds the base model"):
             tuned.save(place, overwrite=True)
+    script("--out", "run")
+    with pytest.raises(ValueError, match="holds the base model"):
+        export_pytorch.main(["run", "--out", "tiny", "--overwrite"])
+    with pytest.raises(ValueError, match="holds the base model"):
+        GPTWriter.load("run").save("tiny")
     assert not GPTWriter.load("base").lora
 
 

@@ -97,7 +97,7 @@ def test_what_transformers_saves_again_is_read(folder, transformers):
 
 def test_transformers_runs_an_exported_fine_tuning(torch, transformers):
     write_tiny_llama()
-    tuned = fine_tune("tiny", [("up 12", "yes")], adapt="all", lr=0.02, rng=0, verbose=False)
+    tuned = fine_tune("tiny", [("up 12", "y")], adapt="all", lr=0.02, rng=0, verbose=False)
     tuned.save("run")
     export_pytorch.main(["run", "--out", "exported"])
     _, theirs, tokenizer = both("exported", transformers)
@@ -107,4 +107,6 @@ def test_transformers_runs_an_exported_fine_tuning(torch, transformers):
     ]
     assert_allclose(tuned.model.predict(ids.numpy()), theirs(ids).logits.detach(), atol=1e-3)
     (written,) = theirs.generate(ids, max_new_tokens=9)
-    assert tokenizer.decode(written[ids.shape[1] :], skip_special_tokens=True) == "yes"
+    assert tokenizer.decode(written[ids.shape[1] :], skip_special_tokens=True) == tuned.answer(
+        "up 12", length=9
+    )

@@ -189,7 +189,7 @@ def test_the_catalog_pins_every_file():
     for remote in remotes:
         assert re.fullmatch("[0-9a-f]{64}", remote.sha256)
         pinned = rf"{GITHUB}/[^/]+/[^/]+/([0-9a-f]{{40}}|r2\.\d+)/"
-        assert re.match(HUGGING_FACE if "gpt2" in remote.path else pinned, remote.url)
+        assert re.match(HUGGING_FACE if "models/" in remote.path else pinned, remote.url)
     with pytest.raises(ValueError, match="'pbt'; choose from ptb"):
         fetch("pbt")
 
