@@ -65,7 +65,7 @@ def plot_curves(
         ax.plot(xs, ys, label=label, marker="o" if np.size(xs) <= 20 else None, markersize=4)
     counted = all(np.asarray(xs).dtype.kind in "iu" for xs, _ in curves.values())
     if counted and ax.get_xscale() == "linear":
-        ax.locator_params(axis="x", integer=True)  # there is no epoch 1.5
+        ax.locator_params(axis="x", integer=True, min_n_ticks=1)  # there is no epoch 1.5
     if log_y:
         ax.set_yscale("log")
     if len(curves) > 1:
