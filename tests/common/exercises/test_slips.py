@@ -110,7 +110,7 @@ SLIPS = {
         ("return dq + dk + dv", "return dq", 1, "sum over its roles"),
         ("True)) / self.scale\n        dq", "True))\n        dq", 5, "factor of sqrt(24)"),
         ("x.swapaxes(1, 2).reshape", "x.reshape", 13, "the join"),
-        ("Q.shape[-1] ** 0.5", "np.sqrt(Q.shape[-1])", 1, "np.sqrt(2) is float64"),
+        ("Q.shape[-1] ** 0.5", "np.sqrt([Q.shape[-1]])", 1, "np.sqrt(2) is float64"),
     ],
     "PositionalEncoding": [
         ("start, start + T", "T", 2, "position start"),
