@@ -14,7 +14,7 @@ from common.core.sharing import distinct
 
 # The attributes in which `Layer` keeps its own records. They hold no sublayer.
 WEIGHT_LISTS = {"names", "own_params", "own_grads"}
-RECORDS = {*WEIGHT_LISTS, "_params", "_grads", "_cache", "_added", "frozen"}
+RECORDS = {*WEIGHT_LISTS, "_params", "_grads", "_cache", "_added"}
 NO_LAYERS = np.ndarray, int, float, type(None)  # most attributes; they need no closer look
 MOST_LAYERS = 1000  # in one list. A longer one is data, such as a corpus, and is not searched
 

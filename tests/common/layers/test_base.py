@@ -200,3 +200,9 @@ def test_a_sublayer_needs_no_params():
     layer = Layer(W=np.ones(2))
     layer.bare = Bare()
     assert len(layer.params) == len(layer.grads) == 1
+
+
+def test_a_sublayer_may_be_called_frozen():
+    model = Layer()
+    model.frozen = Affine.create(2, 3)
+    assert [W.shape for W in model.params] == [(2, 3), (3,)]
