@@ -5,8 +5,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain, takewhile
 from types import FrameType
 
-import numpy as np
-
 from common.exercises.cases import CORE, Case, Exercise
 from common.exercises.catalog import EXERCISES, find_exercise
 from common.exercises.trial import Trial, backward_task, gradient_names
@@ -176,12 +174,10 @@ def _first(hints: Iterable[str]) -> str:
 
 def _guarded(case: Case, check: Callable[[], str | None]) -> str:
     """Run a check. An error in the answer becomes a hint, which says what was special."""
-    try:
-        with np.errstate(all="ignore"):
-            return check() or ""
-    except (Exception, SystemExit) as error:
-        if not case.advice:
-            return describe_error(error)
+
+    def describe(error: BaseException) -> str:
         # A ValueError is NumPy's word on shapes, which the place says more plainly.
         cause = (isinstance(error, ValueError) and place_of(error)) or describe_error(error)
         return f"With {case.about}, the layer fails. {case.advice} See {cause}."
+
+    return attempt(check, describe=describe if case.advice else describe_error) or ""

@@ -56,21 +56,21 @@ class Trial:
         found, expected = len(self.mine.outputs()), len(self.right.outputs())
         if found != expected:
             return f"forward must return {expected} array{'s' * (expected > 1)}, not {found}."
-        return next(iter(self._hints(self._outputs, question, douts=False).values()), "")
+        hints = self._hints(self._outputs(), self._outputs, question, douts=False)
+        return next(iter(hints.values()), "")
 
     def backward_hints(self, names: Collection[str]) -> dict[str, str]:
         """Compare those of the gradients `names` that this case has."""
-        pairs = self._gradients()
         names = [name for name in self.returned + self.written if name in names]
-        hints = dict.fromkeys(names, "")
-        if missing := [name for name in names if name not in pairs]:
-            hint = f"{self.given}, {self._task(missing[0])}"
-            hints |= dict.fromkeys(missing, hint)
 
         def compare() -> Pairs:
             return {name: pair for name, pair in self._gradients().items() if name in names}
 
-        return hints | self._hints(compare, self.exercise.backward_hint, douts=True)
+        pairs, hints = compare(), dict.fromkeys(names, "")
+        if missing := [name for name in names if name not in pairs]:
+            hint = f"{self.given}, {self._task(missing[0])}"
+            hints |= dict.fromkeys(missing, hint)
+        return hints | self._hints(pairs, compare, self.exercise.backward_hint, douts=True)
 
     def has_gradients(self) -> bool:
         """Whether backward gives anything but zeros, or dout itself where that is wrong."""
@@ -121,9 +121,10 @@ class Trial:
             return pairs
         return dict(zip(self.returned, zip(found.dinputs, expected.dinputs))) | pairs
 
-    def _hints(self, compare: Callable[[], Pairs], question: str, douts: bool) -> dict[str, str]:
-        """A hint for each array of `compare` that is wrong."""
-        pairs = compare()
+    def _hints(
+        self, pairs: Pairs, compare: Callable[[], Pairs], question: str, douts: bool
+    ) -> dict[str, str]:
+        """A hint for each of `pairs` that is wrong. `compare` makes them anew in an experiment."""
         wrong = {name: pair for name, pair in pairs.items() if not close(*pair)}
         if not wrong:
             return {}

@@ -74,19 +74,23 @@ def check_layer(layer: object, *inputs: object, **keywords: object) -> LayerRepo
     return LayerReport(type(layer).__name__, hints)
 
 
-def attempt(check: Callable[..., str | None], *arguments: object) -> str | None:
+def describe_error(error: BaseException) -> str:
+    """An error on one line, after its place."""
+    text = ": ".join(filter(None, [place_of(error), type(error).__name__, str(error)]))
+    return " ".join(text.split())[:400]
+
+
+def attempt(
+    check: Callable[..., str | None],
+    *arguments: object,
+    describe: Callable[[BaseException], str] = describe_error,
+) -> str | None:
     """Run a check. An error in the layer becomes its hint."""
     try:
         with np.errstate(all="ignore"):
             return check(*arguments)
     except (Exception, SystemExit) as error:
-        return describe_error(error)
-
-
-def describe_error(error: BaseException) -> str:
-    """An error on one line, after its place."""
-    text = ": ".join(filter(None, [place_of(error), type(error).__name__, str(error)]))
-    return " ".join(text.split())[:400]
+        return describe(error)
 
 
 def place_of(error: BaseException) -> str:

@@ -23,16 +23,6 @@ PAGE = Path(__file__).parents[2] / "docs" / "pytorch.md"
 REAL = os.environ.get("NLP_LAYERS_GPT2")
 
 
-@pytest.fixture(scope="module")
-def torch():
-    return pytest.importorskip("torch")
-
-
-@pytest.fixture(scope="module")
-def transformers():
-    return pytest.importorskip("transformers")
-
-
 @pytest.fixture(scope="module", params=["tiny", *filter(None, [REAL])])
 def folder(request, tmp_path_factory):
     if request.param == "tiny":

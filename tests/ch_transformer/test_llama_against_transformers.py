@@ -21,16 +21,6 @@ pytestmark = pytest.mark.peers
 REAL = os.environ.get("NLP_LAYERS_LLAMA")
 
 
-@pytest.fixture(scope="module")
-def torch():
-    return pytest.importorskip("torch")
-
-
-@pytest.fixture(scope="module")
-def transformers():
-    return pytest.importorskip("transformers")
-
-
 @pytest.fixture(scope="module", params=["tiny", *filter(None, [REAL])])
 def folder(request, tmp_path_factory):
     if request.param == "tiny":
