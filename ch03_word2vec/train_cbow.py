@@ -33,10 +33,9 @@ from common.runs.settings import ABOVE_0, BaseSettings, fixed, kept, setting
 from common.schedules import linear_decay
 from common.scripts.cli import run_script, script_parser
 from common.scripts.runs import Run
+from common.tokenizer.units import UNITS
 from common.trainer import Trainer
 from common.util import convert_one_hot, create_contexts_target, preprocess
-
-UNITS = ("words", "spaces", "subwords", "characters")
 
 
 @dataclass(frozen=True)

@@ -175,10 +175,16 @@ def learn_language_model(
 
 def main(argv: list[str] | None = None) -> None:
     """Read the flags and the text, train, and show the result."""
-    example = "python ch_rnn/train_language_model.py --data ptb --preset large"
+    example = "python ch_rnn/train_language_model.py --data ptb --recipe large"
     parser = script_parser(__doc__, example, trains=True)
     add = add_data_flags(parser, TEXT_SETTINGS, "plain text")
-    add("--preset", choices=list(RECIPES), help="the recipe (default: small for your text)")
+    add(
+        "--recipe",
+        "--preset",
+        dest="preset",
+        choices=list(RECIPES),
+        help="tuned settings (default: small for your text)",
+    )
     RECIPES["lesson"].add_flags(parser)  # one for each setting; None unless it is given
     args = parser.parse_args(argv)
 
@@ -186,7 +192,7 @@ def main(argv: list[str] | None = None) -> None:
         text, valid, test = read_texts(args)
         recipe = args.preset or args.data or ("small" if args.train else "lesson")
         keywords = run.keywords(Settings)
-        if args.data and not run.init:  # a public set is read in its own way, whatever the preset
+        if args.data and not run.init:  # a public set is read in its own way, whatever the recipe
             keywords |= {k: x for k, x in TEXT_SETTINGS[args.data].items() if keywords[k] is None}
         writer = learn_language_model(text, valid=valid, test=test, recipe=recipe, **keywords)
         print(f"Trained {writer.model}")

@@ -26,6 +26,7 @@ from ch_rnn.support.sentences import (
     mood_sentences,
 )
 from common.core.arrays import Rng, as_rng
+from common.datasets.catalog import SENTIMENTS
 from common.output.plotting import new_figure, plot_curves
 from common.output.printing import format_table
 from common.resume import Checkpoints
@@ -37,8 +38,6 @@ from common.scripts.data_flags import add_column_flags, add_data_flags, data_fil
 from common.scripts.runs import Run
 from common.trainer import Trainer
 from common.vectors import WordVectors
-
-SENTIMENTS = {"0": "negative", "1": "positive"}  # in both named sets
 
 
 @dataclass(frozen=True)

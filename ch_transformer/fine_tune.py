@@ -14,8 +14,8 @@ if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from ch_transformer.gpt_writer import GPTWriter, LoRASettings
-from ch_transformer.support.pair_commands import add_pair_flags, finish, read_data
-from ch_transformer.support.pair_data import PairData, PairSettings
+from ch_transformer.support.tuning_commands import add_pair_flags, finish, read_data
+from ch_transformer.support.tuning_data import TuningData, TuningDataSettings
 from ch_transformer.support.tuning_lesson import run_lesson
 from common import call_module_as
 from common.core.arrays import Rng, as_rng
@@ -28,7 +28,7 @@ from common.trainer import Trainer
 
 
 @dataclass(frozen=True)
-class Settings(LoRASettings, PairSettings, TrainingSettings):
+class Settings(LoRASettings, TuningDataSettings, TrainingSettings):
     """Fine-tuning's own settings. The base classes have those of LoRA, the data and training."""
 
     mask_prompt: bool = setting(True, "take the loss on the answer only")
@@ -85,7 +85,7 @@ def fine_tune(
     s = chosen.retuned(adjustments, changes, writer)
     if s.cue is not None or not writer.chat:
         writer.chat = {"answer_cue": s.cue or ""}
-    data = PairData(pairs, valid, test, writer, s)
+    data = TuningData(pairs, valid, test, writer, s)
     s = replace(s, epochs=s.epochs_for(math.ceil(len(data.train) / s.batch_size)))
     if verbose:
         print(data)

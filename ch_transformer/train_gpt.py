@@ -239,7 +239,13 @@ def main(argv: list[str] | None = None) -> None:
     example = "python ch_transformer/train_gpt.py --data shakespeare"
     parser = script_parser(__doc__, example, trains=True)
     add = add_data_flags(parser, ["shakespeare"], "plain text")
-    add("--preset", choices=list(RECIPES), help="the recipe (default: suits the text's length)")
+    add(
+        "--recipe",
+        "--preset",
+        dest="preset",
+        choices=list(RECIPES),
+        help="tuned settings (default: suits the text's length)",
+    )
     RECIPES["lesson"].add_flags(parser)  # one for each setting; None unless it is given
     args = parser.parse_args(argv)
 

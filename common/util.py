@@ -11,7 +11,7 @@ from common.core.checks import check_ids, check_positive, check_rank, check_shap
 from common.core.gradients import clip_grads
 from common.evaluation import eval_perplexity, eval_seq2seq
 from common.fast.blocks import row_blocks
-from common.functions import as_floats
+from common.functions import as_floats, one_hot
 from common.tokenizer import tokenize
 from common.vectors import Ranking, WordVectors
 
@@ -68,9 +68,8 @@ def convert_one_hot(corpus: ArrayLike, vocab_size: int) -> Array:
     ids = check_ids("convert_one_hot", corpus, vocab_size)
     remedy = "keep the ids, which Embedding, CBOW and SkipGram take as they are"
     _check_size("convert_one_hot", ids.size, vocab_size, remedy)
-    one_hot = np.zeros((*ids.shape, vocab_size), np.int32)
-    np.put_along_axis(one_hot, ids[..., None], 1, axis=-1)
-    return one_hot
+    rows = one_hot(ids.ravel(), vocab_size, np.int32)
+    return rows.reshape(*ids.shape, vocab_size)
 
 
 def create_co_matrix(corpus: ArrayLike, vocab_size: int, window_size: int = 1) -> Array:

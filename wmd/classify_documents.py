@@ -19,7 +19,7 @@ import numpy as np
 
 from common.datasets import fetch
 from common.output.plotting import new_figure
-from common.output.printing import format_table, notice
+from common.output.printing import format_table, listing, notice, shortened
 from common.runs.progress import format_duration
 from common.scripts.cli import positive_int, run_script, script_parser
 from common.scripts.data_flags import add_column_flags
@@ -29,7 +29,7 @@ from common.tables import read_labelled
 from common.vectors import WordVectors
 from wmd import synthetic
 from wmd.solver.simplex import check_size
-from wmd.support.bags import listing, sift
+from wmd.support.bags import sift
 from wmd.support.counting import CountIndex
 from wmd.support.flags import (
     PUBLIC_VECTORS,
@@ -153,7 +153,7 @@ def classify(args: argparse.Namespace, run: Run) -> None:
     classes = Counter(labels).most_common()
     print(f"{data}: {len(texts):,} documents, {len(set(keys)):,} of them different.")
     print(f"Classes: {listing(f'{label} {count:,}' for label, count in classes)}")
-    print(f"First example: {labels[0]}: {' '.join(texts[0].split())[:70]}")
+    print(f"First example: {labels[0]}: {shortened(texts[0])}")
     print(f"{covered:.0%} of the words have a vector ({'raw' if args.raw else 'unit-length'}).")
     if empty := sum(not doc for doc in known):
         notice(f"{empty:,} document(s) have no word with a vector, and get the commonest label.")

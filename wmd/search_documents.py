@@ -10,18 +10,18 @@ from pathlib import Path
 if not __package__:  # run as a file: find the packages next to this folder
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-import textwrap
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
+from common.output.printing import listing, shortened
 from common.scripts.cli import positive_int, run_script, script_parser
 from common.scripts.lines import answer_lines
 from common.text import read_lines, read_text, text_files
 from wmd import synthetic
 from wmd.distance import embed_pair
-from wmd.support.bags import listing, make_bag
+from wmd.support.bags import make_bag
 from wmd.support.comparison import compare
 from wmd.support.costs import cost_table
 from wmd.support.flags import add_word_flags, chosen_stop_words, require_vectors, vectors_for
@@ -93,12 +93,6 @@ def describe(
         f"{method.upper()} on {'unit-length' if index.normalize else 'raw'} vectors: "
         f"{hits.solved:,} computed, {hits.avoided:,} ruled out by lower bounds.\n"
     )
-
-
-def shortened(text: str) -> str:
-    """The start of a text, on one line."""
-    first, *more = textwrap.wrap(" ".join(text[:500].split()), 70) or [""]
-    return f"{first} ..." if more else first
 
 
 def main(argv: list[str] | None = None) -> None:

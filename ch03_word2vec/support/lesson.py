@@ -54,9 +54,8 @@ def finish(
     vectors.save(run.path("vectors.bin"))
 
     history = trainer.history
-    steps = np.arange(1, history.epochs + 1) * (history.steps // history.epochs)
     # The floor holds for the whole text. A batch of easy rows can be below it, so none is drawn.
-    curves = {"whole text": (steps, history.scores)}
+    curves = {"whole text": history.validation_curve()}
     figure = plot_curves(curves, f"Loss of {name} on the whole text", "step", "loss")
     ax = figure.axes[0]
     ax.axhline(floor, color="0.4", linestyle="--", label=f"floor {floor:.4f}")

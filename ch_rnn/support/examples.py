@@ -8,7 +8,7 @@ import numpy as np
 
 from ch_rnn.support.features import MAX_TOKENS, Tokens
 from common.core.arrays import Array
-from common.output.printing import notice
+from common.output.printing import listing, notice
 from common.splits import Text
 from common.tables import label_key
 from common.tables.in_memory import as_list, check_present
@@ -110,9 +110,9 @@ def label_counts(examples: Iterable[Example]) -> Counter[Label]:
 def describe(examples: Sequence[Example], most: int = 30) -> str:
     """The classes with their counts, and the first example: they show a wrong column at once."""
     counts, first = label_counts(examples), examples[0]
-    classes = ", ".join(f"{label} ({count:,})" for label, count in counts.most_common(most))
+    classes = listing((f"{label} ({count:,})" for label, count in counts.most_common()), most)
     return (
-        f"{len(counts):,} classes: {classes}{', ...' * (len(counts) > most)}\n"
+        f"{len(counts):,} classes: {classes}\n"
         f"First example: {first.text[:80]!r} -> {' '.join(map(str, first.labels[:16]))}"
     )
 

@@ -21,7 +21,6 @@ from common.vocabulary import UNK, Vocabulary
 
 Tokens = Sequence[str]
 
-UNITS = ("words", "subwords", "characters", "spaces")
 MAX_TOKENS = 5000  # in one text: a batch is padded to its longest, and BPTT keeps every step
 MOST_PARTS = 16  # of one token, such as the four of U.S.
 
@@ -40,7 +39,7 @@ _ALIKE = [
 class Cutter:
     """Cuts a text into tokens, capitals kept.
 
-    unit:         one of UNITS, or your own function
+    unit:         "words", "subwords", "characters", "spaces" or your own function
     joins:        from `learn_joins`, for a model that was trained on lists of tokens
     subwords:     for that unit, the pieces that a word is cut into, longest first
     keeps_lists:  take a list of tokens as it is, as a tagger must. `joins` implies it

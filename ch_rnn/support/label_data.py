@@ -22,7 +22,7 @@ from ch_rnn.support.examples import (
     one_spelling,
     usual_labels,
 )
-from ch_rnn.support.features import FEATURES, UNITS, Cutter, Features, learn_joins
+from ch_rnn.support.features import FEATURES, Cutter, Features, learn_joins
 from common.core.arrays import Array, Rng
 from common.output.printing import notice, printable
 from common.resume import Checkpoints
@@ -40,6 +40,7 @@ from common.splits import (
 from common.tables import label_key
 from common.time_layers import CELLS
 from common.tokenizer import choose_unit, lacks_spaces
+from common.tokenizer.units import UNITS
 from common.vectors import WordVectors, possible_pieces, split_token
 
 HELD_OUT, MOST_HELD_OUT = 0.1, 3000  # for validation and for the test, where none is given

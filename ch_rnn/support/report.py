@@ -10,7 +10,7 @@ from ch_rnn.support.examples import Example, Label
 from common.core.arrays import Array
 from common.core.checks import check_positive
 from common.output.plotting import plot_heatmap
-from common.output.printing import format_table
+from common.output.printing import format_table, shortened
 from common.runs.report import Report
 from common.splits import format_accuracy
 
@@ -127,7 +127,7 @@ class LabelReport(Report):
             format_table(rows, ["class", "precision", "recall", "F1", "count"]),
         ]
         if mistakes := self.mistakes(5):
-            wrong = [(str(t), str(y), p, _short(text)) for text, t, y, p in mistakes]
+            wrong = [(str(t), str(y), p, shortened(text)) for text, t, y, p in mistakes]
             header = ["true", "predicted", "probability", "most confident mistakes"]
             parts += ["", format_table(wrong, header)]
         return "\n".join(parts)
@@ -138,8 +138,3 @@ def _in_context(example: Example, t: int) -> str:
         return example.text
     words = example.tokens
     return " ".join([*words[max(t - 3, 0) : t], f"[{words[t]}]", *words[t + 1 : t + 4]])
-
-
-def _short(text: str, most: int = 60) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= most else f"{line[: most - 3]}..."

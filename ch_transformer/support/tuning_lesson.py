@@ -5,8 +5,8 @@ from typing import Any
 
 from ch_transformer.gpt_writer import GPTWriter
 from ch_transformer.support.facts import make_world
-from ch_transformer.support.pair_commands import finish
-from ch_transformer.support.pair_data import weight_counts
+from ch_transformer.support.tuning_commands import finish
+from ch_transformer.support.tuning_data import weight_counts
 from ch_transformer.train_gpt import learn_gpt
 from common.output.plotting import plot_curves
 from common.output.printing import format_table

@@ -155,28 +155,29 @@ def check_source(owner: object, hs: ArrayLike, name: str, x: ArrayLike, axis: in
 
 def check_source_mask(owner: object, mask: ArrayLike | None, hs: Array) -> Array:
     """Return one boolean for each position of hs: (N, S). None allows them all."""
-    mask = np.ones(hs.shape[:2], bool) if mask is None else np.asarray(mask)
-    if mask.dtype != bool:
-        raise TypeError(
-            f"{name_of(owner)}: the mask must be boolean, True for 'may attend', got "
-            f"{mask.dtype}; length_mask(lengths, S) makes one"
-        )
+    mask = np.ones(hs.shape[:2], bool) if mask is None else _booleans(owner, mask)
     check_shape(owner, "the mask", mask, hs.shape[:2])
     return mask
 
 
 def check_mask(owner: object, mask: ArrayLike, shape: tuple[int, ...]) -> Array:
     """Return a boolean attention mask that broadcasts to `shape`."""
-    mask = np.asarray(mask)
-    if mask.dtype != bool:
-        raise TypeError(
-            f"{name_of(owner)}: the mask must be boolean, True for 'may attend', got {mask.dtype}"
-        )
+    mask = _booleans(owner, mask)
     sizes = zip(mask.shape[::-1], shape[::-1])
     if mask.ndim > len(shape) or any(given not in (1, needed) for given, needed in sizes):
         raise ValueError(
             f"{name_of(owner)}: a mask of shape {mask.shape} does not broadcast to {shape}; "
             "see padding_mask and causal_mask"
+        )
+    return mask
+
+
+def _booleans(owner: object, mask: ArrayLike) -> Array:
+    mask = np.asarray(mask)
+    if mask.dtype != bool:
+        raise TypeError(
+            f"{name_of(owner)}: the mask must be boolean, True for 'may attend', got "
+            f"{mask.dtype}; length_mask(lengths, S) makes one"
         )
     return mask
 
@@ -193,10 +194,18 @@ def check_attention(owner: object, Q: Array, K: Array, V: Array) -> None:
         raise TypeError(f"{name_of(owner)}: Q, K and V are {Q.dtype}, {K.dtype} and {V.dtype}")
 
 
+def check_heads(owner: object, num_heads: int, *widths: int) -> None:
+    """Require each width to split into heads of equal size."""
+    for width in widths:
+        if num_heads < 1 or width % num_heads:
+            raise ValueError(
+                f"{name_of(owner)}: width {width} does not split into {num_heads} heads"
+            )
+
+
 def check_groups(owner: object, width: int, num_heads: int, kv_width: int) -> None:
     """Require heads of equal width, and keys for a whole number of equal groups of them."""
-    if num_heads < 1 or width % num_heads:
-        raise ValueError(f"{name_of(owner)}: width {width} does not split into {num_heads} heads")
+    check_heads(owner, num_heads, width)
     kv_heads = kv_width * num_heads / width
     if kv_heads % 1 or num_heads % kv_heads:
         raise ValueError(

@@ -7,6 +7,7 @@ HUGGING_FACE = "https://huggingface.co"
 
 Dataset = dict[str, RemoteFile | RemoteFolder]  # by role, such as "train"
 
+SENTIMENTS = {"0": "negative", "1": "positive"}  # the labels of sst2 and nsmc
 _ARTICLES = {"athletics": 101, "cricket": 124, "football": 265, "rugby": 147, "tennis": 100}
 
 

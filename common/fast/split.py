@@ -18,7 +18,7 @@ import numpy as np
 from common.batches import Batch
 from common.core.copies import shared_copy
 from common.core.gradients import Gradient, add_up, gradients_of, scale
-from common.core.sharing import Group, shared_groups
+from common.core.sharing import Group, distinct, shared_groups
 from common.core.tree import walk
 from common.fast.cores import Threads
 from common.resume import generators, state_names
@@ -43,7 +43,7 @@ class Split:
 
         params = model.params
         self.groups = shared_groups(params)
-        self.params = [params[group[0][0]] for group in self.groups]
+        self.params = distinct(params)
 
     def forward(self, *batch: Any) -> float:
         N = len(batch[0])

@@ -8,7 +8,7 @@ import numpy as np
 
 from common.batches import Batch
 from common.core.gradients import add_up, gradients_of
-from common.core.sharing import shared_groups
+from common.core.sharing import distinct, shared_groups
 from common.core.tree import layers_in, walk
 from common.fast import guard
 from common.fast.copy import FastCopy, definitions, functions_in
@@ -130,7 +130,7 @@ class StandIn:
         self.split: Any = Split(self.copy.model, parts, threads) if parts > 1 else None
         self.all_grads, params = self.copy.model.grads, model.params
         self.groups = shared_groups(params)
-        self.params = [params[group[0][0]] for group in self.groups]
+        self.params = distinct(params)
 
         inside = [layer for _, layer in walk(model) if hasattr(layer, "__dict__")]
         values = [x for layer in inside for x in vars(layer).values()]

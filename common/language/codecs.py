@@ -11,7 +11,6 @@ from common.translation.codec import SPECIALS, Codec
 from common.vocabulary import UNK, Vocabulary
 
 EOS = "<eos>"  # ends every line of a tokenised corpus
-UNITS = ("words", "subwords", "characters", "spaces")
 
 
 class TextCodec(Protocol):

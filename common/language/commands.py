@@ -86,10 +86,9 @@ def draw_curves(history: History, levels: Mapping[str, float], title: str) -> "F
 
     Both axes are logarithmic. Most is learnt in the first steps, and the rest would look flat.
     """
-    ends = history.steps // history.epochs * np.arange(1, history.epochs + 1)
     curves: dict[str, Any] = {"training": (history.loss_steps, np.exp(history.losses))}
     if history.scores:
-        curves["validation"] = ends, history.scores
+        curves["validation"] = history.validation_curve()
     figure = plot_curves(curves, title, "step", "perplexity", log_y=True)
     (ax,) = figure.axes
     ax.set_xscale("log")

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 from common.core.arrays import Array
-from common.language.codecs import UNITS, LayoutCodec, TextCodec, TokenCodec, unknown_charge
+from common.language.codecs import LayoutCodec, TextCodec, TokenCodec, unknown_charge
 from common.language.passages import hold_out_text, passages
 from common.output.printing import notice
 from common.resume import Checkpoints
@@ -20,6 +20,7 @@ from common.runs.settings import TrainingSettings, fixed, setting
 from common.runs.sizes import DEEPEST
 from common.splits import can_hold_out, copy_key, fingerprints, has_copy, with_earlier
 from common.tokenizer import choose_unit, tokenize
+from common.tokenizer.units import UNITS
 from common.vocabulary import UNK
 
 _FILE_NAME = re.compile(r"(?i)(.{1,300}[/\\])?\S{1,300}\.(txt|csv|tsv|md|gz)")

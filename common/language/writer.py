@@ -14,7 +14,7 @@ from common.core.tree import evaluating
 from common.evaluation import eval_perplexity
 from common.language.codecs import TextCodec, unknown_charge
 from common.language.data import Text, TextData, as_text
-from common.output.printing import notice
+from common.output.printing import listing, notice
 from common.resume import Checkpoints
 from common.runs.result import Result
 from common.vocabulary import UNK
@@ -149,10 +149,9 @@ class Writer(Result):
     def mention_unseen(self, text: str) -> None:
         """Say which parts of a text the vocabulary lacks."""
         if unseen := self.codec.unseen(text):
-            listed = " ".join(word if word.isprintable() else repr(word) for word in unseen[:10])
-            more = f" and {len(unseen) - 10:,} more" if len(unseen) > 10 else ""
+            shown = (word if word.isprintable() else repr(word) for word in unseen)
             fate = f"read as {UNK}" if self.codec.vocabulary.unknown else "left out"
-            notice(f"Not in the model's vocabulary, so {fate}: {listed}{more}")
+            notice(f"Not in the model's vocabulary, so {fate}: {listing(shown, between=' ')}")
 
 
 def check_request(prompt: str, length: int) -> None:

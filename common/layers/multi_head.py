@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from common.core.arrays import Array, Rng, as_rng
-from common.core.checks import check_rank, name_of
+from common.core.checks import check_heads, check_rank, name_of
 from common.layers.base import Layer
 from common.layers.kv_cache import Past, extend, not_cached
 from common.layers.linear import Affine
@@ -49,10 +49,7 @@ class MultiHeadAttention(Layer):
         self.value = Affine(Wv, bv)
         self.attention = ScaledDotProductAttention(dropout, rng)
         self.output = Affine(Wo, bo)
-        if num_heads < 1 or len(bq) % num_heads or len(bv) % num_heads:
-            raise ValueError(
-                f"{name_of(self)}: width {len(bq)} does not split into {num_heads} heads"
-            )
+        check_heads(self, num_heads, len(bq), len(bv))
         self.num_heads = num_heads
 
     @classmethod

@@ -22,6 +22,19 @@ def notice(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
+def listing(items: Iterable[object], most: int = 10, between: str = ", ") -> str:
+    """The first few items, for a message of one line."""
+    names = [str(item) for item in items]
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return between.join(names[:most]) + more
+
+
+def shortened(text: str, most: int = 60) -> str:
+    """The start of a text, on one line of at most so many characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most - 3]}..."
+
+
 def display_width(text: str) -> int:
     """The columns that a terminal gives to `text`: two for Hangul, none for a loose accent."""
     visible = (char for char in text if not unicodedata.combining(char))

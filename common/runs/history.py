@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from common.checkpoint import SavedModel
+from common.core.arrays import Array
 from common.output.plotting import new_figure, plot_curves, show_or_save
 
 if TYPE_CHECKING:
@@ -33,6 +34,10 @@ class History:
     def from_saved(cls, saved: SavedModel) -> "History":
         """The history in a model file. It is empty if the file has none."""
         return cls(**saved.notes.get("history", {}))
+
+    def validation_curve(self) -> tuple[Array, list[float]]:
+        """The step at which each epoch ended, and its score. All epochs must be equally long."""
+        return self.steps // self.epochs * np.arange(1, self.epochs + 1), self.scores
 
     def figure(self) -> "Figure":
         """Draw the training loss and any validation scores, and neither show nor save them."""

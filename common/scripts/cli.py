@@ -14,6 +14,7 @@ from typing import Any, NoReturn, TextIO
 
 from common import ignore_false_matmul_warnings
 from common.output.printing import notice, printable
+from common.text import ENCODING
 
 
 class _Parser(argparse.ArgumentParser):
@@ -92,7 +93,7 @@ def script_parser(
         add("--figure-format", choices=("png", "svg", "pdf"), default="png", help="of the figures")
         add("--show", action="store_true", help="also open the figures in a window")
     if reads:
-        add("--encoding", default="utf-8-sig", help="of your files, such as cp949 or utf-16")
+        add("--encoding", default=ENCODING, help="of your files, such as cp949 or utf-16")
     return parser
 
 

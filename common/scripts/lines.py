@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from common.output.printing import notice
+from common.text import ENCODING
 
 Answer = TypeVar("Answer")
 
@@ -41,7 +42,7 @@ def answer_lines(
         raise ValueError(f"{failures:,} of {number:,} lines got no answer")
 
 
-def input_batches(texts: Sequence[str], encoding: str = "utf-8-sig") -> Iterator[list[str]]:
+def input_batches(texts: Sequence[str], encoding: str = ENCODING) -> Iterator[list[str]]:
     """`texts`, or else the lines of standard input, in NFC. Each list is all that has arrived."""
     for lines in [texts] if texts else _whole_lines(_arrivals(encoding)):
         yield [unicodedata.normalize("NFC", line.rstrip("\r\n")) for line in lines]

@@ -4,7 +4,7 @@ import random
 import re
 from collections.abc import Sequence
 
-from common.output.printing import notice
+from common.output.printing import listing, notice
 from common.tables import delimited
 from common.tables.headers import find_start, is_familiar, is_total, name_words
 from common.text import FilePath, read_text
@@ -109,5 +109,4 @@ def report_skipped(path: FilePath, lines: Sequence[int], why: str) -> None:
     """Count the rows that are left out, and say where the first few are."""
     if lines:
         s = "s" if len(lines) > 1 else ""
-        where = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")
-        notice(f"{path}: skipped {len(lines):,} row{s} {why} (line{s} {where}).")
+        notice(f"{path}: skipped {len(lines):,} row{s} {why} (line{s} {listing(lines, 5)}).")

@@ -6,6 +6,7 @@ from typing import Any
 
 from common.tokenizer.words import Tokenizer, normalize
 
+UNITS = ("words", "subwords", "characters", "spaces")
 SAMPLE_TEXTS, SAMPLE_CHARACTERS = 2000, 100_000
 ENOUGH = 0.25  # of a mixed text; words fail badly on such a part, and smaller units never do
 

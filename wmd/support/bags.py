@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from common.core.arrays import Array
-from common.output.printing import notice
+from common.output.printing import listing, notice
 from common.tokenizer import tokenize
 from common.vectors import WordVectors, split_token
 
@@ -115,10 +115,3 @@ def stop_set(stop_words: StopWords) -> frozenset[str]:
     if isinstance(stop_words, str):
         raise TypeError(f"stop_words takes a list of words or None, not the string {stop_words!r}")
     return frozenset(unicodedata.normalize("NFC", word.lower()) for word in stop_words)
-
-
-def listing(items: Iterable[object], most: int = 10, between: str = ", ") -> str:
-    """The first few items, for a message of one line."""
-    names = [str(item) for item in items]
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return between.join(names[:most]) + more

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from common.core.arrays import Array
-from common.output.printing import format_table
+from common.output.printing import format_table, listing
 from common.vectors import WordVectors
 from wmd.bounds import capacity_bound, centroid_bound, relaxed_bound
 from wmd.distance import embed_pair, rounded
 from wmd.solver.simplex import check_size, solve_transport
-from wmd.support.bags import STOP_WORDS, Bag, Document, StopWords, listing
+from wmd.support.bags import STOP_WORDS, Bag, Document, StopWords
 from wmd.support.costs import cost_table
 
 CRUMB = 1e-10  # a flow below this only makes up for the rounding of masses such as 1/3

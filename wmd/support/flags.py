@@ -9,7 +9,7 @@ from ch03_word2vec.support.commands import (
     add_reading_flags,
     chosen_vectors,
 )
-from common.text import read_text
+from common.text import ENCODING, read_text
 from common.tokenizer import tokenize
 from common.vectors import WordVectors, possible_pieces
 from wmd import synthetic
@@ -20,7 +20,7 @@ def add_word_flags(parser: argparse.ArgumentParser) -> None:
     """Add --vectors and the flags for reading it, --stop-words and --raw."""
     add = parser.add_argument_group("words").add_argument
     add("--vectors", metavar="FILE", help=VECTOR_SOURCES)
-    add("--vectors-encoding", metavar="NAME", default="utf-8-sig", help="of that file")
+    add("--vectors-encoding", metavar="NAME", default=ENCODING, help="of that file")
     add_reading_flags(add)
     add("--stop-words", metavar="FILE", help="a file of words, english (the default) or none")
     add("--raw", action="store_true", help="do not scale the vectors to length 1")

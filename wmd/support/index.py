@@ -11,7 +11,7 @@ from common.core.arrays import Array
 from common.core.checks import check_ids, check_shape
 from common.fast.blocks import CACHE_BLOCK
 from common.fast.cores import choose_workers, map_parts
-from common.output.printing import notice
+from common.output.printing import listing, notice
 from common.vectors import WordVectors
 from wmd.bounds import price_bound, relaxed_bound
 from wmd.distance import rounded
@@ -21,7 +21,6 @@ from wmd.support.bags import (
     Bag,
     Document,
     StopWords,
-    listing,
     make_bag,
     mention_dropped,
     stop_set,

@@ -5,11 +5,10 @@ from typing import Any
 
 from ch_transformer.gpt_writer import GPTWriter
 from common.datasets import fetch
+from common.datasets.catalog import SENTIMENTS
 from common.scripts.runs import Run
 from common.tables import read_labelled
 from common.translation.commands import add_side_flags, pairs_in
-
-VERDICTS = {"0": "negative", "1": "positive"}  # SST-2's labels, as answers
 
 
 def add_pair_flags(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +31,7 @@ def read_data(args: argparse.Namespace, columns: dict[str, Any]) -> list[Any]:
     if any(files):
         raise ValueError("--valid and --test go with --pairs")
     tables = map(read_labelled, fetch(args.data).values())  # train, valid, test
-    return [[(text, VERDICTS[label]) for text, label in zip(*table)] for table in tables]
+    return [[(text, SENTIMENTS[label]) for text, label in zip(*table)] for table in tables]
 
 
 def finish(run: Run, writer: GPTWriter, **metrics: Any) -> None:

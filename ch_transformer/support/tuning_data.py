@@ -10,7 +10,7 @@ from common.batches import Batch, BatchSource, length_buckets
 from common.core.arrays import Array
 from common.core.sharing import distinct
 from common.core.tree import all_weights
-from common.output.printing import format_table
+from common.output.printing import format_table, shortened
 from common.runs.settings import BaseSettings, setting
 from common.splits import FEWEST_TO_PICK, fingerprints, has_copy, with_earlier
 from common.translation.corpora import split_pairs
@@ -21,29 +21,29 @@ SHOWN, SHOWN_TOKENS, SHOWN_WIDTH = 4, 24, 44
 
 
 @dataclass(frozen=True)
-class PairSettings(BaseSettings):
+class TuningDataSettings(BaseSettings):
     """Which pairs are trained on. Time grows with the tokens, so these two can save much of it."""
 
     max_length: int = setting(LONGEST_PAIR, "leave out pairs of more tokens", high=LONGEST_PAIR)
     most_pairs: int = setting(None, "train on only so many of the pairs; if unset, on all")
 
 
-class PairData:
+class TuningData:
     """The `Example`s to train on, to pick the best epoch by, and to score once at the end."""
 
-    def __init__(self, pairs: Any, valid: Any, test: Any, writer: GPTWriter, s: PairSettings):
+    def __init__(self, pairs: Any, valid: Any, test: Any, writer: GPTWriter, s: TuningDataSettings):
         parts = split_pairs(pairs, valid, test, writer)
         self.available = len(parts["train"])
         fitting = examples_of(writer, parts["train"], "training", s.max_length)
-        self.train = spread(fitting, s.most_pairs)
-        self.valid = examples_of(writer, spread(parts["valid"], SAMPLE), "validation")
+        self.train = evenly_chosen(fitting, s.most_pairs)
+        self.valid = examples_of(writer, evenly_chosen(parts["valid"], SAMPLE), "validation")
         self.test = examples_of(writer, parts["test"], "test")
         self.picks_epoch = len(self.valid) >= FEWEST_TO_PICK
 
         own = fingerprints(example.pair[0] for example in self.train)
         self.trained_on = with_earlier(own, writer)
         self.copies = has_copy([example.pair[0] for example in self.test], own, writer)
-        self.shown = [example.pair for example in spread(self.test or self.train, SHOWN)]
+        self.shown = [example.pair for example in evenly_chosen(self.test or self.train, SHOWN)]
 
     def batches(self, batch_size: int, mask_prompt: bool) -> BatchSource:
         """Batches of pairs of similar length, for the `Trainer`."""
@@ -61,7 +61,7 @@ class PairData:
     def measure_start(self, writer: GPTWriter, workers: int | None, verbose: bool) -> None:
         """Give the writer its `report_before`, on some of the test pairs."""
         if self.test:
-            writer.report_before = score(writer.model, spread(self.test, SAMPLE), workers)
+            writer.report_before = score(writer.model, evenly_chosen(self.test, SAMPLE), workers)
         if verbose:
             trained, total = weight_counts(writer.model)
             print(f"Training {trained:,} of {total:,} weights")
@@ -93,7 +93,7 @@ class PairData:
         )
 
 
-def spread(rows: Sequence[Any], most: int | None) -> list[Any]:
+def evenly_chosen(rows: Sequence[Any], most: int | None) -> list[Any]:
     """At most so many rows, evenly spaced."""
     count = min(len(rows), most or len(rows))
     return [rows[i * len(rows) // count] for i in range(count)]
@@ -106,5 +106,4 @@ def weight_counts(model: Any) -> tuple[int, int]:
 
 
 def _shortened(text: str) -> str:
-    text = text.replace("\n", "⏎")
-    return text if len(text) <= SHOWN_WIDTH else text[: SHOWN_WIDTH - 3] + "..."
+    return shortened(text.replace("\n", "⏎"), SHOWN_WIDTH)
