@@ -9,23 +9,23 @@ from ch_transformer.gpt_writer import GPTWriter
 from common.datasets import fetch
 
 PROMPT, LENGTH = "The history of the printing press begins", 100
+LOSS = 1.88  # on the last tenth of Tiny Shakespeare
 
 
 def rows(seed: int) -> list[Row]:
     """Whole scripts by the clock, start-up and scoring included; then generation alone."""
     return [
-        shakespeare_row(seed, "shakespeare-quick", 1.88),
-        shakespeare_row(seed, "shakespeare", 1.60),
+        shakespeare_row(seed),
         generation_row("gpt2"),
         generation_row("distilgpt2"),
     ]
 
 
-def shakespeare_row(seed: int, preset: str, loss: float) -> Row:
-    """Our side must reach `loss` on the last tenth. nanoGPT's recipe ends near 1.88."""
+def shakespeare_row(seed: int) -> Row:
+    """Two different models and recipes. Ours must reach the loss at which nanoGPT's ends."""
 
     def ours() -> float:
-        flags = "--data", "shakespeare", "--preset", preset, "--seed", seed
+        flags = "--data", "shakespeare", "--recipe", "shakespeare-quick", "--seed", seed
         command("-m", "ch_transformer.train_gpt", *flags, "--out", "run", "--overwrite")
         return json.loads(Path("run/metrics.json").read_text("utf-8"))["test_loss"]
 
@@ -33,11 +33,11 @@ def shakespeare_row(seed: int, preset: str, loss: float) -> Row:
         return float(command("-m", "benchmarks.torch_gpt", seed))
 
     return Row(
-        f"Tiny Shakespeare to a loss of {loss:.2f}",
+        f"Tiny Shakespeare to a loss of {LOSS}, each by its own recipe",
         lambda: ours,
         lambda: peer,
-        "PyTorch, nanoGPT's CPU recipe to about 1.88",
-        agree=lambda our_loss, their_loss: our_loss <= loss and abs(their_loss - 1.88) < 0.05,
+        "PyTorch, with nanoGPT's",
+        agree=lambda our_loss, their_loss: our_loss <= LOSS and abs(their_loss - LOSS) < 0.05,
         rounds=1,
     )
 

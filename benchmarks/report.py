@@ -12,7 +12,7 @@ from benchmarks.harness import Row
 from common.output.storage import atomic_write
 
 HEADER = (
-    "| Job | Ours | Peer | Ratio (spread) | Peak MB, ours / peer | Floor |\n"
+    "| Job | Ours | Peer | Ratio (range) | Peak MB, ours / peer | Products |\n"
     "|---|--:|---|--:|--:|--:|"
 )
 
@@ -27,7 +27,7 @@ class Measurement:
     disturbed: bool = False  # other programs were running, which can bend a ratio either way
 
     def line(self, product_rate: float) -> str:
-        """One row of the table. "Floor" is the share of our time that the products alone need."""
+        """One row of the table. "Products" is the share of our time that those alone need."""
         row, ours = self.row, median(self.seconds[0])
         peer = ratio = ""
         if row.peer:
@@ -37,11 +37,11 @@ class Measurement:
             if row.peer_share != 1:
                 peer += f", scaled from {100 * row.peer_share:.2g}% of the job"
             spread = f"{_digits(min(ratios))}–{_digits(max(ratios))}"
-            ratio = f"**{_digits(median(ratios))}×** ({spread})"
+            ratio = f"**{_digits(median(ratios))}×** ({spread if ratios[1:] else 'one round'})"
         ratio += " on a busy machine" if self.disturbed else ""
         peaks = " / ".join("?" if peak is None else f"{peak / 1e6:.0f}" for peak in self.peaks)
-        floor = f"{row.flops / product_rate / ours:.0%}" if row.flops else ""
-        cells = row.name, format_seconds(ours), peer, ratio, peaks, floor
+        products = f"{row.flops / product_rate / ours:.0%}" if row.flops else ""
+        cells = row.name, format_seconds(ours), peer, ratio, peaks, products
         return f"| {' | '.join(cells)} |"
 
 

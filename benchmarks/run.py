@@ -1,6 +1,6 @@
 """Time nlp-layers beside its peers: python -m benchmarks.run [topic ...]
 
-Each side runs in its own process. A row first proves that both sides compute the same thing,
+Each side runs in its own process. A row first checks that the two sides' results agree,
 and then they take turns. Run it while the machine does nothing else.
 """
 

@@ -78,8 +78,8 @@ def show_both(seed: int, run: Run) -> None:
         print("  ", *sentence)
     vectors = synthetic.trained_vectors(seed)
     many = compare(vectors)
-    groups = [synthetic.NAMES[0:8:2], synthetic.NAMES[1:8:2]]
-    title = "Synthetic corpus: one direction leads from he to she"
+    groups = [["king", "man"], ["queen", "woman"]]
+    title = "Synthetic corpus: the step from man to woman also leads from king to queen"
     run.save_figure(plot_word_map(vectors, groups, title, list(zip(*groups))), "analogy")
     run.finish(two_sentences=few, synthetic=many)
 

@@ -9,7 +9,7 @@ from new weights, up to three times, if its training loss does not fall.
 import sys
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from common.core.arrays import Array
 from common.functions import sigmoid
 from common.layers.cell import split_gates
 from common.optimizer import Adam
-from common.output.plotting import new_figure, plot_curves, plot_heatmap
+from common.output.plotting import new_figure, plot_curves
 from common.output.printing import format_table
 from common.scripts.cli import finite_number, positive_int, run_script, script_parser
 from common.scripts.runs import Run
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 D, H, BATCH_SIZE = 8, 12, 32
 GATES = ("forget", "input", "output")
 STARTS = 4
-SHOWN = 9  # words in the heat maps
+SHOWN = 9  # words whose gates are shown
 LEARNT = 0.95  # the accuracy from which a model counts as having learnt the task
 MAX_DISTANCE = 2000
 
@@ -75,20 +75,43 @@ def train_and_test(
     return model, float(np.mean(model.predict(xs[test]).argmax(axis=1) == ts[test]))
 
 
+def memory_over_time(model: Classifier, story: Array) -> Array:
+    """The LSTM's memory c after each word of a story, (T, H), worked out from its gates."""
+    model.predict(story[None])
+    gates = model.reader.rnn.gates
+    c, cs = np.zeros(H), []
+    for f, g, i in zip(gates["forget"][0], gates["candidate"][0], gates["input"][0]):
+        c = f * c + g * i
+        cs.append(c)
+    return np.array(cs)
+
+
 def show_gates(model: Classifier, story: Array) -> "Figure":
-    """Print the gates at "Jane", and draw them for each unit over the story's first words."""
+    """Print the gates at "Jane", and draw the unit whose input gate singles that word out."""
+    without_jane = story.copy()
+    without_jane[SWITCH] = story[SWITCH + 1]
+    c_without = memory_over_time(model, without_jane)
+    c_with = memory_over_time(model, story)
+
     answer = PRONOUNS[model.predict(story[None]).argmax()]
-    lstm: Any = model.reader.rnn
-    gates = {name: lstm.gates[name][0, :SHOWN] for name in GATES}  # each (words, H)
+    gates = {name: model.reader.rnn.gates[name][0, :SHOWN] for name in GATES}  # each (words, H)
     words = [STORY_WORDS[i] for i in story[:SHOWN]]
     print(f"\n{' '.join(words)} ... ({len(story)} words)  ->  {answer}")
     print(f'\nA gate is a vector, with one value for each of the {H} units. At "Jane":\n')
     rows = [(name, *(f"{value:.2f}" for value in gate[SWITCH])) for name, gate in gates.items()]
     print(format_table(rows, ["unit", *map(str, range(H))]))
 
-    figure, axes = new_figure(1, len(GATES), size=(9.6, 4))
-    for ax, (name, gate) in zip(axes, gates.items()):
-        plot_heatmap(gate.T, None, words, f"The {name} gate", "word", "unit", ax, limits=(0, 1))
+    at_other_words = np.delete(gates["input"], SWITCH, axis=0).max(axis=0)
+    unit = (gates["input"][SWITCH] - at_other_words).argmax()
+    figure, (left, right) = new_figure(1, 2, size=(9.6, 4.2))
+    figure.suptitle(f'How unit {unit} of the LSTM remembers "Jane"')
+    places = range(len(words))
+    curves = {f"{name} gate": (places, gates[name][:, unit]) for name in ("forget", "input")}
+    plot_curves(curves, "Its gates, word by word", "word", "0 is shut, and 1 is open", ax=left)
+    left.set_xticks(places, words, rotation=45, ha="right", rotation_mode="anchor")
+    counts = np.arange(1, len(story) + 1)
+    memories = {"with Jane": (counts, c_with[:, unit]), "without": (counts, c_without[:, unit])}
+    plot_curves(memories, "Its memory, to the end of the story", "words read", "c", ax=right)
     return figure
 
 

@@ -60,10 +60,11 @@ def main(argv: list[str] | None = None) -> None:
         rows_of_states = [(" ".join(words), *h.round(2)) for words, h in zip(SENTENCES, hs)]
         print(format_table(rows_of_states, ["sentence", "h after word 1", "h after word 2"]))
 
-        figure, axes = new_figure(1, len(xs), size=(9.6, 2.6))
+        figure, axes = new_figure(1, len(xs), size=(9.6, 2.8))
+        figure.suptitle(f"A tensor of shape {xs.shape}: sentences, words, vocabulary")
         for n, ax in enumerate(axes):
-            title = f"xs[{n}] of a {xs.shape} tensor"
-            plot_heatmap(xs[n], SENTENCES[n], vocab.words, title, "vocabulary", "word", ax)
+            labels = f"xs[{n}]", "vocabulary", "word"
+            plot_heatmap(xs[n].astype(int), SENTENCES[n], vocab.words, *labels, ax, annotate=True)
         run.save_figure(figure, "tensors")
         run.finish(shapes={what: shape for what, _, shape, _ in rows})
 

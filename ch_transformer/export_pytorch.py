@@ -2,7 +2,7 @@
 
 A translator becomes weights.npz and config.json for `nn.Transformer`. A GPT or a Llama becomes a
 folder that `transformers` opens, with any adapters added in.
-docs/pytorch.md has the programs that load them.
+docs/using.md has the programs that load them.
 """
 
 import sys

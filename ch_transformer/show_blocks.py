@@ -20,7 +20,7 @@ from common.core.arrays import Array
 from common.functions import softmax
 from common.layers import causal_mask
 from common.optimizer import Adam
-from common.output.plotting import plot_heatmap
+from common.output.plotting import new_figure, plot_heatmap
 from common.schedules import linear_decay
 from common.scripts.cli import run_script, script_parser
 from common.scripts.runs import Run
@@ -35,6 +35,16 @@ PAIRS = [
     ("you study at school", "너는 학교에서 공부해"),
     ("you work at school", "너는 학교에서 일해"),
 ]
+MEANINGS = {
+    START: "start",
+    END: "end",
+    "나는": "I",
+    "너는": "you",
+    "학교에서": "at school",
+    "집에서": "at home",
+    "공부해": "study",
+    "일해": "work",
+}
 D, HEADS, D_FF, STEPS = 6, 2, 16, 300
 
 
@@ -126,8 +136,14 @@ def main(argv: list[str] | None = None) -> None:
         written, least = korean.decode(y[0].argmax(axis=1)), y[0].max(axis=1).min()
         print(f"\nTransformer.predict gives the same scores, to within {difference:.0e}.")
         print("The likeliest next words:", *written, f"(lowest probability {least:.3f})")
-        title, axes = f'The next word, given "{PAIRS[0][0]}"', ("next word", "last word so far")
-        figure = plot_heatmap(y[0], words, korean.words, title, *axes, limits=(0, 1), annotate=True)
+        title, axes = (
+            f'The probability of the next word, in translating "{PAIRS[0][0]}"',
+            ("next word", "last word so far"),
+        )
+        rows, columns = ([f"{w}\n({MEANINGS[w]})" for w in ws] for ws in (words, korean.words))
+        figure, ax = new_figure(size=(9.6, 4.2))
+        plot_heatmap(y[0], rows, columns, title, *axes, ax, limits=(0, 1), annotate=True)
+        ax.set_xticks(range(len(columns)), columns, rotation=0, ha="center")
         run.save_figure(figure, "next-word")
         run.finish(difference=difference, next_words=written)
 

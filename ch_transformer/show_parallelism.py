@@ -56,15 +56,22 @@ def main(argv: list[str] | None = None) -> None:
             trainer = Trainer(model, SGD(0.0))
             times[name] = np.array([milliseconds(trainer, xs) for xs in batches])
 
-        figure, axes = new_figure(1, 2, size=(9.6, 4), sharey=True)
+        figure, axes = new_figure(1, 2, size=(9.6, 4.6))
+        figure.suptitle("The Transformer trains on all positions at once, but writes one at a time")
         for j, (job, ax) in enumerate(zip(JOBS, axes)):
             rows = [
                 (*xs.shape, *(round(ms[i, j]) for ms in times.values()))
                 for i, xs in enumerate(batches)
             ]
             print(f"\n{job.capitalize()}\n{format_table(rows, ['sentences', 'length', *models])}")
-            curves = {name: (LENGTHS, ms[:, j]) for name, ms in times.items()}
-            plot_curves(curves, f"{job.capitalize()}, {TOKENS} tokens", "length", "ms", ax=ax)
+            curves = {
+                f"{name}: {ms[-1, j] / ms[0, j]:.1f} times as slow at the end": (LENGTHS, ms[:, j])
+                for name, ms in times.items()
+            }
+            plot_curves(
+                curves, job.capitalize(), "sentence length", f"ms for {TOKENS} tokens", ax=ax
+            )
+            ax.set_ylim(0, 1.25 * ax.get_ylim()[1])  # room for the legend
 
         print(f"\nFrom length {LENGTHS[0]} to {LENGTHS[-1]}, the time is multiplied by")
         growth = {name: (ms[-1] / ms[0]).tolist() for name, ms in times.items()}

@@ -37,12 +37,12 @@ def softmax(x: ArrayLike, axis: int = -1) -> Array:
     return e / total
 
 
-def softmax_backward(y: Array, dy: Array, axis: int = -1) -> Array:
+def softmax_backward(y: Array, dy: Array) -> Array:
     """dx_i = y_i (dy_i - sum_j y_j dy_j), where y = softmax(x).
 
     The derivative of y_i by x_j is y_i (1 - y_i) if i = j, and otherwise -y_i y_j.
     """
-    expected = (dy * y).sum(axis=axis, keepdims=True)
+    expected = (dy * y).sum(axis=-1, keepdims=True)
     return y * (dy - expected)
 
 

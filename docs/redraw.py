@@ -26,7 +26,9 @@ FIGURES = {
     "ch_rnn.train_sentiment": {"verdict": "verdict"},
     "ch_rnn.train_language_model": {"lstm-perplexity": "perplexity"},
     "ch_rnn.show_teacher_forcing": {"teacher-forcing": "teacher-forcing"},
-    "ch_rnn.train_seq2seq --data addition": {"addition": "validation"},
+    "ch_rnn.train_seq2seq --data addition --optimizer adam --lr 0.001 --epochs 25": {
+        "addition": "validation"
+    },
     "ch_attention.show_length_effect": {"length": "length"},
     "ch_attention.train_attention": {"love-alignment": "alignment"},
     "ch_attention.train_attention --data date": {"date-alignment": "alignment"},

@@ -35,6 +35,14 @@ def test_links_and_source_paths_exist(page):
     assert [source for source in sources if not (ROOT / source).exists()] == []
 
 
+@pytest.mark.parametrize("page", PAGES)
+def test_links_to_headings_exist(page):
+    path, text = PAGES[page]
+    for file, anchor in re.findall(r"\]\(([\w./-]*)#([\w-]+)\)", text):
+        headings = re.findall(r"(?m)^#+ (.*)", PAGES[Path(file).name or path.name][1])
+        assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
 def test_every_figure_is_used_and_can_be_redrawn():
     used = {name for _, text in PAGES.values() for name in re.findall(r"figures/(.+?)\.png", text)}
     assert used == {path.stem for path in ROOT.glob("docs/figures/*.png")}

@@ -59,6 +59,7 @@ def test_help_has_an_example_and_the_script_has_the_guard(name, capsys):
 
 
 @pytest.mark.parametrize("name", LESSONS)
+@pytest.mark.sweep
 def test_the_lesson_runs_and_names_what_it_saved(name, capsys):
     importlib.import_module(name).main([])
     out = capsys.readouterr().out

@@ -51,11 +51,12 @@ def show_president(between: Compare, run: Run) -> dict[str, float]:
     print("\n4. The nearest to D0 comes first. No lower bound is above the distance.\n")
     print(ranking({f"{name} {D[int(name[1])]}": c for name, c in to_first.items()}))
 
-    figure, axes = new_figure(1, 2, size=(9.6, 4))
-    for ax, name in zip(axes, ("D1", "D3")):
-        plot_flows(to_first[name], f"{name} to D0", ax)
+    figure, axes = new_figure(1, 2, size=(9.6, 4.4))
+    figure.suptitle(f'Moving two sentences to "{D[0]}"')
+    for ax, d in zip(axes, (1, 3)):
+        plot_flows(to_first[f"D{d}"], f'"{D[d]}"', ax)
     run.save_figure(figure, "flows")
-    run.save_figure(plot_costs(to_first["D3"], "D3 to D0"), "costs")
+    run.save_figure(plot_costs(to_first["D3"]), "costs")
     return {f"{name} to D0": comparison.distance for name, comparison in to_first.items()}
 
 

@@ -51,16 +51,16 @@ def report(run: Run, vectors: LearntVectors) -> None:
     curves = {"training": (history.loss_steps, history.losses)}
     run.save_figure(plot_curves(curves, title, "step", "loss"), "loss")
     title = "Some words and their nearest neighbours"
-    run.save_figure(plot_word_map(vectors, [group[:4] for group in groups], title), "word_map")
+    run.save_figure(plot_word_map(vectors, [group[:4] for group in groups[:5]], title), "word_map")
     speed = vectors.text_size * history.epochs / history.seconds
     run.finish(history, words=vectors.text_size, vocabulary=len(vectors), words_per_second=speed)
 
 
-def example_words(words: list[str], count: int = 8) -> list[str]:
-    """Frequent words, though not the most frequent, which are words such as "the" and "of"."""
+def example_words(words: list[str]) -> list[str]:
+    """Eight frequent words, though not the most frequent, such as "the" and "of"."""
     plain = [word for word in words if word.isalpha() and len(word) > 1] or words
     first, last = min(100, len(plain) // 10), min(800, len(plain) // 2)
-    return list(dict.fromkeys(plain[i] for i in np.linspace(first, last, count, dtype=int)))
+    return list(dict.fromkeys(plain[i] for i in np.linspace(first, last, 8, dtype=int)))
 
 
 def add_reading_flags(add: Callable[..., Any], limit: int | None = None) -> None:

@@ -13,7 +13,9 @@ from common.vectors import WordVectors
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-LETTER, LINE = 0.014, 0.038  # a label's width for each letter, and its height, as shares of the map
+LETTER, LINE = 0.016, 0.06  # a label's width for each letter, and its height, as shares of the map
+REACHES = 0.02, 0.07, 0.12, 0.17  # how far a label may stand from its point
+DIRECTIONS = (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)
 
 
 def principal_plane(x: Array) -> Array:
@@ -39,27 +41,31 @@ def plot_word_map(
     points = vectors.matrix[rows] if flat else principal_plane(vectors.unit(rows))
 
     figure, ax = new_figure(size=(8, 5.4))
-    ax.scatter(*points.T, c=list(colours.values()), s=18)
-    for (word, colour), spot in zip(colours.items(), _label_spots(points, list(colours))):
-        ax.annotate(word, spot, (3, 3), textcoords="offset points", color=colour)
+    ax.scatter(*points.T, c=list(colours.values()), s=22)
+    spots = _label_spots(points, list(colours))
+    for (word, colour), point, spot in zip(colours.items(), points, spots):
+        line = {"arrowstyle": "-", "color": colour, "linewidth": 0.5, "shrinkA": 0}
+        style = {"color": colour, "size": 12, "ha": "center", "va": "center"}
+        ax.annotate(word, point, spot, arrowprops=line, **style)
     at = dict(zip(colours, points))
     for start, end in arrows:
-        ax.annotate("", at[end], at[start], arrowprops={"arrowstyle": "->", "color": "0.6"})
+        ax.annotate("", at[end], at[start], arrowprops={"arrowstyle": "->", "color": "0.4"})
     axis = "dimension" if flat else "principal component"
     ax.set(title=title, xlabel=f"{axis} 1", ylabel=f"{axis} 2")
-    ax.margins(0.12)
+    ax.update_datalim(spots)
+    ax.margins(0.1)
     return figure
 
 
 def _label_spots(points: Array, words: list[str]) -> Array:
-    """Each label at its point, or as little below it as keeps it clear of the labels above."""
+    """The middle of each label: the place nearest to its point that covers no point or label."""
     span = np.maximum(np.ptp(points, axis=0), 1e-9)
-    spots = points / span
-    widths = [LETTER * (display_width(word) + 1) for word in words]
-    order = np.argsort(-spots[:, 1])
-    for placed, i in enumerate(order):
-        for j in sorted(order[:placed], key=lambda j: -spots[j, 1]):
-            dx, dy = spots[i] - spots[j]
-            if -widths[i] < dx < widths[j] and abs(dy) < LINE:
-                spots[i, 1] = spots[j, 1] - LINE
-    return spots * span
+    middles = list(points / span)  # of the points, and then of the labels so far
+    halves = [np.full(2, 0.012)] * len(points)  # half the width and the height of each
+    for point, word in zip(points / span, words):
+        half = np.array([LETTER * (display_width(word) + 1), LINE]) / 2
+        places = [point + (half + reach) * way for reach in REACHES for way in DIRECTIONS]
+        covered = [(abs(middles - p) < halves + half).all(axis=1).sum() for p in places]
+        middles.append(places[np.argmin(covered)])
+        halves.append(half)
+    return middles[len(points) :] * span

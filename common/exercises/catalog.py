@@ -72,7 +72,8 @@ def _cell(k: int, suffix: str = "") -> str:
     return f"Wx{suffix}:D,{k}H Wh{suffix}:H,{k}H b{suffix}:{k}H "
 
 
-def _activation(layer: type, hint: str = "Compare each term with the equation.") -> Exercise:
+def _activation(layer: type) -> Exercise:
+    hint = "Compare each term with the equation."
     return Exercise(layer, hint, Case("x:N,V"), Case("x:N,T,V"), backward_hint=DERIVATIVE)
 
 

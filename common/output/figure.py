@@ -7,6 +7,7 @@ Nothing here touches matplotlib's global settings, which belong to the user's ow
 import io
 import re
 import sys
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -21,6 +22,7 @@ from matplotlib.text import Text
 from common.output.printing import notice, printable
 
 _POWER = re.compile(r"\$\\mathdefault\{[-\d.]*(\\times\d+)?(\^\{-?[\d.]+\})?\}\$")  # on a log axis
+_HANGUL = re.compile("[가-힣]")
 BASE_FONT = "DejaVu Sans"  # comes with matplotlib
 # Files of the usual Hangul fonts on Linux, Windows and macOS. They are tried first.
 PREFERRED = ("nanumgothic", "notosanscjk-regular", "malgun", "applesdgothicneo", "applegothic")
@@ -60,13 +62,20 @@ class TokenFigure(Figure):
 
 
 def _settle(text: Text) -> None:
-    string = printable(text.get_text())
+    string = _HANGUL.sub(_in_a_script_that_shows, printable(text.get_text()))
     text.set_text(string)
     if "$" in string and not _POWER.fullmatch(string):
         text.set_parse_math(False)
     if not string.isascii():
         fonts = {_font_for(char) for char in string if char.isprintable()}
         text.set_fontfamily([BASE_FONT, *sorted(fonts - {BASE_FONT})])
+
+
+def _in_a_script_that_shows(syllable: re.Match[str]) -> str:
+    """Without a font, 난 becomes nan. Unicode's name for it is HANGUL SYLLABLE NAN."""
+    if _font_for(syllable[0]) != BASE_FONT:
+        return syllable[0]
+    return unicodedata.name(syllable[0]).split()[-1].lower()
 
 
 @cache
@@ -115,6 +124,7 @@ def _register(path: str) -> str:
 @cache  # so that it is said once
 def _ask_for_a_font() -> None:
     notice(
-        "No installed font has every character of this figure, so some show as boxes. "
-        "Install Noto Sans CJK or, for Hangul, NanumGothic (apt install fonts-nanum)."
+        "No installed font has every character of this figure, so Hangul is spelt in Latin "
+        "letters, and others show as boxes. Install Noto Sans CJK or, for Hangul, NanumGothic "
+        "(apt install fonts-nanum)."
     )

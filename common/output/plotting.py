@@ -92,8 +92,9 @@ def plot_heatmap(
 
     row_labels, column_labels:  one for each row or column; None numbers them
     limits:    the values at the two ends of the colour scale; by default the matrix's own
-    annotate:  also write each value in its cell
+    annotate:  write each value in its cell, in place of a colour bar
     """
+    digits = 0 if np.asarray(matrix).dtype.kind in "iu" else 2
     matrix = np.asarray(matrix, dtype=float)
     rows = len(matrix) if row_labels is None else len(row_labels)
     columns = matrix.shape[-1] if column_labels is None else len(column_labels)
@@ -109,7 +110,8 @@ def plot_heatmap(
         colours, high = "RdBu", max(-low, high)
         low = -high
     image = ax.imshow(matrix, colours, vmin=low, vmax=high, aspect="auto", interpolation="nearest")
-    ax.figure.colorbar(image, ax=ax)
+    if not annotate:
+        ax.figure.colorbar(image, ax=ax)
     if row_labels is not None:
         ax.set_yticks(*_ticks(row_labels))
     if column_labels is not None:
@@ -121,7 +123,7 @@ def plot_heatmap(
     if annotate:
         for (row, column), value in np.ndenumerate(matrix):
             colour = "white" if abs(value - max(low, 0)) > 0.6 * (high - max(low, 0)) else "black"
-            ax.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour)
+            ax.text(column, row, f"{value:.{digits}f}", ha="center", va="center", color=colour)
     return _labelled(ax, title, xlabel, ylabel)
 
 

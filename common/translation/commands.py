@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from common.tables import read_pairs, read_parallel
 from common.translation.corpora import TEXT_SETTINGS, Given, named_pairs
 from common.translation.pairs import Pair
 from common.translation.phrasebook import EXAMPLES
+from common.translation.report import TranslationReport
 from common.translation.translation import Translation
 from common.translation.translator import Translator
 
@@ -74,7 +76,7 @@ def finish_run(
         run.save_figure(
             plotting.plot_curves(scores, title, "epoch", last.history.metric), "validation"
         )
-    sample = last.report.sources[0] if last.report else pairs[0][0]
+    sample = typical_source(last.report) if last.report else pairs[0][0]
     if recipe_name(run.args) == "lesson":
         sample = EXAMPLES[0][0]
         results = last.translate(english for english, _ in EXAMPLES)
@@ -82,9 +84,16 @@ def finish_run(
         print(f"\nOf the chapter's {len(EXAMPLES)} sentences, {right} come out right:")
         for (english, _), result in zip(EXAMPLES, results):
             print(f"  {english} -> {result.text}")
-    if last.can_read(sample) and (result := last(sample)).attention is not None:
+    beam = last.settings["beam"]
+    if last.can_read(sample) and (result := last(sample, beam)).attention is not None:
         run.save_figure(result.figure(), "alignment")
     run.finish(last.history, **(last.report.metrics if last.report else {}), **metrics)
+
+
+def typical_source(report: TranslationReport) -> str:
+    """A test sentence of middling length, among those that came out right if there are any."""
+    sources = sorted(list(compress(report.sources, report.correct)) or report.sources, key=len)
+    return sources[len(sources) // 2]
 
 
 def translate_command(doc: str | None, script: str, argv: list[str] | None, *classes: type) -> None:

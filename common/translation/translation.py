@@ -46,7 +46,10 @@ class Translation:
         return None if self.attention is None else self.attention[-1].mean(axis=0)
 
     def figure(
-        self, title: str = "Where each output looks", block: int = -1, head: int | None = None
+        self,
+        title: str = "Where the model looks as it writes each word",
+        block: int = -1,
+        head: int | None = None,
     ) -> "Figure":
         """Draw one block's attention as a heat map: one head's, or the mean of all."""
         if self.attention is None:
@@ -83,7 +86,12 @@ class Translation:
 
 
 def readable(pieces: list[str]) -> list[str]:
-    """The pieces without their ▁, unless it is needed to tell where a word goes on."""
-    if any(piece[0].isalnum() or piece == WORD_START for piece in pieces):
-        return pieces
-    return [piece.removeprefix(WORD_START) for piece in pieces]
+    """The pieces for people to read: ▁the ▁skate board ers  ->  the skate -board -ers"""
+    has_spaces = any(piece.startswith(WORD_START) for piece in pieces[1:])
+
+    def label(piece: str) -> str:
+        if has_spaces and piece[0].isalnum():
+            return "-" + piece
+        return piece.removeprefix(WORD_START) or piece
+
+    return [label(piece) for piece in pieces]

@@ -39,13 +39,14 @@ def test_equality(ours, theirs, equal):
     assert same(ours, theirs, 1e-3) == equal
 
 
-def test_a_line_holds_ratio_spread_memory_and_floor():
+def test_a_line_holds_ratio_spread_memory_and_products():
     row = Row("job", print, print, "POT", flops=5e7, peer_share=0.5)
     line = Measurement(row, [[1e-3, 2e-3, 1e-3], [2e-3, 2e-3, 3e-3]], [3e6, None]).line(1e11)
     assert line == (
         "| job | 1.00 ms | POT 4.00 ms, scaled from 50% of the job | **4.00×** (2.00–6.00) "
         "| 3 / ? | 50% |"
     )
+    assert "(one round)" in Measurement(row, [[1e-3], [2e-3]], [3e6, None]).line(1e11)
 
 
 def test_only_the_measured_rows_of_one_topic_are_rewritten():

@@ -57,6 +57,7 @@ def metrics(folder="out"):
 @pytest.mark.parametrize(
     "script, floor, most", [(train_cbow, math.log(2) / 3, 0.8), (train_skip_gram, 1.8484, 2)]
 )
+@pytest.mark.thorough
 def test_the_lesson_is_short_and_ends_near_its_floor(script, floor, most, capsys, figures):
     script.main(["--out", "out"])
     assert len(capsys.readouterr().out.splitlines()) < 60
@@ -87,6 +88,7 @@ def test_the_printed_steps_end_in_the_models_own_loss():
 
 
 @pytest.mark.parametrize("seed", ["0", "3", "42"])
+@pytest.mark.sweep
 def test_only_the_richer_corpus_passes_the_control(seed, figures):
     show_analogy.main(["--out", "out", "--seed", seed])
     assert figures.keys() == {"two_sentences", "analogy"}

@@ -82,6 +82,7 @@ def test_a_text_on_one_line_comes_in_pieces_with_no_word_cut():
 
 
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.sweep
 def test_the_vectors_solve_the_synthetic_analogies(model):
     vectors = learn_vectors(synthetic.sentences(3000, 0), model, 0, dimensions=16, epochs=10)
     assert analogy_score(vectors, QUESTIONS).value > 0.9
@@ -140,6 +141,7 @@ def test_workers_start_from_the_same_weights_and_all_their_gradients_count(worke
         {"workers": 8, "sample": 0},
     ],
 )
+@pytest.mark.sweep
 def test_training_stays_tame_when_one_word_is_half_of_the_text(model, settings):
     rng = np.random.default_rng(0)
     ids = rng.integers(1, 200, (60, 100)) * rng.integers(2, size=(60, 100))

@@ -28,6 +28,7 @@ def own_files():
 
 
 @pytest.mark.parametrize("attention", ["additive", "dot", "none"])
+@pytest.mark.sweep
 def test_own_files_are_learnt_and_translated(attention, own_files, capsys):
     train_attention.main([*own_files, "--attention", attention, "--epochs", "60", "--out", "run"])
     capsys.readouterr()
@@ -58,6 +59,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(attention, own_files, monkeyp
         np.testing.assert_array_equal(resumed[name], weight)
 
 
+@pytest.mark.thorough
 def test_the_alignment_shows_the_change_of_word_order():
     train_attention.main(["--epochs", "15", "--seed", "1", "--out", "run"])
     result = Translator.load("run", BahdanauSeq2seq)("I love you")

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from ch_attention import show_length_effect
 from ch_attention.show_length_effect import LENGTHS, conclusion, copy_batch, train_and_test
@@ -26,6 +27,7 @@ def test_the_lesson_trains_on_the_length_that_it_tests_and_on_no_other():
     assert set(xs.flat) == set(range(1, 27)) and not ts[:, 0].any()
 
 
+@pytest.mark.thorough
 def test_attention_copies_strings_that_one_vector_has_learnt_but_cannot_hold(capsys):
     show_length_effect.main(
         ["--seed", "1", "--lengths", "3", "20", "--steps", "120", "--out", "run"]

@@ -48,6 +48,7 @@ def loss_and_grads(model, *batch):
     return loss, [np.array(grad) for grad in remove_duplicate(model.params, model.grads)[1]]
 
 
+@pytest.mark.sweep("plain", "peeky", "dot", "additive")
 def test_gradients_with_padding_dropout_and_smoothing(make):
     report = check_gradients(make(dropout=0.2, smoothing=0.1), *BATCH)
     assert report.ok, report

@@ -88,6 +88,7 @@ def test_the_lessons_never_train_on_what_they_are_asked():
 
 
 @pytest.mark.parametrize("seed", [1, 42])
+@pytest.mark.thorough
 def test_google_is_a_noun_and_then_a_verb(seed, figures, capsys):
     metrics = run(train_pos_tagger, f"--seed {seed}")
     assert metrics["baseline_accuracy"] < 0.9 and metrics["test_accuracy"] == 1
@@ -98,6 +99,7 @@ def test_google_is_a_noun_and_then_a_verb(seed, figures, capsys):
 
 
 @pytest.mark.parametrize("seed", [1, 42])
+@pytest.mark.thorough
 def test_fines_are_unhappy_and_fine_is_happy(seed, figures, capsys):
     assert run(train_sentiment, f"--seed {seed}")["test_accuracy"] == 1
     assert Labeller.load("run").predict(sentences.TRAFFIC_SENTENCES) == ["unhappy", "happy"]
@@ -118,6 +120,7 @@ def test_the_tagger_tags_unseen_words_by_their_spelling(cell, capsys):
 
 
 @each_cell
+@pytest.mark.sweep
 def test_the_classifier_answers_each_line_of_standard_input(cell, capsys, monkeypatch):
     assert train(train_sentiment, f"--cell {cell}")["test_accuracy"] == 1
     typed = unicodedata.normalize("NFD", "cats 좋다\r\n\nOWLS 나쁘다")

@@ -40,6 +40,7 @@ def test_gradients_vanish_explode_or_last(lesson, seed, capsys):
 
 
 @pytest.mark.parametrize("seed", [1, 42])
+@pytest.mark.thorough
 def test_only_the_lstm_remembers_jane_from_far_away(lesson, seed, capsys):
     metrics, figures = lesson(show_lstm_gates, f"--seed {seed} --distances 2 40")
     accuracies = metrics["accuracies"]
@@ -54,6 +55,7 @@ def test_the_gates_of_a_failed_model_are_not_explained(lesson, capsys):
     assert "The LSTM never learns" in out and "Jane" not in out and figures == ["accuracy"]
 
 
+@pytest.mark.thorough
 def test_teacher_forcing_is_judged_by_held_out_outputs(lesson):
     metrics, figures = lesson(show_teacher_forcing, "--epochs 1")
     assert list(metrics["accuracy"]) == ["always", "half of the time", "never"]

@@ -29,6 +29,7 @@ def test_word_for_word_keeps_the_order_and_copies_unseen_words():
 
 
 @pytest.mark.parametrize("cell", ["rnn", "lstm", "gru"])
+@pytest.mark.sweep
 def test_a_few_pairs_are_learnt_and_translated(cell, capsys):
     train_seq2seq.main([*write_pairs(EXAMPLES), "--cell", cell, "--epochs", "60"])
     capsys.readouterr()

@@ -51,6 +51,7 @@ def test_a_ratio_above_one_is_refused():
         Seq2seq(5, 3, 4, teacher_forcing=1.5)
 
 
+@pytest.mark.thorough
 def test_forcing_learns_sooner_on_held_out_numbers():
     task = show_teacher_forcing.spelling_data()
     forced, free = (show_teacher_forcing.train(task, ratio, 5, seed=1) for ratio in (1.0, 0.0))

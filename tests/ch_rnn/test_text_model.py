@@ -20,6 +20,7 @@ def learn(text=RHYME, **settings):
 
 
 @pytest.mark.parametrize("cell", ["rnn", "lstm", "gru", PeepholeLSTM])
+@pytest.mark.sweep
 def test_each_cell_finishes_the_rhyme(cell):
     writer = learn(cell=cell, epochs=20)
     assert writer.scores["test_perplexity"] < writer.scores["baseline_perplexity"] / 3

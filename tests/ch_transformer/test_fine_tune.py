@@ -47,6 +47,7 @@ def script(*flags):
 
 @pytest.mark.parametrize("where", ADAPTED.values())
 @pytest.mark.parametrize("make", [tiny_llama, lambda: GPT(11, 8, 2, 2, 8, rng=0)])
+@pytest.mark.sweep
 def test_only_the_adapters_have_gradients_and_memory_and_they_merge(make, where, capsys):
     model = make()
     before, old = model.predict(IDS), [W.copy() for W in model.params]
@@ -83,6 +84,7 @@ def test_the_loss_is_on_the_answer_and_its_end():
 
 
 @pytest.mark.parametrize(("model", "cue"), [("tiny", None), ("tiny", "So:"), ("plain", None)])
+@pytest.mark.sweep
 def test_it_learns_and_exact_matches_are_what_decoding_gives(model, cue, capsys):
     write_tiny_llama("plain")
     edit_json("plain/tokenizer_config.json", chat_template=None)
@@ -126,6 +128,7 @@ def test_a_run_holds_only_adapters_and_prints_before_and_after(capsys):
 
 @pytest.mark.parametrize("rank", ["2", "0"])
 @pytest.mark.parametrize("on_text", [False, True])
+@pytest.mark.sweep
 def test_a_stopped_run_ends_as_an_unbroken_one(rank, on_text, monkeypatch):
     def run(*flags):
         if not on_text:
@@ -163,6 +166,7 @@ def test_another_base_is_refused_and_a_moved_one_is_found():
     assert_array_equal(GPTWriter.load("run").model.predict(IDS), expected.model.predict(IDS))
 
 
+@pytest.mark.thorough
 def test_resuming_follows_a_moved_base_and_refuses_another():
     main(["--init", "tiny", "--pairs", "pairs.csv", "--epochs", "1", "--out", "run"])
     shutil.move("tiny", "run/tiny")
@@ -238,6 +242,7 @@ def test_pairs_that_do_not_fit_are_counted(capsys):
         fine_tune("tiny", [("1" * 200, "b")], **QUICK)
 
 
+@pytest.mark.thorough
 def test_the_lesson_with_a_short_pretraining(capsys, monkeypatch):
     monkeypatch.setitem(tuning_lesson.SIZES, "epochs", 2)
     main(["--out", "lesson", "--epochs", "5"])

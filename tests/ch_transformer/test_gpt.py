@@ -127,6 +127,7 @@ def test_a_model_of_your_own_classes_trains_saves_and_loads():
         GPTWriter.load("run")
 
 
+@pytest.mark.thorough
 def test_the_tour_of_a_sentence_guesses_a_verb_that_agrees(capsys, tmp_path):
     show_gpt.main(["--seed", "3", "--out", "run"])
     out = capsys.readouterr().out

@@ -19,7 +19,7 @@ from common.datasets import fetch
 from tests.ch_transformer.tiny_gpt2 import TEXTS, write_tiny_gpt2
 
 pytestmark = pytest.mark.peers
-PAGE = Path(__file__).parents[2] / "docs" / "pytorch.md"
+PAGE = Path(__file__).parents[2] / "docs" / "using.md"
 REAL = os.environ.get("NLP_LAYERS_GPT2")
 
 
@@ -108,7 +108,7 @@ def test_a_last_space_and_a_full_context_do_not_derail_distilgpt2():
         assert len(list(writer.stream(prompt, 20))) > 15
 
 
-@pytest.mark.parametrize("init, block", [("tiny", 1), (None, 2)])
+@pytest.mark.parametrize("init, block", [("tiny", -2), (None, -1)])
 def test_the_manuals_programs_run_what_was_trained(init, block, torch, transformers, capsys):
     write_tiny_gpt2()
     text = ["Alice was beginning to get very tired"] * 20

@@ -45,18 +45,21 @@ def test_the_steps_are_the_multi_head_layer_and_the_heads_differ(lesson):
 
 
 @pytest.mark.parametrize("seed", [3, 42])
+@pytest.mark.thorough
 def test_the_steps_are_the_whole_model_and_end_in_the_translation(lesson, seed):
     metrics = lesson("show_blocks", ["next-word"], seed)
     assert metrics["difference"] < 1e-5
     assert metrics["next_words"] == ["나는", "학교에서", "공부해", "</s>"]
 
 
+@pytest.mark.thorough
 def test_the_last_word_decides_whether_a_head_reads_its_noun(lesson):
     metrics = lesson("show_heads", ["heads"], seed=12)
     assert metrics["answers"] == ["animal", "street"] and metrics["test_accuracy"] > 0.95
     assert min(metrics["weights"]) < 0.2 and max(metrics["weights"]) > 0.8
 
 
+@pytest.mark.thorough
 def test_smoothing_raises_the_floor_and_limits_confidence(lesson):
     metrics = lesson("show_label_smoothing", ["smoothing"])
     assert metrics["floors"][0] == pytest.approx(np.log(2) / 2) and metrics["floors"][1] > 0.6

@@ -60,6 +60,7 @@ def test_the_scores_are_those_of_the_equations():
 
 
 @pytest.mark.parametrize("options", VARIANTS)
+@pytest.mark.sweep
 def test_gradients(options):
     assert (report := check_gradients(tiny_llama(**options), IDS[:, :3], IDS[:, 1:4])), report
 
@@ -78,6 +79,7 @@ def test_a_prompt_in_pieces_and_then_steps_equal_the_full_pass(options, monkeypa
 @pytest.mark.parametrize(
     "changes", [{}, {"kv_heads": 1}, *({"without": x} for x in ("rmsnorm", "rotary", "swiglu"))]
 )
+@pytest.mark.sweep
 def test_it_learns_and_is_saved_with_each_part_replaced(changes):
     writer = learn_gpt(TEXT, model="llama", least_steps=200, **QUICK, **changes)
     writer.save("run")

@@ -107,16 +107,11 @@ def test_the_manuals_page_runs_on_a_few_pairs():
     text = (Path(__file__).parents[2] / "docs" / "variants.md").read_text("utf-8")
     text = text.replace("range(3000)", "range(20)").replace("epochs=8", "epochs=1")
     text = text.replace('comparison.figure.savefig("norms.png")', "")
-    page = {}
+    page, text = {}, text.partition("## A whole model")[0]
     for block in re.findall(r"```py(?:thon)?\n(.*?)```", text, re.S):
         exec(block, page)
     assert len(page["runs"]) == 5
-    assert isinstance(page["translator"].model.encoder.norm, page["RMSNorm"])
-
-    mistaken = text.replace("K.shape[-2] - Q.shape[-2]", "0").replace("assert check", "ok = check")
-    exec(re.findall(r"```python\n(.*?)```", mistaken, re.S)[-1], page)
-    layer = page["RotaryAttention"].create(8, 2, rng=0)
-    assert page["check_layer"](layer, page["x"]).failed == ["decoding"]
+    assert isinstance(page["translator"].model.encoder.norm, page["TanhNorm"])
 
 
 class WithoutPast(MultiHeadAttention):

@@ -44,6 +44,7 @@ def test_block_gradients(norm_first):
         {"tied": False, "smoothing": 0.0, "depth": 1},
     ],
 )
+@pytest.mark.sweep
 def test_model_gradients_with_padding(options):
     report = check_gradients(tiny_model(**options), *padded_batch())
     assert report.ok, report
@@ -130,6 +131,7 @@ def test_cached_steps_give_the_scores_of_a_full_pass(norm_first):
     assert_allclose(state["alignment"].sum(axis=-1), np.ones((3, 2, 2)))  # (N, blocks, heads)
 
 
+@pytest.mark.thorough
 def test_the_papers_base_model_builds_and_its_loss_falls():
     model = Transformer(9, dropout=0.0, rng=0)
     assert 44_000_000 < sum(param.size for param in distinct(model.params)) < 44_300_000

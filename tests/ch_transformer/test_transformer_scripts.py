@@ -7,7 +7,7 @@ from ch_transformer import export_pytorch, train_transformer, translate
 from common.scripts.runs import Run
 from common.translation.phrasebook import EXAMPLES
 
-PAGE = Path(__file__).parents[2] / "docs" / "pytorch.md"
+PAGE = Path(__file__).parents[2] / "docs" / "using.md"
 
 
 @pytest.fixture
@@ -34,5 +34,5 @@ def test_the_manuals_pytorch_program_gives_the_same_translations(trained, capsys
     ours = capsys.readouterr().out.splitlines()
     export_pytorch.main(["run", "--out", "exported"])
     program = {}
-    exec(re.search(r"```py\n(.*?)```", PAGE.read_text("utf-8"), re.S)[1], program)
+    exec(re.search(r"```py\n(import json.*?)```", PAGE.read_text("utf-8"), re.S)[1], program)
     assert [program["translate"](text) for text in texts] == ours

@@ -47,6 +47,7 @@ def test_a_stored_model_gives_its_recorded_answers(release, answer, capsys):
 
 
 @pytest.mark.parametrize("release, name", each("runs", str))
+@pytest.mark.sweep
 def test_an_unfinished_run_goes_on_with_its_own_vocabulary(release, name):
     shutil.copytree(release / name, name)
     for file in "tags.conllu", "moods.csv", "text.txt", "pairs.tsv":

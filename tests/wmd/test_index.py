@@ -97,6 +97,7 @@ def test_a_document_with_no_known_word_is_reported_and_ranked_last(method, capsy
     assert np.isinf(index.pairwise(method)[1]).tolist() == [True, False, True, False, True]
 
 
+@pytest.mark.thorough
 def test_thirty_thousand_documents_take_memory_for_their_words_only():
     vectors, docs = collection(V=20_000, count=30_000, longest=8)
     tracemalloc.start()

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_MOVES = 30  # in a flow diagram; of more, only the heaviest are drawn
-MOST_NUMBERED = 12  # moves, or words on a side of the heat map, that still get their numbers
+MOST_NUMBERED = 12  # words on a side of the heat map that still get their numbers
 
 
 def plot_flows(comparison: Comparison, title: str = "Flows", ax: "Axes | None" = None) -> "Figure":
@@ -38,37 +38,23 @@ def plot_flows(comparison: Comparison, title: str = "Flows", ax: "Axes | None" =
             if word in places:
                 ax.text(x + gap, places[word], f"{word} {weight:.2f}", ha=side, va="center")
     thickest = max(move.mass for move in moves)
-    spots: list[tuple[float, float]] = []
-    for source, target, mass, cost in moves:
-        y = left[source], right[target]
+    for source, target, mass, _ in moves:
         width = 0.5 + min(9, 100 / rows) * mass / thickest
-        ax.plot((0, 1), y, color="C0", alpha=0.5, linewidth=width, solid_capstyle="butt")
-        if len(moves) <= MOST_NUMBERED:
-            spots.append(_free_spot(*y, spots))
-            label, box = f"{mass:.2f} × {cost:.2f}", {"color": "white", "alpha": 0.8, "pad": 1}
-            ax.text(*spots[-1], label, ha="center", va="center", bbox=box)
+        ends = left[source], right[target]
+        ax.plot((0, 1), ends, color="C0", alpha=0.6, linewidth=width, solid_capstyle="butt")
 
-    legend = "moves: mass × distance" if spots else "moves, as thick as their mass"
-    part = f" (the heaviest {len(moves)} of {len(every):,})" if len(every) > len(moves) else ""
-    ax.set(title=f"{title}: WMD {comparison.distance:.3f}", xlabel=legend + part)
-    ax.set(xlim=(-0.6, 1.6), ylim=(1, 0), xticks=[], yticks=[], frame_on=False)
+    legend = "each word with its mass; a thicker line moves more"
+    part = f"\n(the heaviest {len(moves)} of {len(every):,})" if len(every) > len(moves) else ""
+    ax.set(title=f"{title}\nWMD {comparison.distance:.3f}", xlabel=legend + part)
+    ax.set(xlim=(-0.7, 1.7), ylim=(1, 0), xticks=[], yticks=[], frame_on=False)
     return ax.figure  # type: ignore[return-value]
-
-
-def _free_spot(start: float, end: float, taken: list[tuple[float, float]]) -> tuple[float, float]:
-    """The point on a line that is nearest its middle and clear of the other labels, if any is."""
-
-    def room(spot: tuple[float, float]) -> float:  # in label sizes; more than one is no better
-        return min([1, *(max(abs(spot[0] - x) / 0.4, abs(spot[1] - y) / 0.06) for x, y in taken)])
-
-    return max(((x, start + x * (end - start)) for x in (0.5, 0.35, 0.65, 0.2, 0.8)), key=room)
 
 
 def plot_costs(comparison: Comparison, title: str = "Costs", ax: "Axes | None" = None) -> "Figure":
     """Draw the distance between every two words as a heat map, with a dot where mass flows."""
     a, b, costs = comparison.a.words, comparison.b.words, comparison.costs
     numbered = max(costs.shape) <= MOST_NUMBERED
-    labels = f"{title}: distance between words (dot: a move)", "to", "from"
+    labels = f"{title}\nThe distance between two words; a dot marks a move", "to", "from"
     figure = plot_heatmap(costs, a, b, *labels, ax, (0, costs.max() or 1), annotate=numbered)
     rows, columns = comparison.used.nonzero()
     aside, size = (0.3, 30) if numbered else (0, 6)  # clear of the number in the cell

@@ -55,6 +55,7 @@ def test_a_notebook_is_valid_and_marks_itself_in_a_kernel():
     assert "dc_next is zero" in shown[1]
 
 
+@pytest.mark.thorough
 def test_all_exercises_fit_in_one_file_in_either_order():
     for exercises in (list(EXERCISES.values()), list(EXERCISES.values())[::-1]):
         text = script(exercises, ("forward", "backward"))
@@ -73,6 +74,7 @@ def test_an_import_does_not_shadow_an_earlier_answer():
     assert scores(write(joined, "joined.py")) == [("Affine", 8, 8), ("LSTM", 10, 10)]
 
 
+@pytest.mark.thorough
 def test_magics_and_broken_scratch_cells_cost_nothing():
     scratch = [
         "!pip install nothing\n%matplotlib inline\nfiles = !ls\nnp.sum?",
@@ -113,6 +115,7 @@ def test_a_helper_may_come_after_the_answer():
         ("(max(iter(int, 1)) - ", "never ends"),
     ],
 )
+@pytest.mark.sweep
 def test_a_broken_answer_costs_only_its_own_marks(slip, words):
     path = handed_in("a.ipynb", ["Sigmoid", "ReLU"], edit=("(1 - ", slip))
     broken, other = mark_file(path, timeout=1)

@@ -142,6 +142,7 @@ def test_a_right_answer_gets_full_marks(name):
 @pytest.mark.parametrize(
     ("name", "right", "wrong", "lost", "words"), [(n, *slip) for n in SLIPS for slip in SLIPS[n]]
 )
+@pytest.mark.sweep
 def test_a_slip_gets_one_hint(name, right, wrong, lost, words):
     report = marked(name, right, wrong)
     (hint,) = set(report.hints.values()) - {""}

@@ -89,6 +89,7 @@ def without_chance(name):
 
 
 @pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.sweep
 def test_training(name):
     def two_steps(model, workers):
         trainer = Trainer(model, SGD(0.1), workers=workers)
@@ -98,6 +99,7 @@ def test_training(name):
 
 
 @pytest.mark.parametrize("name", ["SimpleRnnlm", "Rnnlm", "BetterRnnlm", "LanguageModel", "GPT"])
+@pytest.mark.sweep
 def test_perplexity(name):
     def perplexity(model, workers):
         return [eval_perplexity(model, ids.ravel(), 2, 5, workers) for ids in (XS, XS.T, TS)]
@@ -125,6 +127,7 @@ def test_labelling(folder):
         (TransformerTranslator, "transformer-norm-after"),
     ],
 )
+@pytest.mark.sweep
 def test_translating(kind, folder, monkeypatch):
     monkeypatch.setattr("common.translation.translator.BATCH_SENTENCES", 2)  # work for two
 

@@ -135,6 +135,7 @@ def test_training_goes_on_from_a_result_which_stays_as_it_was(kind, trained):
 
 
 @pytest.mark.parametrize("workers", [1, 3])
+@pytest.mark.sweep
 def test_a_run_stopped_mid_epoch_resumes_to_the_same_weights(kind, workers, monkeypatch):
     flags, step = f"--epochs 2 --workers {workers}", Trainer.step
     train(kind, flags, "whole")
@@ -191,6 +192,7 @@ def test_bad_input_leaves_no_folder_and_a_model_of_the_other_kind_is_refused(kin
         script(other, "generate_text", str(trained.save("saved")))
 
 
+@pytest.mark.thorough
 def test_the_lesson_nears_the_grammars_perplexity_and_its_verbs_agree(kind):
     script(kind, kind.script, "--seed", "42", "--out", "run")
     metrics = json.loads(Path("run/metrics.json").read_text("utf-8"))

@@ -56,11 +56,15 @@ def test_hangul_gets_a_font_that_has_it():
 
 
 @pytest.mark.filterwarnings("error")
-def test_without_a_font_one_notice_says_what_to_install(capsys, monkeypatch):
+def test_without_a_font_hangul_is_spelt_out_and_one_notice_says_what_to_install(
+    capsys, monkeypatch
+):
     monkeypatch.setattr(token_figure, "_font_files", list)
     monkeypatch.setattr(token_figure, "_font_for", token_figure._font_for.__wrapped__)
     token_figure._ask_for_a_font.cache_clear()
-    save_figure(plot_curves({"a": ([1], [1])}, "난 널", "사랑해", "y"), "boxes.png")
+    figure = plot_curves({"a": ([1], [1])}, "난 널", "사랑해", "y")
+    save_figure(figure, "latin.png")
+    assert (figure.axes[0].get_title(), figure.axes[0].get_xlabel()) == ("nan neol", "saranghae")
     assert capsys.readouterr().err.count("Install") == 1
 
 

@@ -135,6 +135,7 @@ def test_a_results_settings_repeat_its_training(name):
 
 
 @pytest.mark.parametrize("name", [name for name in LEARNERS if name != "vectors"])
+@pytest.mark.sweep
 def test_further_training_keeps_the_dropout_unless_given_another(name):
     def dropouts(result):
         return {layer.dropout_ratio for _, layer in walk(result.model) if type(layer) is Dropout}

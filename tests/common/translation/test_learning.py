@@ -243,6 +243,7 @@ def syllables(text):
         (ch_attention, {"cell": MyCell}),
     ],
 )
+@pytest.mark.sweep
 def test_own_code_trains_and_is_asked_for_on_loading(chapter, own):
     (code,), result = own.values(), learn(chapter=chapter, **own)
     result.save("run")

@@ -19,6 +19,7 @@ from ch_transformer import train_transformer
     ],
     ids=["seq2seq", "attention", "transformer"],
 )
+@pytest.mark.thorough
 def test_the_lesson_holds(lesson, seed, claim, figures, capsys):
     lesson.main(["--seed", str(seed), "--out", "run"])
     out = capsys.readouterr().out
