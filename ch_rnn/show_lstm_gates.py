@@ -110,8 +110,11 @@ def show_gates(model: Classifier, story: Array) -> "Figure":
     plot_curves(curves, "Its gates, word by word", "word", "0 is shut, and 1 is open", ax=left)
     left.set_xticks(places, words, rotation=45, ha="right", rotation_mode="anchor")
     counts = np.arange(1, len(story) + 1)
-    memories = {"with Jane": (counts, c_with[:, unit]), "without": (counts, c_without[:, unit])}
-    plot_curves(memories, "Its memory, to the end of the story", "words read", "c", ax=right)
+    memories = {
+        "with Jane": (counts, np.tanh(c_with[:, unit])),
+        "without": (counts, np.tanh(c_without[:, unit])),
+    }
+    plot_curves(memories, "Its memory, to the end of the story", "words read", "tanh(c)", ax=right)
     return figure
 
 

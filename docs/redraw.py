@@ -1,4 +1,4 @@
-"""Redraw the manual's figures by running the scripts that make them."""
+"""Redraw the manual's figures by running the scripts that make them. "tour" runs the notebook."""
 
 import importlib
 import shutil
@@ -8,6 +8,7 @@ from pathlib import Path
 from common.scripts.cli import run_script, script_parser
 
 FOLDER = Path(__file__).parent / "figures"
+TOUR = Path(__file__).parent / "tour.ipynb"
 
 # A script with its flags: {a figure's name here: its name in the script's run folder}
 FIGURES = {
@@ -48,15 +49,30 @@ FIGURES = {
 }
 
 
+def run_tour() -> None:
+    """Run the notebook, and store its outputs in it. Progress lines and notices are left out."""
+    import nbclient
+    import nbformat
+
+    notebook = nbformat.read(TOUR, 4)
+    nbclient.NotebookClient(notebook, record_timing=False, coalesce_streams=True).execute()
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+    nbformat.write(notebook, TOUR)
+
+
 def main(argv: list[str] | None = None) -> None:
     """Run each chosen script in a temporary folder, and keep its figures."""
     parser = script_parser(__doc__, "python -m docs.redraw heads", saves=False, reads=False)
     parser.add_argument("names", nargs="*", help="only these figures (default: the lessons')")
     parser.add_argument("--all", action="store_true", help="also those that need a download")
     args = parser.parse_args(argv)
-    if unknown := set(args.names).difference(*FIGURES.values()):
+    if unknown := set(args.names).difference(["tour"], *FIGURES.values()):
         raise ValueError(f"there is no figure {min(unknown)}; see the files in {FOLDER}")
 
+    if "tour" in args.names:
+        run_tour()
     for command, figures in FIGURES.items():
         script, *flags = command.split()
         if figures.keys() & args.names if args.names else args.all or not flags:

@@ -1,4 +1,4 @@
-"""The notebook is stored without outputs, and runs in a real kernel."""
+"""The notebook is stored with its outputs, and runs in a real kernel."""
 
 import json
 from pathlib import Path
@@ -11,7 +11,8 @@ TOUR = ROOT / "docs" / "tour.ipynb"
 CLAIMS = """
 assert classifier.predict(new) == ["negative", "positive", "advertisement"]
 assert classifier.report.accuracy > 0.9 and classifier.report.classes["advertisement"].recall > 0.9
-assert check.ok and runs["LeakyRNN"].report.accuracy > 0.8
+accuracy = {name: np.mean([run.report.accuracy for run in three]) for name, three in runs.items()}
+assert check.ok and accuracy["OpenLSTM"] > accuracy["RNN"] + 0.1
 assert adapted.report.accuracy > loaded.evaluate(*test).accuracy
 assert translation.text == "난 널 사랑해"
 """
@@ -23,9 +24,11 @@ DRAWING = {
 }
 
 
-def test_the_notebook_is_stored_without_outputs():
-    cells = json.loads(TOUR.read_text("utf-8"))["cells"]
-    assert cells and not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
+def test_the_notebook_is_stored_with_the_outputs_of_one_whole_run():
+    cells = [c for c in json.loads(TOUR.read_text("utf-8"))["cells"] if c["cell_type"] == "code"]
+    assert [cell["execution_count"] for cell in cells] == list(range(1, len(cells) + 1))
+    assert all(cell["outputs"] for cell in cells)
+    assert "error" not in [output["output_type"] for cell in cells for output in cell["outputs"]]
 
 
 @pytest.mark.notebook
