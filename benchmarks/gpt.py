@@ -36,7 +36,7 @@ def shakespeare_row(seed: int) -> Row:
         f"Tiny Shakespeare to a loss of {LOSS}, each by its own recipe",
         lambda: ours,
         lambda: peer,
-        "PyTorch, with nanoGPT's",
+        "PyTorch, nanoGPT's recipe",
         agree=lambda our_loss, their_loss: our_loss <= LOSS and abs(their_loss - LOSS) < 0.05,
         rounds=1,
     )

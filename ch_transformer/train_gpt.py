@@ -108,7 +108,7 @@ def settings_for(recipe: Settings, changes: dict[str, Any], init: GPTWriter | No
     """A recipe's numbers were tuned together, so a change to one may adjust another."""
     s = recipe.changed(changes, init)
     adjustments = {} if s.optimizer == recipe.optimizer else dict(RATES[s.optimizer])
-    if s.rank and not changes.get("optimizer"):  # adapters start at zero, and need a high rate
+    if s.rank and changes.get("optimizer") in (None, "adam"):  # adapters need a high rate
         adjustments = {"optimizer": "adam", "lr": 0.002}
     if s.d_model % s.num_heads:
         adjustments["num_heads"] = max(n for n in (1, 2, 4) if s.d_model % n == 0)

@@ -37,9 +37,9 @@ class TokenFigure(Figure):
         """Draw the figure, with "$x$" as three characters and Hangul in a font that has it."""
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-            for ax in self.axes:  # asking for the tick labels fills in their text
-                ax.get_xticklabels()
-                ax.get_yticklabels()
+            for ax in self.axes:
+                _settle_ticks(ax.xaxis)
+                _settle_ticks(ax.yaxis)
             for text in self.findobj(Text):
                 _settle(text)
             super().draw(renderer)
@@ -61,8 +61,15 @@ class TokenFigure(Figure):
             ipython.display.display_png(self._repr_png_(), raw=True)
 
 
+def _settle_ticks(axis: Any) -> None:
+    """An axis writes its labels anew at each drawing, so it must be told of any change."""
+    labels = [label.get_text() for label in axis.get_ticklabels()]
+    if (legible := list(map(_legible, labels))) != labels:
+        axis.set_ticks(axis.get_ticklocs(), legible)
+
+
 def _settle(text: Text) -> None:
-    string = _HANGUL.sub(_in_a_script_that_shows, printable(text.get_text()))
+    string = _legible(text.get_text())
     text.set_text(string)
     if "$" in string and not _POWER.fullmatch(string):
         text.set_parse_math(False)
@@ -71,11 +78,14 @@ def _settle(text: Text) -> None:
         text.set_fontfamily([BASE_FONT, *sorted(fonts - {BASE_FONT})])
 
 
-def _in_a_script_that_shows(syllable: re.Match[str]) -> str:
-    """Without a font, 난 becomes nan. Unicode's name for it is HANGUL SYLLABLE NAN."""
-    if _font_for(syllable[0]) != BASE_FONT:
-        return syllable[0]
-    return unicodedata.name(syllable[0]).split()[-1].lower()
+def _legible(text: str) -> str:
+    """Without a font, 난 becomes nan: Unicode's name for it is HANGUL SYLLABLE NAN."""
+
+    def spelt(syllable: re.Match[str]) -> str:
+        has_font = _font_for(syllable[0]) != BASE_FONT
+        return syllable[0] if has_font else unicodedata.name(syllable[0]).split()[-1].lower()
+
+    return _HANGUL.sub(spelt, printable(text))
 
 
 @cache

@@ -123,7 +123,8 @@ class Records:
             position.loss_sum, position.loss_count = 0.0, 0
         position.batch += 1
         position.step += 1
-        if self.progress.due():
+        is_last = (position.epoch + 1, position.batch) == (self.max_epoch, self.epoch_size)
+        if self.progress.due() and not is_last:  # `show_epoch` has the last word
             self._show()
         if self.checkpoints and (self.interrupted.is_set() or self.checkpoints.due()):
             self._save()

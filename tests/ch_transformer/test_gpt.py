@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -96,6 +98,12 @@ def test_the_size_suits_the_text_and_the_heads_suit_the_width():
     widths = [RECIPES[recipe_by_size("a" * n, None)].d_model for n in (10**3, 10**5, 10**6)]
     assert widths == sorted(set(widths))
     assert 50 % settings_for(RECIPES["small"], {"d_model": 50}, None).num_heads == 0
+
+
+@pytest.mark.parametrize("optimizer", [None, "adam"])
+def test_adapters_get_a_higher_rate_than_the_weights_would(optimizer):
+    recipe, init = RECIPES["fine-tune"], SimpleNamespace(design={}, settings={})
+    assert settings_for(recipe, {"rank": 8, "optimizer": optimizer}, init).lr > 10 * recipe.lr
 
 
 def test_every_position_of_a_new_model_is_trained():

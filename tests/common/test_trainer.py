@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from common import resume
 from common.batches import length_buckets, stream_batches
 from common.checkpoint import ModelCard, read_model
-from common.layers import MatMul
+from common.layers import AffineSoftmaxLoss, MatMul
 from common.optimizer import SGD, Adam
 from common.resume import Checkpoints
 from common.runs import progress
@@ -213,7 +213,7 @@ def test_progress_on_a_terminal_is_one_line(capsys, monkeypatch):
     monkeypatch.setattr(progress, "REDRAW_SECONDS", 0)
     Trainer(Recorder(), SGD()).fit(SIX, SIX, 3)
     err = capsys.readouterr().err
-    assert err.count("\n") == 1 and err.count("\r") == 4 and "left" in err
+    assert err.count("\n") == 1 and err.count("\r") == 3 and "left" in err
 
 
 @pytest.mark.parametrize("scheduled", [False, True])
@@ -279,3 +279,10 @@ def test_a_finished_run_goes_on_for_more_epochs_but_not_on_other_words():
     assert same_weights(run(4, checkpoints=checkpoints(resuming=True)), run(4))
     with pytest.raises(ValueError, match="other data"):
         run(5, checkpoints=checkpoints(resuming=True, words=["b"]))
+
+
+def test_the_last_progress_line_comes_once(capsys, monkeypatch):
+    monkeypatch.setattr("common.runs.progress.SILENCE_SECONDS", 0)
+    x, t = np.eye(3, dtype="f"), np.arange(3)
+    Trainer(AffineSoftmaxLoss.create(3, 3, rng=0), SGD()).fit(x, t, max_epoch=1, batch_size=1)
+    assert capsys.readouterr().err.count("took") == 1

@@ -62,9 +62,10 @@ def test_without_a_font_hangul_is_spelt_out_and_one_notice_says_what_to_install(
     monkeypatch.setattr(token_figure, "_font_files", list)
     monkeypatch.setattr(token_figure, "_font_for", token_figure._font_for.__wrapped__)
     token_figure._ask_for_a_font.cache_clear()
-    figure = plot_curves({"a": ([1], [1])}, "난 널", "사랑해", "y")
+    figure = plot_heatmap([[1]], ["사랑해"], ["love"], "난 널", "x", "y")
     save_figure(figure, "latin.png")
-    assert (figure.axes[0].get_title(), figure.axes[0].get_xlabel()) == ("nan neol", "saranghae")
+    ax = figure.axes[0]
+    assert (ax.get_title(), ax.get_yticklabels()[0].get_text()) == ("nan neol", "saranghae")
     assert capsys.readouterr().err.count("Install") == 1
 
 
