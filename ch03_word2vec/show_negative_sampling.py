@@ -28,8 +28,8 @@ from common.tokenizer import tokenize
 LESSON = {"dimensions": 16, "window": 2, "sample": 0, "epochs": 3, "lr": 0.02}
 
 
-def show_questions(model: CBOW, words: list[str], sentences: list[list[str]]) -> None:
-    """Print the yes-or-no questions that CBOW is asked about one window of the text."""
+def show_questions(model: CBOW, words: list[str], sentences: list[list[str]], run: Run) -> None:
+    """Print and draw the yes-or-no questions that CBOW is asked about one window of the text."""
     number, w = {word: i for i, word in enumerate(words)}, model.window_size
     ids = np.array([number[word] for line in sentences[:1000] for word in line if word in number])
     middle = w + ids[w : w + 20].argmax()  # the rarest of the first words
@@ -40,13 +40,22 @@ def show_questions(model: CBOW, words: list[str], sentences: list[list[str]]) ->
     h = W_in[contexts].mean(axis=0)
     asked = [*target, *model.ns_loss.sampler.get_negative_sample(target)[0]]
     shown = [words[i] for i in contexts]
-    print(f'\nWhich word belongs in "{" ".join([*shown[:w], "_", *shown[w:]])}"?')
+    question = f'Which word belongs in "{" ".join([*shown[:w], "_", *shown[w:]])}"?'
+    print(f"\n{question}")
     print(
         f"A softmax would score all {len(words):,} words. Negative sampling scores {len(asked)}:\n"
     )
     labels = [1] + [0] * (len(asked) - 1)
     rows = [(words[i], label, float(sigmoid(h @ W_out[i]))) for i, label in zip(asked, labels)]
     print(format_table(rows, ["word", "right answer", "sigmoid(h . W_out[word])"]))
+
+    figure, ax = new_figure()
+    names = [f"{word} ({'true' if label else 'random'})" for word, label, _ in rows]
+    bars = ax.barh(range(len(rows)), [y for *_, y in rows], tick_label=names)
+    ax.bar_label(bars, fmt="%.2f", padding=3)
+    ax.invert_yaxis()
+    ax.set(title=question, xlabel='the probability of "yes"', xlim=(0, 1.1))
+    run.save_figure(figure, "questions")
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -73,7 +82,7 @@ def main(argv: list[str] | None = None) -> None:
         real = bool(args.text or args.data)
         cbow = learn_vectors(sentences, CBOW, args.seed, verbose=real, **settings)
         skip_gram = learn_vectors(sentences, SkipGram, args.seed, verbose=real, **settings)
-        show_questions(cbow.model, cbow.words, sentences)
+        show_questions(cbow.model, cbow.words, sentences, run)
 
         results = {"CBOW": cbow, "SkipGram": skip_gram}
         queries = example_words(cbow.words) if real else ["king", "rules", "palace", "young"]

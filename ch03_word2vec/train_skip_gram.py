@@ -53,9 +53,7 @@ def seven_words(s: LessonSettings, run: Run) -> None:
     print(
         f"\nLoss at the end: {loss:.4f}, the mean of -log P(neighbour | target), summed over {C}."
     )
-    print(
-        f"It cannot go below {floor:.4f}: one distribution must serve all of a word's neighbours."
-    )
+    print(f"Its floor is {floor:.4f}: one distribution must serve all of a word's neighbours.")
     rows = [model.forward(x[[n]], t[[n]]) for n in range(len(t))]
     print(f"That is a mean: rows cost {min(rows):.2f} to {max(rows):.2f}, so a batch can be lower.")
     print("\nP(neighbour | target):")

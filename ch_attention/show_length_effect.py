@@ -105,7 +105,7 @@ def main(argv: list[str] | None = None) -> None:
         ax.set_xticks(lengths, map(str, lengths))
         ax.minorticks_off()
         curves = {name: (lengths, values) for name, values in scores.items()}
-        title = f"Copying a string, with contexts of {args.hidden_size} numbers"
+        title = f"Copying a string, with states of {args.hidden_size} units"
         plot_curves(curves, title, "letters in the string", "share of letters right", ax=ax)
         run.save_figure(figure, "length")
         run.finish(lengths=lengths, accuracy=scores)

@@ -1,7 +1,7 @@
 """Show teacher forcing: learning curves with it, without it, and with it half of the time.
 
 The synthetic task is to spell out digits, "407" -> "four zero seven", one letter at a step.
-Only training differs. On held-out numbers every model is fed its own output.
+Only training differs. On unseen numbers every model is fed its own output.
 """
 
 import sys
@@ -89,14 +89,14 @@ def main(argv: list[str] | None = None) -> None:
             for name, ratio in RATIOS.items()
         }
         epochs = range(1, args.epochs + 1)
-        print(f"\nExact matches on {len(data.valid)} held-out numbers, by teacher forcing:\n")
+        print(f"\nExact matches on {len(data.valid)} unseen numbers, by teacher forcing:\n")
         print(format_table(zip(epochs, *scores.values()), ["epoch", *scores]))
         print("\n" + conclusion(scores))
         print("The training losses cannot be compared: a forced decoder has an easier question.")
 
         curves = {name: (epochs, values) for name, values in scores.items()}
         title = "Teacher forcing in training; none in this test"
-        figure = plot_curves(curves, title, "epoch", "exact matches on held-out numbers")
+        figure = plot_curves(curves, title, "epoch", "exact matches on unseen numbers")
         run.save_figure(figure, "teacher-forcing")
         run.finish(accuracy=scores)
 

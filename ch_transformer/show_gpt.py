@@ -96,9 +96,9 @@ def show_heads(run: Run, weights: Array, tokens: list[str]) -> None:
     figure = plot_heatmap(weights[block, :, t], heads, tokens, title, "key", "head", limits=limits)
     run.save_figure(figure, "heads")
     title = f"Block {block}, head {head}"
-    figure = plot_heatmap(
-        weights[block, head], tokens, tokens, title, "key", "query", limits=limits
-    )
+    allowed = np.where(np.tri(len(tokens)), weights[block, head], np.nan)
+    figure = plot_heatmap(allowed, tokens, tokens, title, "key", "query", limits=limits)
+    figure.axes[0].set_facecolor("0.8")  # it shows where the mask hides a token
     run.save_figure(figure, "attention")
 
 

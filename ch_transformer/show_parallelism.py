@@ -65,7 +65,7 @@ def main(argv: list[str] | None = None) -> None:
             ]
             print(f"\n{job.capitalize()}\n{format_table(rows, ['sentences', 'length', *models])}")
             curves = {
-                f"{name}: {ms[-1, j] / ms[0, j]:.1f} times as slow at the end": (LENGTHS, ms[:, j])
+                f"{name}: the time grows {ms[-1, j] / ms[0, j]:.1f} times": (LENGTHS, ms[:, j])
                 for name, ms in times.items()
             }
             plot_curves(

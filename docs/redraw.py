@@ -14,7 +14,7 @@ TOUR = Path(__file__).parent / "tour.ipynb"
 FIGURES = {
     "ch03_word2vec.train_cbow": {"cbow-loss": "loss"},
     "ch03_word2vec.show_cbow_and_skip_gram": {"cbow-and-skip-gram": "predictions"},
-    "ch03_word2vec.show_negative_sampling": {"negative-sampling": "loss"},
+    "ch03_word2vec.show_negative_sampling": {"negative-sampling": "questions"},
     "ch03_word2vec.show_analogy": {"analogy": "analogy"},
     "ch03_word2vec.train_skip_gram --data ptb": {"word-map": "word_map"},
     "wmd.compare_documents": {"wmd-flows": "flows", "wmd-costs": "costs"},

@@ -130,7 +130,8 @@ def report(scores: dict[str, list[Score]], guessing: float, data: str) -> "Figur
     ax.barh(places, errors.mean(axis=1), tick_label=list(scores), alpha=0.5)
     ax.plot(errors, places, "k.", markersize=4)
     ax.invert_yaxis()
-    ax.set(title=f"kNN on {data}", xlabel="test error % (dots: the splits)", ylabel="method")
+    xlabel = "test error in %; lower is better\n(a dot for each way to split the data)"
+    ax.set(title=f"Voting by the nearest documents, on {data}", xlabel=xlabel, ylabel="method")
     return figure
 
 

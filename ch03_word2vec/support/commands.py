@@ -50,7 +50,7 @@ def report(run: Run, vectors: LearntVectors) -> None:
     history, title = vectors.history, f"Training loss of {type(vectors.model).__name__}"
     curves = {"training": (history.loss_steps, history.losses)}
     run.save_figure(plot_curves(curves, title, "step", "loss"), "loss")
-    title = "Some words and their nearest neighbours"
+    title = "Some words and the words nearest to them"
     run.save_figure(plot_word_map(vectors, [group[:4] for group in groups[:5]], title), "word_map")
     speed = vectors.text_size * history.epochs / history.seconds
     run.finish(history, words=vectors.text_size, vocabulary=len(vectors), words_per_second=speed)

@@ -31,7 +31,7 @@ def run_lesson(run: Run, fine_tune: Callable[..., GPTWriter], options: dict[str,
         )
         run.paths.append(pretrained.save(base, run.args.overwrite))
 
-    print("2. It is taught to answer. The held-out prompts ask about names that no pair has,")
+    print("2. It is taught to answer. The test prompts ask about names that no pair has,")
     print("so a right answer must come from pretraining.")
     options |= {"valid": world.test, "test": world.test, "recipe": "lesson"}
     tuned = fine_tune(base, world.pairs, **options)
@@ -63,5 +63,5 @@ def compare(run: Run, writers: dict[str, GPTWriter], prompts: list[str]) -> None
         name: (range(len(w.history.scores) + 1), [start, *w.history.scores])
         for name, w in writers.items()
     }
-    title = "Loss on the answers to held-out questions"
+    title = "Loss on the answers to unseen questions"
     run.save_figure(plot_curves(curves, title, "epoch", "loss", log_y=True), "mask-and-rank")

@@ -66,7 +66,7 @@ def _marks(exercise: Exercise, given: Collection[str]) -> str:
         notes.append("The layer must take any leading axes, such as (N,) and (N, T).")
     if "large inputs" in marks:
         notes.append("Inputs near 1,000 must not overflow.")
-    notes.append("Attributes that are offered for reading are not marked.")
+    notes.append("Attributes that only let a user look inside the layer are not marked.")
     if unused := _unused(exercise):
         notes.append(f"Marking leaves these at their defaults: {', '.join(unused)}.")
     return " ".join(notes)

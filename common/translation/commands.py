@@ -72,7 +72,7 @@ def finish_run(
     run.save_figure(plotting.plot_curves(losses, "Training loss", "step", "loss"), "loss")
     if last.history.scores:
         scores = {name: (range(1, len(h.scores) + 1), h.scores) for name, h in histories.items()}
-        title = "Greedy outputs on the validation set"
+        title = "The score on the validation set"
         run.save_figure(
             plotting.plot_curves(scores, title, "epoch", last.history.metric), "validation"
         )
