@@ -28,7 +28,7 @@ FIGURES = {
     "ch03_word2vec.query_vectors": "",
     "ch03_word2vec.show_analogy": "analogy two_sentences",
     "ch03_word2vec.show_cbow_and_skip_gram": "predictions",
-    "ch03_word2vec.show_negative_sampling": "loss",
+    "ch03_word2vec.show_negative_sampling": "loss questions",
     "ch03_word2vec.train_cbow": "loss word_map",
     "ch03_word2vec.train_skip_gram": "loss word_map",
     "ch_rnn.show_gradient_flow": "gradient_flow shares_and_clipping",
