@@ -93,7 +93,7 @@ def seven_words(s: LessonSettings, run: Run) -> None:
     floor = loss_floor([tuple(sorted(context)) for context in contexts], target.tolist())
     print(f"\nLoss at the end: {loss:.4f}, the mean of -log P(target | contexts).")
     why = "two targets have the same neighbours" if floor > 0 else "each context has one target"
-    print(f"Its floor is {abs(floor):.4f}: {why}.")
+    print(f"Its floor is {floor:.4f}: {why}.")
     print("\nP(word | contexts):")
     lesson.print_predictions(
         words, [lesson.spell(words, c) for c in contexts], model.probabilities(x)

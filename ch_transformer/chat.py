@@ -34,9 +34,8 @@ def main(argv: list[str] | None = None) -> None:
     writer = GPTWriter.load(args.model)
     conversation = writer.conversation(args.system)
     refused = 0
-    for question in filter(
-        str.strip, chain.from_iterable(input_batches(args.questions, args.encoding))
-    ):
+    lines = chain.from_iterable(input_batches(args.questions, args.encoding))
+    for question in filter(str.strip, lines):
         if args.questions:
             conversation = writer.conversation(args.system)
         try:

@@ -55,6 +55,7 @@ def main(argv: list[str] | None = None) -> None:
         for name, model in models.items():
             trainer = Trainer(model, SGD(0.0))
             times[name] = np.array([milliseconds(trainer, xs) for xs in batches])
+        growth = {name: (ms[-1] / ms[0]).tolist() for name, ms in times.items()}
 
         figure, axes = new_figure(1, 2, size=(9.6, 4.6))
         figure.suptitle("The Transformer trains on all positions at once, but writes one at a time")
@@ -65,7 +66,7 @@ def main(argv: list[str] | None = None) -> None:
             ]
             print(f"\n{job.capitalize()}\n{format_table(rows, ['sentences', 'length', *models])}")
             curves = {
-                f"{name}: the time grows {ms[-1, j] / ms[0, j]:.1f} times": (LENGTHS, ms[:, j])
+                f"{name}: the time grows {growth[name][j]:.1f} times": (LENGTHS, ms[:, j])
                 for name, ms in times.items()
             }
             plot_curves(
@@ -74,7 +75,6 @@ def main(argv: list[str] | None = None) -> None:
             ax.set_ylim(0, 1.25 * ax.get_ylim()[1])  # room for the legend
 
         print(f"\nFrom length {LENGTHS[0]} to {LENGTHS[-1]}, the time is multiplied by")
-        growth = {name: (ms[-1] / ms[0]).tolist() for name, ms in times.items()}
         for name, (training, generating) in growth.items():
             print(
                 f"  {training:.1f} in training and {generating:.1f} in generating, for the {name}"
